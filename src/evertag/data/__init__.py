@@ -1,0 +1,1 @@
+"""Documents, annotation formats, word splitting and checks. Nothing here imports PyTorch."""

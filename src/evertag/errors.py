@@ -1,0 +1,28 @@
+"""What evertag raises and how it warns."""
+
+import importlib
+import warnings
+from types import ModuleType
+
+
+class EvertagError(Exception):
+    """Something the user can put right. The message gives the place, the fact and the remedy."""
+
+
+class EvertagWarning(UserWarning):
+    """Something was changed, skipped or cannot be vouched for, and work went on."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, EvertagWarning, stacklevel=2)
+
+
+def require(module: str, *, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or name the command that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise EvertagError(
+            f"{purpose} needs the package {module.split('.')[0]}, which cannot be imported ({error}). "
+            f'In your evertag checkout, run: pip install ".[{extra}]"'
+        ) from error
