@@ -1,0 +1,71 @@
+"""`evertag convert`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from evertag.cli import reading
+from evertag.data.documents import Document
+from evertag.data.reading import read
+from evertag.data.writers import to_conll, to_json, to_label_studio, to_records
+from evertag.errors import warn
+
+
+class Target(StrEnum):
+    JSONL = "jsonl"
+    CONLL = "conll"
+    LABEL_STUDIO = "label-studio"
+
+
+def convert(
+    data: Annotated[list[str], typer.Argument(help="Annotation files or folders, or - for standard input.")],
+    to: Annotated[Target, typer.Option(help="label-studio writes tasks with pre-annotations.")] = Target.JSONL,
+    types: reading.Types = None,
+    rename: reading.Rename = None,
+    input_format: reading.InputFormat = None,
+    encoding: reading.Encoding = None,
+    tag_names: reading.TagNames = None,
+    tag_column: reading.TagColumn = None,
+    text_column: reading.TextColumn = None,
+    offsets: reading.Offsets = None,
+) -> None:
+    """Write annotations to standard output in another format.
+
+    Example: evertag convert export.json --to conll > train.conll
+    """
+    options = reading.reading_options(
+        types=types,
+        rename=rename,
+        input_format=input_format,
+        encoding=encoding,
+        tag_names=tag_names,
+        tag_column=tag_column,
+        text_column=text_column,
+        offsets=offsets,
+    )
+    documents = read(data, **options)
+    # As bytes, so that the file is UTF-8 with LF whatever the console's own encoding.
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(piece.encode() for piece in _pieces(documents, to))
+    sys.stdout.buffer.flush()
+
+
+def _pieces(documents: Sequence[Document], target: Target) -> Iterator[str]:
+    if target is Target.JSONL:
+        yield from (to_json(record) + "\n" for record in to_records(documents))
+    elif target is Target.CONLL:
+        found = {entity.type for document in documents for entity in document.entities}
+        if any(found.difference(document.types or ()) for document in documents):
+            warn(
+                "These documents are annotated for different types, which CoNLL cannot record: read again, each "
+                "would count as annotated for all. Convert the files one by one, or use --to jsonl."
+            )
+        yield from map(to_conll, documents)
+    else:
+        yield "["
+        for i, document in enumerate(documents):
+            yield (",\n" if i else "\n") + to_json(to_label_studio(document))
+        yield "\n]\n"

@@ -1,0 +1,121 @@
+"""CoNLL: a word per line, columns parted by tabs or spaces, and an empty line after each sentence."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
+from itertools import chain, islice
+
+from evertag.data.decoding import lines_of
+from evertag.data.findings import count, quote
+from evertag.data.readers import columns
+from evertag.data.readers.columns import Layout, Row
+from evertag.data.readers.drafts import Context, Draft
+from evertag.data.readers.tag_lists import is_tag_like
+from evertag.errors import EvertagError
+
+_SPACES = re.compile(r"[ \t]+")
+_QUOTED = re.compile(r'"(?:[^"]|"")+"')
+
+
+def read_conll(text: str, name: str, context: Context) -> list[Draft]:
+    lines = lines_of(text, name)
+    head = list(islice(lines, columns.SAMPLE_ROWS))
+    filled = [line for _, line in head if line.strip()]
+    tabbed = sum("\t" in line.strip(" ") for line in filled) * 2 > sum(not _is_note(line) for line in filled)
+    tabbed = tabbed and any("\t" in line.strip(" \t") for line in filled)
+    quoted = tabbed and is_quoted([cell for line in filled for cell in line.split("\t")], surely=False)
+    sample = [(n, _cells(line, tabbed, quoted)) for n, line in head if not _is_note(line)]
+    if not any(cells for _, cells in sample):
+        sample = [(n, _cells(line, tabbed, quoted)) for n, line in head if line.startswith("#")]
+        sample = [(n, cells) for n, cells in sample if cells and is_tag_like(cells[-1])]
+    if not sample:
+        return []
+
+    at = next((i for i, (_, cells) in enumerate(sample[:5]) if columns.is_header(cells, context)), None)
+    if at is not None and not any(is_tag_like(cell) for _, cells in sample[:at] for cell in cells[1:]):
+        layout = columns.choose_layout(sample[at + 1 :], sample[at][1], name, context)
+        n_titles, start = at, sample[at][0] + 1
+    else:
+        layout = columns.choose_layout(sample, None, name, context)
+        n_titles = columns.count_title_rows(sample, layout)
+        start = sample[n_titles - 1][0] + 1 if n_titles else 1
+    columns.note_title(sample[:n_titles], name, context)
+    seen = {cells[layout.tag] for n, cells in sample if len(cells) == layout.width and n >= start}
+    rows = _rows(chain(head[start - 1 :], lines), layout, seen, name, tabbed=tabbed, quoted=quoted)
+    return columns.rows_to_drafts(rows, layout, name, context)
+
+
+def looks_like_conll(lines: Iterable[str]) -> bool:
+    """Whether these lines can hardly be running text: even columns, one of them full of tags."""
+    rows = [cells for line in lines if not _is_note(line) and (cells := _cells(line, False, False))]
+    if len(rows) < 3:
+        return False
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    even = [cells for cells in rows if len(cells) == width]
+    return len(even) >= 0.9 * len(rows) and any(
+        "O" in column and sum(map(is_tag_like, column)) >= len(column) / 2
+        for column in list(zip(*even, strict=True))[1:]
+    )
+
+
+def is_quoted(cells: Iterable[str], *, surely: bool) -> bool:
+    """Whether a spreadsheet put the quotation marks into these tab-separated cells, and they are not words."""
+    marked = [cell.strip(" ") for cell in cells if '"' in cell]
+    if not all(cell == '""' or _QUOTED.fullmatch(cell) for cell in marked):
+        return False
+    return surely or any('""' in cell[1:-1] or cell in ('"O"', '","') for cell in marked)
+
+
+def unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _is_note(line: str) -> bool:
+    line = line.lstrip(" ")
+    return line.startswith("-DOCSTART-") or (line.startswith("#") and "\t" not in line.rstrip())
+
+
+def _cells(line: str, tabbed: bool, quoted: bool) -> list[str]:
+    if tabbed and "\t" in line:
+        cells = [cell.strip(" ") for cell in line.split("\t")]
+        return list(filter(None, map(unquote, cells) if quoted else cells))
+    return _SPACES.split(line.strip(" \t")) if line.strip() not in ("", "\x1a") else []
+
+
+def _rows(
+    lines: Iterable[tuple[int, str]], layout: Layout, seen: Container[str], name: str, *, tabbed: bool, quoted: bool
+) -> Iterator[Row]:
+    in_sentence = False
+    for n, line in lines:
+        cells = _cells(line, tabbed, quoted)
+        if cells and cells[0].startswith("#"):
+            # "# O" and "#sale B-TAG" are words; "# id = 4" and "# newdoc" are comments.
+            tag = cells[layout.tag] if len(cells) == layout.width and layout.word == 0 else None
+            likely_word = in_sentence or cells[0] != "#" or "\t" in line
+            if tag is None or not (is_tag_like(tag) or tag in seen or (likely_word and (not tabbed or "\t" in line))):
+                if not (layout.word == 0 and len(cells) > 1 and is_tag_like(cells[-1]) and in_sentence):
+                    continue
+        elif cells and cells[0].startswith("-DOCSTART-"):
+            cells = []
+        if cells and len(cells) != layout.width:
+            cells = _mend(cells, line, layout, f"{name}, line {n}")
+        in_sentence = bool(cells)
+        yield n, cells
+
+
+def _mend(cells: list[str], line: str, layout: Layout, place: str) -> list[str]:
+    """A row with the wrong number of cells, where only one reading is possible."""
+    tag_is_last = layout.tag == layout.width - 1
+    if len(cells) == layout.width - 1:
+        if layout.word == 0 and line[0] in " \t" and is_tag_like(cells[layout.tag - 1]):
+            return ["", *cells]  # The word is a space.
+        if tag_is_last and line.rstrip(" ").endswith("\t") and not (len(cells) > 1 and is_tag_like(cells[-1])):
+            return [*cells, ""]
+    if len(respaced := _SPACES.split(line.strip(" \t"))) == layout.width and is_tag_like(respaced[layout.tag]):
+        return respaced
+    if layout.word < layout.tag < len(cells) and not tag_is_last and is_tag_like(cells[layout.tag]):
+        return cells
+    raise EvertagError(
+        f"{place}: {quote(line)} has {count(len(cells), 'column')}, and the other lines have {layout.width}. "
+        "Give each word its own line and a tag; if a word holds a space, part the columns with tabs."
+    )

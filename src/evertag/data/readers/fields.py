@@ -1,0 +1,140 @@
+"""The parts of a JSON record under their usual names: text, words and spans."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from evertag.data.documents import Span
+from evertag.data.findings import quote
+from evertag.data.readers.drafts import Mark, plain_name
+from evertag.errors import EvertagError
+
+TEXT_KEYS = ("text", "content", "sentence", "document", "data", "fulltext", "rawtext", "sourcetext", "body", "input")
+WORD_KEYS = ("tokens", "words", "tokenizedtext", "token", "text", "sentence")
+_START_KEYS = ("start", "startoffset", "startchar", "begin", "beginoffset", "charstart", "startidx", "startindex")
+_START_KEYS += ("startpos", "startposition", "from", "offset")
+_END_KEYS = ("end", "endoffset", "endchar", "charend", "endidx", "endindex", "endpos", "endposition", "to", "stop")
+_PAIR_KEYS = ("span", "offsets", "offset", "position", "range")
+_TYPE_KEYS = ("label", "labels", "entitytype", "entitygroup", "type", "tag", "category", "class", "entity")
+_SPAN_TEXT_KEYS = ("text", "mention", "surface", "spantext", "entitytext", "name")
+
+_plain = lru_cache(maxsize=1024)(plain_name)
+
+
+def keys_named(record: Mapping[str, Any], names: Iterable[str]) -> list[str]:
+    """The record's keys that are among `names`, whatever their case and punctuation, in the order of `names`."""
+    keys = {_plain(key): key for key in reversed(list(record)) if not key.startswith("_")}
+    return [name if name in record else keys[name] for name in names if name in keys]
+
+
+def _value(record: Mapping[str, Any], names: Iterable[str]) -> Any:
+    return next((record[key] for key in keys_named(record, names) if record[key] is not None), None)
+
+
+def as_object(record: Any, place: str) -> dict[str, Any]:
+    if not isinstance(record, dict):
+        raise EvertagError(f'{place}: {quote(record)} is not a record. Write an object: {{"text": "…", …}}')
+    return record
+
+
+def as_items(value: Any, key: str, place: str) -> list[Any]:
+    if value is not None and not isinstance(value, list):
+        raise EvertagError(f"{place}: {quote(key)} is {quote(value)}, not a list. Correct the record.")
+    return value or []
+
+
+def text_key(record: Mapping[str, Any], asked: str | None = None) -> str | None:
+    names = [plain_name(asked)] if asked else TEXT_KEYS
+    return next((key for key in keys_named(record, names) if isinstance(record[key], str)), None)
+
+
+def words_key(record: Mapping[str, Any], asked: str | None = None) -> str | None:
+    names = [plain_name(asked)] if asked else WORD_KEYS
+    return next((key for key in keys_named(record, names) if isinstance(record[key], list)), None)
+
+
+def no_text(record: Mapping[str, Any], place: str, remedy: str = "name its key with --text-column") -> EvertagError:
+    keys = ", ".join(map(quote, list(record)[:12])) or "none"
+    return EvertagError(f'{place}: the record has no text (its keys: {keys}). Add "text" or "tokens", or {remedy}.')
+
+
+def as_words(tokens: Sequence[Any], place: str) -> list[str]:
+    words = [token.get("text") if isinstance(token, dict) else token for token in tokens]
+    for word in words:
+        if not isinstance(word, str) and type(word) is not int:
+            raise EvertagError(f"{place}: the token {quote(word)} is not a string. Give each token as a string.")
+    return list(map(str, words))
+
+
+def locate_words(text: str, words: Iterable[str]) -> tuple[Span, ...] | None:
+    """The words' offsets, if they are the text apart from white space."""
+    offsets, position = [], 0
+    for word in map(str.strip, words):
+        start = text.find(word, position)
+        if start < 0 or not _is_invisible(text[position:start]):
+            return None
+        position = start + len(word)
+        offsets.append((start, position))
+    return tuple(offsets) if _is_invisible(text[position:]) else None
+
+
+def _is_invisible(gap: str) -> bool:
+    return gap in ("", " ") or not any(c.isprintable() and not c.isspace() for c in gap)
+
+
+def visible_words(text: str, words: tuple[Span, ...]) -> tuple[Span, ...]:
+    """Tokens that are empty or all white space are not words, though they stay in the text."""
+    visible = tuple(word for word in words if text[word[0] : word[1]].strip())
+    return words if len(visible) == len(words) else visible
+
+
+def is_span(item: Any) -> bool:
+    if isinstance(item, dict):
+        return _ends(item) is not None
+    return isinstance(item, list) and len(item) >= 3 and [type(v) is int for v in item[:3]] == [True, True, False]
+
+
+def _ends(item: Mapping[str, Any]) -> tuple[Any, Any] | None:
+    start, end = _value(item, _START_KEYS), _value(item, _END_KEYS)
+    if start is not None and end is not None:
+        return start, end
+    pair = _value(item, _PAIR_KEYS)
+    if isinstance(pair, list) and len(pair) == 1:
+        pair = pair[0]
+    if isinstance(pair, list) and len(pair) == 2:
+        return pair[0], pair[1]
+    if type(start) is int and type(length := _value(item, ["length"])) is int:
+        return start, start + length
+    return None
+
+
+def as_marks(item: Any, place: str) -> list[Mark]:
+    """A span as an object or as `[start, end, type]`. It gives a mark for each type it has."""
+    if isinstance(item, dict) and (ends := _ends(item)):
+        types, text = _value(item, _TYPE_KEYS), _value(item, _SPAN_TEXT_KEYS)
+        if isinstance(item.get("type"), str) and item["type"].lower() not in ("entity", "span", "labels"):
+            types = item["type"] if "label" not in item else types
+    elif isinstance(item, list) and len(item) in (3, 4):
+        ends, types, text = (item[0], item[1]), item[2], None
+    else:
+        raise EvertagError(
+            f'{place}: {quote(item)} is not a span. Write {{"start": 10, "end": 20, "type": "DRUG"}} or '
+            '[10, 20, "DRUG"]; if the spans are under another key, name it with --tag-column.'
+        )
+    start, end = as_offset(ends[0], place), as_offset(ends[1], place)
+    text = text if isinstance(text, str) and text else None
+    marks = []
+    for name in (types or [""]) if isinstance(types, list) else [types]:
+        if type(name) is not int and not (isinstance(name, str) and (name.strip() or types == [])):
+            raise EvertagError(f'{place}: the span {start}-{end} has no type name. Give it one, as in "type": "DRUG".')
+        marks.append(Mark(start, end, str(name), text, numbered=type(name) is int))
+    return marks
+
+
+def as_offset(value: Any, place: str) -> int:
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return int(value)
+    if isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,15}\s*", value):
+        return int(value)
+    raise EvertagError(f"{place}: the offset {quote(value)} is not a whole number. Correct the span.")

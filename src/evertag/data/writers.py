@@ -1,0 +1,107 @@
+"""Documents to our JSONL, to CoNLL, and to Label Studio pre-annotations."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from evertag.data.documents import Document, Entity
+from evertag.data.findings import quote
+from evertag.data.readers.tag_lists import UNKNOWN_TAG
+from evertag.data.tags import TypedSpan, spans_to_tags
+from evertag.data.words import covering_words, split_sentences, words_of
+from evertag.errors import warn
+
+# Legal inside JSON strings, but terminals act on them, or line readers split at them.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_UNSAFE_IN_CONLL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def to_record(document: Document, *, with_types: bool = False) -> dict[str, Any]:
+    """Our JSONL record. `tokens` and `unknown` appear only if the document has them."""
+    record = {key: value for key, value in document.extra.items() if key not in ("text", "entities")}
+    record["text"] = document.text
+    if document.words is not None:
+        record.setdefault("tokens", [document.text[start:end] for start, end in document.words])
+    record["entities"] = [
+        entity.to_dict() | {"text": document.text[entity.start : entity.end]} for entity in document.entities
+    ]
+    if with_types and document.types is not None:
+        record["types"] = list(document.types)
+    if document.unknown:
+        record["unknown"] = [list(span) for span in document.unknown]
+    return record
+
+
+def to_records(documents: Sequence[Document]) -> Iterator[dict[str, Any]]:
+    """Records for one file. A record has `types` only where reading the file would otherwise give it others."""
+    found = {entity.type for document in documents for entity in document.entities}
+    return (to_record(document, with_types=set(document.types or ()) != found) for document in documents)
+
+
+def to_json(value: Any) -> str:
+    """One line of JSON, readable in any script. Dates and the like, as Parquet rows have them, become strings."""
+    line = json.dumps(value, ensure_ascii=False, default=str)
+    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+
+
+def to_conll(document: Document) -> str:
+    """A word and its BIO tag on each line, and an empty line after each sentence. Unknown words get the tag `-`."""
+    words = words_of(document)
+    spans: list[TypedSpan] = []
+    for entity in document.entities:
+        first, stop = covering_words(words, entity.start, entity.end)
+        first = max(first, spans[-1][1]) if spans else first
+        if first < stop:
+            spans.append((first, stop, entity.type))
+        else:
+            place = f"{document.place}: " if document.place else ""
+            warn(f"{place}{entity.type} {quote(entity.text)} has no word of its own, so CoNLL cannot show it.")
+    tags = spans_to_tags(spans, len(words))
+    for start, end in document.unknown:
+        for i in range(*covering_words(words, start, end)):
+            if tags[i] == "O":
+                tags[i] = UNKNOWN_TAG
+    lines = [
+        f"{_UNSAFE_IN_CONLL.sub(_stand_in, document.text[start:end])}\t{tag}\n"
+        for (start, end), tag in zip(words, tags, strict=True)
+    ]
+    joined = {i for first, stop, _ in spans for i in range(first + 1, stop)}
+    return "".join("".join(lines[first:stop]) + "\n" for first, stop in split_sentences(document, words, joined=joined))
+
+
+def _stand_in(match: re.Match[str]) -> str:
+    return " " if match[0].isspace() else "\ufffd"
+
+
+def label_studio_result(entities: Iterable[Entity], from_name: str, to_name: str) -> list[dict[str, Any]]:
+    """The `result` of a prediction, for `<Labels name=from_name toName=to_name>`."""
+    return [
+        {
+            "id": f"{from_name}-{entity.start}-{entity.end}",
+            "from_name": from_name,
+            "to_name": to_name,
+            "type": "labels",
+            **({} if entity.score is None else {"score": entity.score}),
+            "value": {"start": entity.start, "end": entity.end, "text": entity.text, "labels": [entity.type]},
+        }
+        for entity in entities
+    ]
+
+
+def to_label_studio(
+    document: Document,
+    *,
+    from_name: str = "label",
+    to_name: str = "text",
+    text_key: str = "text",
+    model_version: str = "evertag",
+) -> dict[str, Any]:
+    """A task with the entities as a prediction. The defaults fit Label Studio's template for named entities."""
+    prediction: dict[str, Any] = {
+        "model_version": model_version,
+        "result": label_studio_result(document.entities, from_name, to_name),
+    }
+    if scores := [entity.score for entity in document.entities if entity.score is not None]:
+        prediction["score"] = sum(scores) / len(scores)
+    return {"data": {**document.extra, text_key: document.text}, "predictions": [prediction]}
