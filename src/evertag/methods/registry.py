@@ -1,0 +1,64 @@
+"""Find a method by name: built in, installed under the `evertag.methods` entry point, or given as `module:Class`."""
+
+import importlib
+import json
+import runpy
+from collections.abc import Mapping
+from dataclasses import fields
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from evertag.errors import EvertagError
+from evertag.methods.base import Method
+from evertag.methods.finetune import Finetune
+from evertag.methods.pof import Pof, PofNoOfkd, PofNoReplay
+from evertag.methods.span_prototypes import SpanPrototypes
+
+DEFAULT = SpanPrototypes
+BUILT_IN: dict[str, type[Method]] = {method.name: method for method in (DEFAULT, Finetune, Pof, PofNoReplay, PofNoOfkd)}
+
+
+def find_method(name: str | Method, settings: Mapping[str, Any] | None = None) -> Method:
+    """`settings` override the method's fields. A value given as a string is read as JSON: `0.5`, `true`."""
+    if isinstance(name, Method):
+        return name
+    kind = DEFAULT if name == "default" else BUILT_IN.get(name) or _outside(name)
+    defaults, values = {part.name: part.default for part in fields(kind)}, {}
+    for key, value in (settings or {}).items():
+        if key not in defaults:
+            raise EvertagError(f"The method {kind.name} has no setting {key!r}. It has: {', '.join(defaults)}.")
+        values[key] = _convert(key, value, defaults[key])
+    return kind(**values)
+
+
+def _convert(key: str, given: Any, default: Any) -> Any:
+    if not isinstance(given, str) or isinstance(default, str):
+        return given
+    try:
+        value = json.loads(given)
+    except ValueError:
+        value = given
+    if default is None or type(value) is type(default) or (type(value), type(default)) == (int, float):
+        return value
+    raise EvertagError(f"The setting {key} cannot be {given!r}. Give a value like its default, {json.dumps(default)}.")
+
+
+def _outside(name: str) -> type[Method]:
+    installed = entry_points(group="evertag.methods")
+    source, _, attribute = name.rpartition(":")
+    try:
+        if name in installed.names:
+            found = installed[name].load()
+        elif source.endswith(".py"):
+            found = runpy.run_path(str(Path(source)))[attribute]
+        elif source:
+            found = getattr(importlib.import_module(source), attribute)
+        else:
+            choices = ", ".join(["default", *BUILT_IN, *sorted(installed.names)])
+            raise EvertagError(f"There is no method called {name!r}. Choose one of {choices}, or give FILE.py:Class.")
+    except (ImportError, AttributeError, KeyError, OSError) as error:
+        raise EvertagError(f"The method {name} cannot be loaded ({error!r}). Check the file and the class.") from error
+    if not (isinstance(found, type) and issubclass(found, Method) and hasattr(found, "name")):
+        raise EvertagError(f"{name} is not a method. Subclass evertag.methods.Method and give the class a name.")
+    return found

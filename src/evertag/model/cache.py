@@ -1,0 +1,113 @@
+"""Keep arrays in memory up to a budget and on disk past it; run a network through a cache of its trunk."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import torch
+
+from evertag.model.layers import Inputs
+from evertag.model.network import Network, Output
+from evertag.model.windows import Packed, Window, batches_by_length
+
+
+def piece_budget(device: torch.device) -> int:
+    """Pieces a batch when nothing is trained. On a CPU, larger batches fall out of its caches and run slower."""
+    return 1024 if device.type == "cpu" else 16_384
+
+
+class ArrayStore:
+    """Float32 matrices by key. With `path`, all go to that file, and are found there again by a later process."""
+
+    def __init__(self, *, budget: int, path: Path | None = None) -> None:
+        self._room = 0 if path else budget
+        self._held: dict[str, np.ndarray] = {}
+        self._spilled: dict[str, tuple[int, int, int]] = {}
+        self._file: IO[bytes] | None = None
+        self._index = path.with_suffix(".index") if path else None
+        if path and self._index:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = path.open("a+b")
+            for line in self._index.read_text().splitlines() if self._index.exists() else ():
+                try:
+                    key, offset, n_rows, width = json.loads(line)
+                except ValueError:
+                    continue  # the line being written when a process was killed
+                if offset + 4 * n_rows * width <= path.stat().st_size:
+                    self._spilled[key] = (offset, n_rows, width)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._held or key in self._spilled
+
+    def __setitem__(self, key: str, array: np.ndarray) -> None:
+        if array.nbytes <= self._room:
+            self._room -= array.nbytes
+            self._held[key] = array.copy()
+            return
+        # Plain reads and writes, not a memory map, whose pages would count as the process's memory.
+        self._file = self._file or tempfile.TemporaryFile(prefix="evertag-")  # noqa: SIM115
+        self._spilled[key] = (self._file.seek(0, 2), array.shape[0], array.shape[1])
+        self._file.write(array.tobytes())
+        if self._index:
+            self._file.flush()
+            with self._index.open("a") as index:
+                index.write("\n" + json.dumps([key, *self._spilled[key]]))
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        if key in self._held:
+            return self._held[key]
+        offset, n_rows, width = self._spilled[key]
+        assert self._file
+        self._file.seek(offset)
+        return np.frombuffer(self._file.read(4 * n_rows * width), np.float32).reshape(n_rows, width)
+
+    def close(self) -> None:
+        self._held.clear()
+        if self._file:
+            self._file.close()
+
+    __del__ = close
+
+
+class Trunk:
+    """The frozen lower `depth` layers, run once for each distinct window. With `depth=None` nothing is cached.
+
+    Any network that shares those layers can be run through it. With `folder` the cache outlives the process.
+    """
+
+    def __init__(self, network: Network, depth: int | None, *, budget: int, folder: Path | None = None) -> None:
+        self._network, self.depth = network, depth
+        path = folder / f"{network.fingerprint(depth=depth)}.trunk" if folder and depth is not None else None
+        self._store = ArrayStore(budget=budget, path=path)
+
+    def fill(self, windows: Sequence[Window], advance: Callable[[int], None] = lambda n: None) -> None:
+        """Compute what is missing. `advance` is told how many pieces were done."""
+        if self.depth is None:
+            return
+        missing = list({key: w for w in windows if (key := _key(w)) not in self._store}.values())
+        advance(sum(len(w.ids) for w in windows) - sum(len(w.ids) for w in missing))
+        for batch in batches_by_length(missing, budget=piece_budget(self._network.device)):
+            chosen = [missing[i] for i in batch]
+            with torch.no_grad():
+                hidden = self._network.trunk(Inputs.of(Packed.of(chosen), self._network.device), self.depth)
+            for window, part in zip(chosen, hidden.float().cpu().split([len(w.ids) for w in chosen]), strict=True):
+                self._store[_key(window)] = part.numpy()
+            advance(len(hidden))
+
+    def run(
+        self, network: Network, windows: Sequence[Window], *, tap: int | None = None, inspect: bool = False
+    ) -> tuple[Packed, Output]:
+        """Run `network` on windows that `fill` has seen."""
+        packed, start = Packed.of(windows), None
+        if self.depth is not None:
+            hidden = np.concatenate([self._store[_key(window)] for window in windows])
+            start = self.depth, torch.from_numpy(hidden).to(network.device)
+        return packed, network(Inputs.of(packed, network.device), start=start, tap=tap, inspect=inspect)
+
+
+def _key(window: Window) -> str:
+    return hashlib.blake2b(window.ids.tobytes(), digest_size=12).hexdigest()

@@ -1,0 +1,48 @@
+"""Find a model's folder, on disk or on the Hugging Face hub."""
+
+import os
+import re
+from pathlib import Path
+
+from evertag.errors import EvertagError
+
+# Never *.bin or *.pt: they are pickles. Code is fetched only when the user has said that they trust it.
+_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "model.onnx"]
+
+
+def locate(name: str | os.PathLike[str], *, with_code: bool = False) -> Path:
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return path
+    if path.exists():
+        raise EvertagError(f"{path} is a file, and a model is a folder. Give the folder that holds config.json.")
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
+        raise EvertagError(f"{path}: there is no such folder. Give a model's folder or its Hugging Face name.")
+
+    from huggingface_hub import snapshot_download
+
+    def fetch(offline: bool) -> Path:
+        wanted = _FILES + ["*.py"] * with_code
+        return Path(snapshot_download(name, allow_patterns=wanted, ignore_patterns=["*/*"], local_files_only=offline))
+
+    try:
+        cached = fetch(offline=True)
+        if not with_code and _is_whole(cached):
+            return cached
+    except Exception:  # not downloaded yet
+        pass
+    try:
+        return fetch(offline=False)
+    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        raise EvertagError(
+            f"{name}: there is no such folder, and it could not be fetched from the Hugging Face hub ({cause}). "
+            "Check the spelling and the network, or download the model elsewhere and give its folder."
+        ) from error
+
+
+def _is_whole(folder: Path) -> bool:
+    """Other programs leave partial downloads in the same cache."""
+    names = {path.name for path in folder.iterdir()}
+    has_tokenizer = "tokenizer_config.json" in names and bool({"tokenizer.json", "vocab.txt"} & names)
+    return {"config.json", "model.safetensors"} <= names and has_tokenizer

@@ -1,0 +1,100 @@
+"""Precision, recall and F1 over exact spans and types."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evertag.data.documents import Document, Entity, annotated_types
+from evertag.data.words import covering_words, words_of
+
+
+@dataclass(frozen=True)
+class Score:
+    """Counts of entities. The rates run from 0 to 100."""
+
+    correct: int
+    predicted: int
+    support: int
+
+    @property
+    def precision(self) -> float:
+        return 100 * self.correct / max(self.predicted, 1)
+
+    @property
+    def recall(self) -> float:
+        return 100 * self.correct / max(self.support, 1)
+
+    @property
+    def f1(self) -> float:
+        return 200 * self.correct / max(self.predicted + self.support, 1)
+
+    def to_dict(self) -> dict[str, Any]:
+        rates = {"precision": self.precision, "recall": self.recall, "f1": self.f1}
+        return {**{name: round(rate, 2) for name, rate in rates.items()}, "support": self.support}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score for each type. Macro averages are over the types that were annotated or predicted at least once."""
+
+    types: dict[str, Score]
+
+    @property
+    def micro(self) -> Score:
+        scores = self.types.values()
+        return Score(sum(s.correct for s in scores), sum(s.predicted for s in scores), sum(s.support for s in scores))
+
+    @property
+    def micro_f1(self) -> float:
+        return self.micro.f1
+
+    @property
+    def macro_f1(self) -> float:
+        return self._macro("f1")
+
+    def _macro(self, rate: str) -> float:
+        rates = [getattr(score, rate) for score in self.types.values() if score.support or score.predicted]
+        return sum(rates) / max(len(rates), 1)
+
+    def to_dict(self) -> dict[str, Any]:
+        macro = {rate: round(self._macro(rate), 2) for rate in ("precision", "recall", "f1")}
+        return {
+            "micro_f1": round(self.micro_f1, 2),
+            "macro_f1": round(self.macro_f1, 2),
+            "micro": self.micro.to_dict(),
+            "macro": {**macro, "support": self.micro.support},
+            "types": {name: score.to_dict() for name, score in self.types.items()},
+        }
+
+
+def overlaps(entity: Entity, spans: Iterable[tuple[int, int]]) -> bool:
+    return any(start < entity.end and entity.start < end for start, end in spans)
+
+
+def judge(gold: Sequence[Document], predicted: Iterable[Document]) -> Iterator[tuple[Entity, bool]]:
+    """Each prediction that the annotations can judge, and whether it is right.
+
+    They cannot judge a type that the document is not annotated for, or text marked unknown. Annotations are widened
+    to whole words, as in training.
+    """
+    everywhere = annotated_types(gold)
+    for truth, guess in zip(gold, predicted, strict=True):
+        words = words_of(truth) if truth.entities else ()
+        right = set()
+        for entity in truth.entities:
+            first, stop = covering_words(words, entity.start, entity.end)
+            if first < stop:
+                right.add((words[first][0], words[stop - 1][1], entity.type))
+        for entity in guess.entities:
+            correct = (entity.start, entity.end, entity.type) in right
+            judged = entity.type in (everywhere if truth.types is None else truth.types)
+            if correct or (judged and not overlaps(entity, truth.unknown)):
+                yield entity, correct
+
+
+def score(gold: Sequence[Document], predicted: Iterable[Document]) -> Scores:
+    support = Counter(entity.type for document in gold for entity in document.entities)
+    outcomes = Counter((entity.type, correct) for entity, correct in judge(gold, predicted))
+    names = sorted({*annotated_types(gold), *support})
+    return Scores({n: Score(outcomes[n, True], outcomes[n, True] + outcomes[n, False], support[n]) for n in names})

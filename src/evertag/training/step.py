@@ -1,0 +1,211 @@
+"""One step of learning: from a model and annotations to the next model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from evertag.data.documents import Document, annotated_types
+from evertag.errors import EvertagError, warn
+from evertag.methods.base import Method, Step
+from evertag.methods.finetune import Finetune
+from evertag.model.cache import Trunk
+from evertag.model.manifest import short_digest
+from evertag.model.model import Model
+from evertag.model.network import Network
+from evertag.scoring import score
+from evertag.training import statistics
+from evertag.training.checkpoint import Checkpoint
+from evertag.training.examples import Examples
+from evertag.training.loop import Loop
+from evertag.training.progress import Progress, silent
+from evertag.training.ranks import Ranks
+from evertag.training.settings import Settings
+from evertag.training.teacher import Teacher
+
+ENOUGH_SPANS = 10
+"""An adopted type's statistics are estimated again at each step until they rest on this many entities."""
+
+
+def with_types(documents: Sequence[Document]) -> list[Document]:
+    """The documents, each saying what it is annotated for. Its own entities' types always count."""
+    found = annotated_types([document for document in documents if document.types is None])
+    typed = []
+    for document in documents:
+        types = found if document.types is None else tuple(document.types)
+        types += tuple(sorted({entity.type for entity in document.entities}.difference(types)))
+        typed.append(document if types == document.types else replace(document, types=types))
+    return typed
+
+
+def learn_step(
+    model: Model,
+    documents: Sequence[Document],
+    method: Method,
+    settings: Settings,
+    *,
+    unlabelled: Sequence[Document] = (),
+    dev: Sequence[Document] = (),
+    new_types: Sequence[str] | None = None,
+    cache_folder: Path | None = None,
+    checkpoint_folder: Path | None = None,
+    progress: Progress = silent,
+    ranks: Ranks = Ranks(),  # noqa: B008
+) -> tuple[Model, Trunk]:
+    """The next model, and a trunk that serves both it and `model`.
+
+    Args:
+        dev: Used only by `settings.keep_best`.
+        new_types: Their order in the head; by default alphabetical.
+        cache_folder: Keep the trunk's cache there, for later steps and other processes.
+    """
+    old, documents = model.manifest, with_types(documents)
+    if new_types is None:
+        new_types = [name for name in annotated_types(documents) if name not in old.types]
+    rehearsal = [replace(document, entities=(), types=(), unknown=()) for document in unlabelled]
+    share = [*documents, *rehearsal][ranks.rank :: ranks.size]
+    examples = Examples.of(share, model.splitter, (*old.types, *new_types))
+    n_windows = ranks.each(len(examples.windows))
+    if not min(n_windows):
+        raise EvertagError("There is no text to learn from. Give at least one annotated sentence for each process.")
+    n_layers, width = model.network.n_layers, model.network.head.in_features
+    settings = settings.resolved(n_layers=n_layers, width=width, n_windows=sum(n_windows), first_step=not old.types)
+    frozen = None if settings.top is None else n_layers - settings.top
+    span_layer = old.span_layer if old.span_layer is not None else _span_layer(n_layers, frozen)
+    step_record = _describe(documents, rehearsal, new_types, method, settings)
+
+    budget = settings.cache_mb * 2**19  # half for the trunk, half for the teacher
+    trunk = Trunk(model.network, _cache_depth(model, method, frozen, span_layer), budget=budget, folder=cache_folder)
+    n_pieces = sum(len(window.ids) for window in examples.windows)
+    if trunk.depth is not None:
+        trunk.fill(examples.windows, progress("Running the trunk", n_pieces))
+    drifts = (frozen is None or frozen < span_layer) and bool(model.memory.spans.count.any())
+    teacher, memory, estimated = None, model.memory, np.zeros_like(examples.tags)
+    if old.types:
+        teacher = Teacher(model.network, examples, budget=budget)
+        teacher.fill(trunk, progress("Asking the old model", n_pieces), tap=span_layer if drifts else None)
+        if thin := [
+            i for i, name in enumerate(old.types) if name in old.adopted and memory.spans.count[i] < ENOUGH_SPANS
+        ]:
+            estimated = statistics.predicted_tags(examples, teacher, thin)
+            memory = replace(
+                memory, words=memory.words + statistics.teacher_statistics(examples, teacher, estimated, ranks)
+            )
+            _warn_of_rare(model, ranks.total(np.bincount(estimated, minlength=teacher.n_tags))[1::2], thin)
+
+    device = model.network.device
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.manual_seed(settings.seed)
+        student = model.network.grown(new_types, train_layers=settings.top, cosine=method.cosine_head)
+        manifest = replace(old, types=student.types, span_layer=span_layer)
+        step = _step(examples, teacher, student, replace(model, memory=memory))
+        objective = method if teacher else Finetune()
+        loop = Loop(student, teacher, trunk, examples, objective, objective.prepare(step), settings, ranks, progress)
+        if settings.keep_best and dev:
+            predictor = replace(model, network=student, manifest=manifest).predictor(trunk)
+            loop.judge = lambda: score(dev, predictor.tag(dev, "argmax")).micro_f1
+        elif checkpoint_folder:
+            deciding = {key: value for key, value in step_record.items() if key != "date"}
+            key = short_digest([model.network.fingerprint(), old.types, deciding, ranks.size])
+            loop.checkpoint = Checkpoint(checkpoint_folder, key, writes=ranks.rank == 0)
+        step_record["loss"] = loop.run()
+        student.eval().requires_grad_(False)
+        objective.finish(step)
+        extra = method.remember(step)
+    if not all(parameter.isfinite().all() for parameter in student.top_parameters(settings.top)):
+        raise EvertagError("Training left weights that are not finite, so nothing was saved. Lower --learning-rate.")
+
+    # Estimated statistics are taken again from the student, which is the model that will be replayed into.
+    memory, tags = model.memory, examples.tags + estimated
+    if drifts and teacher:
+        spans = statistics.follow_drift(memory.spans, student, trunk, teacher, examples, span_layer, ranks)
+        memory = replace(memory, spans=spans)
+    advance = progress("Recording statistics", len(statistics.tagged_sentences(examples, tags)))
+    memory = statistics.record(
+        memory, student, trunk, examples, tags, layer=span_layer, ranks=ranks, advance=advance, extra=extra
+    )
+    decoding = "prototypes" if method.decoding == "prototypes" else "boundary"
+    manifest = replace(manifest, decoding=decoding, steps=(*old.steps, step_record), files={})
+    return replace(model, network=student, manifest=manifest, memory=memory), trunk
+
+
+def _span_layer(n_layers: int, frozen: int | None) -> int:
+    """The top of the first step's trunk, unless that is in the lower half, which says little about meaning."""
+    return min(frozen, n_layers - 1) if frozen is not None and 2 * frozen >= n_layers else 2 * n_layers // 3
+
+
+def _cache_depth(model: Model, method: Method, frozen: int | None, span_layer: int) -> int | None:
+    if model.network.architecture:
+        return None if frozen is None else min(frozen, span_layer)
+    kind = model.network.model.config.model_type
+    if method.inspects_layers:
+        raise EvertagError(
+            f"{method.name} looks inside each layer, which evertag cannot do for {kind}. Choose another."
+        )
+    if frozen is not None:
+        warn(f"evertag cannot split the {kind} architecture, so it trains without the trunk cache, which is slower.")
+    return None
+
+
+def _warn_of_rare(model: Model, found: np.ndarray, thin: Sequence[int]) -> None:
+    counts = {model.manifest.types[i]: int(found[i] + model.memory.spans.count[i]) for i in thin}
+    if rare := [f"{name} ({count})" for name, count in counts.items() if count < ENOUGH_SPANS]:
+        warn(
+            f"The starting model finds these of its types fewer than {ENOUGH_SPANS} times in this text, so they are "
+            f"weakly protected: {', '.join(rare)}. Pass text that mentions them with --unlabelled."
+        )
+
+
+def _step(examples: Examples, teacher: Teacher | None, student: Network, model: Model) -> Step:
+    def outputs() -> tuple[torch.Tensor, torch.Tensor]:
+        assert teacher, "a first step has no teacher"
+        return teacher.outputs(range(len(examples.windows)))
+
+    return Step(
+        n_old=2 * len(model.manifest.types) + 1,
+        n_tags=student.head.out_features,
+        tags=torch.from_numpy(examples.tags).to(student.device),
+        sentence=torch.from_numpy(examples.sentence_of(np.arange(len(examples.tags)))).to(student.device),
+        teacher=outputs,
+        memory=model.memory,
+        head=student.head,
+        pieces=[window.ids for window in examples.windows],
+    )
+
+
+def history_entry(action: str, **facts: Any) -> dict[str, Any]:
+    versions = {name: version(name) for name in ("evertag", "torch", "transformers")}
+    return {"action": action, "date": datetime.now(UTC).date().isoformat(), **facts, "versions": versions}
+
+
+def fingerprint(documents: Sequence[Document]) -> str:
+    return short_digest(
+        (d.text, d.words, d.types, d.unknown, [(e.start, e.end, e.type) for e in d.entities]) for d in documents
+    )
+
+
+def _describe(
+    documents: Sequence[Document],
+    rehearsal: Sequence[Document],
+    new_types: Sequence[str],
+    method: Method,
+    settings: Settings,
+) -> dict[str, Any]:
+    counts = Counter(entity.type for document in documents for entity in document.entities)
+    return history_entry(
+        "learn",
+        types=list(new_types),
+        examples={name: counts[name] for name in annotated_types(documents)},
+        documents=len(documents),
+        unlabelled=len(rehearsal),
+        fingerprint=fingerprint([*documents, *rehearsal]),
+        method=method.name,
+        method_settings=asdict(method),
+        settings=asdict(settings),
+    )

@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tiny matrices run faster on one thread
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real corpora are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bare_encoder(tmp_path_factory):
+    """The folder of a tiny BERT with no head."""
+    import tiny
+
+    return tiny.encoder(tmp_path_factory.mktemp("bare"))
+
+
+@pytest.fixture(scope="session")
+def first_model(bare_encoder, tmp_path_factory):
+    """The folder of a tiny evertag model that knows CITY and PERSON. Copy it before changing it."""
+    import evertag
+    import tiny
+
+    folder = tmp_path_factory.mktemp("first") / "model"
+    evertag.load(bare_encoder).learn(tiny.corpus(["CITY", "PERSON"])).save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def second_model(first_model, tmp_path_factory):
+    """The folder of `first_model` taught DRUG."""
+    import evertag
+    import tiny
+
+    folder = tmp_path_factory.mktemp("second") / "model"
+    evertag.load(first_model).learn(tiny.corpus(["DRUG"], seed=1)).save(folder)
+    return folder
