@@ -1,0 +1,96 @@
+"""`results.json`: read it, check that a command continues it, and write it. docs/bench.md gives the format."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from evertag.errors import EvertagError
+
+FORMAT_VERSION = 1
+RESULTS = "results.json"
+_FREE = ("cache_mb", "name")  # these decide no figure: a corpus is known by its fingerprint, not by its folder's name
+
+Results = dict[str, Any]
+
+
+def read_results(out: Path) -> Results:
+    path = out / RESULTS
+    try:
+        results = json.loads(path.read_bytes())
+        if results["format_version"] > FORMAT_VERSION:
+            raise EvertagError(f"{path}: it was written by a newer evertag. Upgrade evertag.")
+        if not all({"method", "seed", "steps"} <= run.keys() for run in results["runs"]) or not results["config"]:
+            raise ValueError("a part is missing")
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise EvertagError(
+            f"{path}: cannot read these as bench results ({error!r}). Restore the file, or choose another --out."
+        ) from error
+    return results
+
+
+def open_results(out: Path, config: Mapping[str, Any]) -> Results:
+    """The results so far, which must have been made under `config`."""
+    if not (out / RESULTS).exists():
+        return {"format_version": FORMAT_VERSION, "config": _as_json(config), "runs": []}
+    results = read_results(out)
+    if found := "; ".join(_differences(results["config"], _as_json(config))):
+        raise EvertagError(
+            f"{out / RESULTS}: its runs were made under another configuration: {found}. "
+            "Repeat the recorded options, or choose another --out."
+        )
+    return results
+
+
+def is_complete(results: Results, out: Path, label: str, seed: int, config: Mapping[str, Any]) -> bool:
+    """Whether the run is recorded. Runs that share a label are averaged, so all must have been made under `config`."""
+    same = [run for run in results["runs"] if run["method"] == label]
+    for run in same:
+        if found := "; ".join(_differences({key: run.get(key) for key in config}, _as_json(config))):
+            raise EvertagError(
+                f"{out / RESULTS}: {label} was run under other settings: {found}. Give the new settings in brackets "
+                "to add a run beside it, remove it from that file, or choose another --out."
+            )
+    return any(run["seed"] == seed for run in same)
+
+
+def _as_json(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=repr))
+
+
+def _differences(recorded: Mapping[str, Any], wanted: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key in {**recorded, **wanted}:
+        old, new = recorded.get(key), wanted.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from _differences(old, new, f"{prefix}{key}.")
+        elif old != new and key not in _FREE:
+            values = f"is {json.dumps(old)} there and {json.dumps(new)} here"
+            yield f"{prefix}{key} {values if len(values) < 120 else 'differs'}"
+
+
+def write_results(out: Path, results: Results) -> None:
+    write_file(out / RESULTS, _layout(_as_json(results), "") + "\n")
+
+
+def _layout(value: Any, indent: str) -> str:
+    """Indented JSON with each innermost record or list on one line: small, and readable in a diff."""
+    parts = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    nested = [part for part in parts if isinstance(part, dict | list)]
+    if not nested or (isinstance(value, dict) and list(value)[-1] == "type_f1"):
+        return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    inner = indent + " "
+    keys = [f"{json.dumps(key)}: " for key in value] if isinstance(value, dict) else [""] * len(parts)
+    lines = ",\n".join(f"{inner}{key}{_layout(part, inner)}" for key, part in zip(keys, parts, strict=True))
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n{lines}\n{indent}{closing}"
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Write aside and rename, so that a kill leaves the old file or the new one."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        partial.replace(path)
+    except OSError as error:
+        raise EvertagError(f"{path}: cannot write it ({error}). Free space, or choose another --out.") from error

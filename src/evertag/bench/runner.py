@@ -1,0 +1,185 @@
+"""Run a benchmark: every method under every seed, skipping what `results.json` already holds."""
+
+import os
+import platform
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from evertag.bench.corpus import load_corpus
+from evertag.bench.entrants import Entrant, find_entrants
+from evertag.bench.measures import DECODINGS, Record, confusion, summarise
+from evertag.bench.profiles import Profile, find_profile, override
+from evertag.bench.protocol import Protocol, make_task
+from evertag.bench.results import Results, is_complete, open_results, write_file, write_results
+from evertag.bench.samples import EXAMPLES, add_examples
+from evertag.bench.trial import Trial
+from evertag.errors import EvertagError
+from evertag.methods.base import Method
+from evertag.model.hub import locate
+from evertag.model.manifest import short_digest
+from evertag.model.model import Model, open_model
+from evertag.training.loop import uses_bf16
+from evertag.training.progress import Progress, silent
+
+_IGNORED = f"# Working files, and the two that hold corpus sentences.\n/state/\n/cache/\n/{EXAMPLES}\n/report.html\n"
+
+
+def run_bench(
+    corpus: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    protocol: Protocol,
+    methods: str | Sequence[str | Method],
+    *,
+    profile: str = "cpu",
+    seeds: Sequence[int] = (0,),
+    encoder: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    decoding: str | None = None,
+    tag_column: str | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    progress: Progress = silent,
+    log: Callable[[str], None] = lambda line: None,
+) -> Results:
+    """Run what is missing from `out`, and return the contents of its `results.json`.
+
+    Args:
+        corpus: A folder with train, dev and test files, or "few-nerd".
+        methods: As for `--methods`, such as `"pof,default[replay_weight=0],joint"`, or a list of names and methods.
+        encoder, settings, decoding: These override the profile's. `settings` are fields of `Settings`.
+        cache: The folder of the trunk's cache, by default inside `out`.
+        log: Is told of each finished step.
+    """
+    folder, chosen = Path(out), _profile(profile, protocol, encoder, settings or {}, decoding)
+    entrants = find_entrants(methods, chosen)
+    data = load_corpus(corpus, tag_column=tag_column)
+    task = make_task(data, protocol)
+    _check(entrants, seeds, has_dev=bool(task.dev), place=data.name)
+    config = {
+        "corpus": data.describe(),
+        "protocol": task.describe(),
+        "profile": profile,
+        "encoder": Path(chosen.encoder).resolve().name
+        if Path(chosen.encoder).expanduser().is_dir()
+        else chosen.encoder,
+    }
+    with _alone(folder / "state" / "lock", "--out"):
+        results = open_results(folder, config)
+        pending = [
+            (entrant, seed)
+            for seed in dict.fromkeys(seeds)
+            for entrant in entrants
+            if not is_complete(results, folder, entrant.label, seed, entrant.describe())
+        ]
+        if not (folder / ".gitignore").exists():
+            write_file(folder / ".gitignore", _IGNORED)
+        if pending:
+            base, caches = _open_encoder(chosen.encoder, device), Path(cache) if cache else folder / "cache"
+            weights = base.network.fingerprint()
+            key = short_digest([config["corpus"]["fingerprint"], config["protocol"], weights])
+            with _alone(caches / f"{weights}.lock", "--cache"):
+                for entrant, seed in pending:
+                    trial = Trial(
+                        base=base,
+                        task=task,
+                        entrant=entrant,
+                        seed=seed,
+                        key=key,
+                        states=folder / "state",
+                        cache=caches,
+                        progress=progress,
+                        log=log,
+                    )
+                    _finish(trial, results, folder)
+        return open_results(folder, config)
+
+
+def _finish(trial: Trial, results: Results, out: Path) -> None:
+    entrant, (steps, predicted) = trial.entrant, trial.run()
+    tagged, figures = predicted[entrant.decoding], summarise(steps, entrant.decoding)
+    add_examples(out, results, trial.task, entrant.label, trial.seed, tagged)
+    run = {"method": entrant.label, "seed": trial.seed, **entrant.describe(), "environment": _environment(trial)}
+    results["runs"].append({**run, **figures, "confusion": confusion(trial.task, tagged)})
+    write_results(out, results)
+    trial.state.delete()
+    trial.log(
+        f"{entrant.label}, seed {trial.seed}: done, macro-F1 {figures['last_macro_f1']:.1f} after the last step and "
+        f"{figures['average_macro_f1']:.1f} on average ({entrant.decoding})"
+    )
+
+
+def _profile(
+    name: str,
+    protocol: Protocol,
+    encoder: str | os.PathLike[str] | None,
+    settings: Mapping[str, Any],
+    decoding: str | None,
+) -> Profile:
+    profile = find_profile(name, per_step=protocol.per_step)
+    return Profile(str(encoder or profile.encoder), override(profile.settings, settings), decoding or profile.decoding)
+
+
+def _check(entrants: Sequence[Entrant], seeds: Sequence[int], *, has_dev: bool, place: str) -> None:
+    """Refuse now what would otherwise fail hours in."""
+    if not seeds:
+        raise EvertagError("--seeds names no seed. Give at least one, as in --seeds 0,1,2.")
+    for entrant in entrants:
+        for seed in seeds:
+            replace(entrant.settings, seed=seed)
+        if entrant.decoding not in DECODINGS:
+            raise EvertagError(
+                f"{entrant.label}: bench does not score the decoding {entrant.decoding!r}. "
+                f"Give --decoding one of: {', '.join(DECODINGS)}."
+            )
+        if entrant.settings.keep_best and not has_dev:
+            raise EvertagError(
+                f"{place}: there is no dev file, and {entrant.label} keeps the epoch that is best on dev. "
+                "Add one, or pass --set keep_best=false."
+            )
+
+
+def _open_encoder(name: str, device: str | None) -> Model:
+    base = open_model(locate(name), name, device=device)
+    if base.manifest.types:
+        raise EvertagError(f"{name}: it already tags entities, and step 1 must start from none. Give a bare encoder.")
+    return base
+
+
+@contextmanager
+def _alone(path: Path, option: str) -> Iterator[None]:
+    """Two writers would lose each other's runs, or interleave their arrays in the cache."""
+    lock = FileLock(path, timeout=0)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise EvertagError(
+            f"{path.parent}: another bench is writing there. Wait for it, or choose another {option}."
+        ) from error
+    except OSError as error:
+        raise EvertagError(f"{path.parent}: cannot write there ({error}). Choose another {option}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _environment(trial: Trial) -> Record:
+    device = trial.base.network.device
+    return {
+        "date": datetime.now(UTC).date().isoformat(),
+        "device": torch.cuda.get_device_name(device)
+        if device.type == "cuda"
+        else f"{device.type} {platform.machine()}",
+        "threads": torch.get_num_threads(),
+        "precision": "bf16" if uses_bf16(trial.entrant.settings.precision, device) else "fp32",
+        **{name: version(name) for name in ("evertag", "torch", "transformers")},
+    }

@@ -1,0 +1,138 @@
+"""One method under one seed, taken through every step by the trainer that `learn` uses."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evertag.bench.entrants import Entrant
+from evertag.bench.joint import Joint
+from evertag.bench.measures import DECODINGS, Record, kept_bytes, score_step
+from evertag.bench.protocol import Task
+from evertag.bench.state import State
+from evertag.data.documents import Document
+from evertag.methods.base import Method
+from evertag.model.cache import Trunk
+from evertag.model.manifest import short_digest
+from evertag.model.model import Model
+from evertag.training.progress import Progress
+from evertag.training.step import learn_step
+
+Predictions = dict[str, list[Document]]
+"""The scored sentences as tagged under each decoding."""
+
+_REVIEW = "learn-and-review"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """`key` identifies the corpus, the protocol and the encoder. `states` and `cache` are folders."""
+
+    base: Model
+    task: Task
+    entrant: Entrant
+    seed: int
+    key: str
+    states: Path
+    cache: Path
+    progress: Progress
+    log: Callable[[str], None]
+
+    @property
+    def state(self) -> State:
+        return self._state("run", self.entrant.label, self.entrant.describe()["method_settings"])
+
+    def run(self) -> tuple[list[Record], Predictions]:
+        """Each step's record, and the last model's predictions. It continues from the last step that was saved."""
+        if isinstance(self.entrant.method, Joint):
+            return self._joint()
+        if resumed := self.state.load(self.base):
+            self.log(f"{self._title}: continuing after step {len(resumed[1])}")
+        model, steps = resumed or self._first_step()
+        while True:
+            model, record, predicted = self._step(model, steps, self.state)
+            steps.append(record)
+            if len(steps) == len(self.task.steps):
+                return steps, predicted
+            self.state.save(model, steps)
+            self._announce(steps)
+
+    def _first_step(self) -> tuple[Model, list[Record]]:
+        """It is plain cross-entropy under every method, so methods share it unless they remember something of it."""
+        method = self.entrant.method
+        remembers = type(method).remember is not Method.remember or method.name == _REVIEW
+        state = self._state("first", *([method.name, self.entrant.describe()["method_settings"]] if remembers else []))
+        if saved := state.load(self.base):
+            model, steps = saved
+            steps[0] |= kept_bytes(model.memory, method)
+        else:
+            model, record, _ = self._step(self.base, [], state)
+            state.save(model, steps := [record])
+        self._announce(steps)
+        return model, steps
+
+    def _step(self, model: Model, earlier: Sequence[Record], state: State) -> tuple[Model, Record, Predictions]:
+        step = len(earlier)
+        model, facts, predicted = self._learn(model, self.task.training(step), self.task.steps[step], step, state)
+        return model, {**facts, "decodings": score_step(self.task, step, predicted, earlier)}, predicted
+
+    def _joint(self) -> tuple[list[Record], Predictions]:
+        _, facts, predicted = self._learn(self.base, self.task.union(), self.task.types, 0, self.state)
+        steps: list[Record] = []
+        for step in range(len(self.task.steps)):
+            steps.append({**facts, "decodings": score_step(self.task, step, predicted, steps)})
+            facts = {**facts, "seconds": 0.0, "scoring_seconds": 0.0, "epochs": 0, "loss": {}}
+        return steps, predicted
+
+    def _learn(
+        self, model: Model, documents: Sequence[Document], types: Sequence[str], step: int, state: State
+    ) -> tuple[Model, Record, Predictions]:
+        method, settings = self.entrant.method, self.entrant.settings_at(step, self.seed)
+        learn: Callable[..., tuple[Model, Trunk]] = learn_step
+        if method.name == _REVIEW and step:
+            from evertag.bench.review import review_step
+
+            learn = review_step
+        started = time.monotonic()
+        model, trunk = learn(
+            model,
+            documents,
+            method,
+            settings,
+            dev=self.task.validation(types) if settings.keep_best else (),
+            new_types=types,
+            cache_folder=self.cache,
+            checkpoint_folder=state.checkpoints,
+            progress=self.progress,
+        )
+        trained = time.monotonic()
+        predicted: Predictions = {decoding: [] for decoding in DECODINGS}
+        advance = self.progress("Scoring", len(self.task.scored))
+        for versions in model.predictor(trunk).tag_each(self.task.scored, DECODINGS):
+            for decoding, document in zip(DECODINGS, versions, strict=True):
+                predicted[decoding].append(document)
+            advance(1)
+        history = model.manifest.steps[-1]
+        facts = {
+            "seconds": round(trained - started, 1),
+            "scoring_seconds": round(time.monotonic() - trained, 1),
+            "epochs": history["settings"]["epochs"],
+            **kept_bytes(model.memory, method),
+            "loss": history["loss"],
+        }
+        return model, facts, predicted
+
+    def _state(self, kind: str, *deciding: Any) -> State:
+        settings, cosine = self.entrant.describe()["settings"] | {"cache_mb": None}, self.entrant.method.cosine_head
+        digest = short_digest([self.key, json.dumps([settings, cosine, deciding], sort_keys=True, default=repr)])
+        return State(self.states / f"{kind}-seed{self.seed}-{digest}", self.entrant.settings.top, cosine)
+
+    @property
+    def _title(self) -> str:
+        return f"{self.entrant.label}, seed {self.seed}"
+
+    def _announce(self, steps: Sequence[Record]) -> None:
+        scores = ", ".join(f"{name} {scores['macro_f1']:.1f}" for name, scores in steps[-1]["decodings"].items())
+        self.log(f"{self._title}: step {len(steps)} of {len(self.task.steps)}, macro-F1 {scores}")
