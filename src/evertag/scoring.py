@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evertag.data.documents import Document, Entity, annotated_types
 from evertag.data.words import covering_words, words_of
+
+_N_BINS = 5
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Scores:
     """A score for each type. Macro averages are over the types that were annotated or predicted at least once."""
 
     types: dict[str, Score]
+    outcomes: Sequence[tuple[float, bool]] = field(default=(), repr=False)
+    """Each judged prediction's score, and whether it was right."""
 
     @property
     def micro(self) -> Score:
@@ -65,7 +69,19 @@ class Scores:
             "micro": self.micro.to_dict(),
             "macro": {**macro, "support": self.micro.support},
             "types": {name: score.to_dict() for name, score in self.types.items()},
+            "calibration": self._calibration(),
         }
+
+    def _calibration(self) -> dict[str, Any]:
+        """Five bins of scores, and the expected calibration error: their mean gap between score and share right."""
+        bins, gap = [], 0.0
+        for i in range(_N_BINS):
+            if own := [outcome for outcome in self.outcomes if min(int(outcome[0] * _N_BINS), _N_BINS - 1) == i]:
+                mean, right = (sum(column) / len(own) for column in zip(*own, strict=True))
+                edges = {"from": i / _N_BINS, "to": (i + 1) / _N_BINS}
+                bins.append({**edges, "entities": len(own), "score": round(mean, 3), "right": round(right, 3)})
+                gap += abs(mean - right) * len(own) / len(self.outcomes)
+        return {"error": round(gap, 3), "bins": bins}
 
 
 def overlaps(entity: Entity, spans: Iterable[tuple[int, int]]) -> bool:
@@ -95,6 +111,10 @@ def judge(gold: Sequence[Document], predicted: Iterable[Document]) -> Iterator[t
 
 def score(gold: Sequence[Document], predicted: Iterable[Document]) -> Scores:
     support = Counter(entity.type for document in gold for entity in document.entities)
-    outcomes = Counter((entity.type, correct) for entity, correct in judge(gold, predicted))
+    judged = list(judge(gold, predicted))
+    tally = Counter((entity.type, correct) for entity, correct in judged)
     names = sorted({*annotated_types(gold), *support})
-    return Scores({n: Score(outcomes[n, True], outcomes[n, True] + outcomes[n, False], support[n]) for n in names})
+    return Scores(
+        {name: Score(tally[name, True], tally[name, True] + tally[name, False], support[name]) for name in names},
+        [(entity.score, correct) for entity, correct in judged if entity.score is not None],
+    )

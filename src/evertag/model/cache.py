@@ -10,6 +10,7 @@ from typing import IO
 import numpy as np
 import torch
 
+from evertag.errors import EvertagError
 from evertag.model.layers import Inputs
 from evertag.model.network import Network, Output
 from evertag.model.windows import Packed, Window, batches_by_length
@@ -48,12 +49,21 @@ class ArrayStore:
             self._room -= array.nbytes
             self._held[key] = array.copy()
             return
+        try:
+            self._spill(key, array)
+        except OSError as error:
+            folder = self._index.parent if self._index else tempfile.gettempdir()
+            raise EvertagError(
+                f"{folder}: cannot write the cache ({error}). Free space there, set TMPDIR, or raise --cache-mb."
+            ) from error
+
+    def _spill(self, key: str, array: np.ndarray) -> None:
         # Plain reads and writes, not a memory map, whose pages would count as the process's memory.
         self._file = self._file or tempfile.TemporaryFile(prefix="evertag-")  # noqa: SIM115
         self._spilled[key] = (self._file.seek(0, 2), array.shape[0], array.shape[1])
         self._file.write(array.tobytes())
+        self._file.flush()
         if self._index:
-            self._file.flush()
             with self._index.open("a") as index:
                 index.write("\n" + json.dumps([key, *self._spilled[key]]))
 

@@ -104,6 +104,8 @@ class Loop:
         parameters, optimizer = [*body, *head], self._optimizer(body, head)
         checkpoint = None if head_only else self.checkpoint
         total, done = epochs * self.n_batches, checkpoint.restore(parameters, optimizer) if checkpoint else 0
+        if checkpoint and len(set(self.ranks.each(done))) > 1:
+            raise EvertagError(f"{checkpoint.path}: only some processes can read it. Use a shared disk, or delete it.")
         advance = self.progress(f"{stage}, resumed at update {done}" if done else stage, total - done)
         best: tuple[float, list[Tensor]] = (-1.0, [])
         terms: dict[str, list[float]] = {}

@@ -28,10 +28,15 @@ class Ranks:
         state = accelerate.PartialState(cpu=not torch.cuda.is_available())
         return cls(state.process_index, state.num_processes, state)
 
+    @property
+    def device(self) -> str | None:
+        """This rank's own device, where there are several ranks."""
+        return str(self.state.device) if self.state else None
+
     def total(self, array: np.ndarray) -> np.ndarray:
         if self.size == 1:
             return array
-        return self._reduce(torch.tensor(array, device=self.state.device), "sum").cpu().numpy()
+        return _summed(torch.tensor(array, device=self.state.device)).cpu().numpy()
 
     def each(self, number: int) -> list[int]:
         """Every rank's `number`."""
@@ -41,11 +46,12 @@ class Ranks:
         # Not DistributedDataParallel: methods call the head outside the forward pass, which its hooks do not allow.
         if self.size > 1:
             gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
-            flat = self._reduce(torch.cat([gradient.flatten() for gradient in gradients]), "sum") / self.size
+            flat = _summed(torch.cat([gradient.flatten() for gradient in gradients])) / self.size
             for parameter, part in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
                 parameter.grad = part.view_as(parameter)
 
-    def _reduce(self, tensor: torch.Tensor, how: str) -> torch.Tensor:
-        from accelerate.utils import reduce
 
-        return reduce(tensor, how)
+def _summed(tensor: torch.Tensor) -> torch.Tensor:
+    from accelerate.utils import reduce
+
+    return reduce(tensor, "sum")

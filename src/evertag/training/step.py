@@ -202,7 +202,7 @@ def _describe(
         "learn",
         types=list(new_types),
         examples={name: counts[name] for name in annotated_types(documents)},
-        documents=len(documents),
+        sentences=len(documents),
         unlabelled=len(rehearsal),
         fingerprint=fingerprint([*documents, *rehearsal]),
         method=method.name,

@@ -1,0 +1,87 @@
+"""Results go to standard output; progress and warnings to standard error. Users' text is never markup."""
+
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from evertag.training.progress import Advance, Progress, silent
+
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+_LOG_INTERVAL = 30  # seconds between lines of progress, where there is no terminal to draw bars on
+
+
+def plain(text: str) -> str:
+    """`text` with control characters spelled out, so that it cannot drive the terminal. Line ends stay."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    out.print(plain(message), soft_wrap=True)
+
+
+def note(message: str, *, label: str = "", style: str = "") -> None:
+    err.print(Text.assemble((label, style), plain(message)), soft_wrap=True)
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.write(json.dumps(value, indent=2) + "\n")
+
+
+def table(*headers: str) -> Table:
+    """A column of names, then columns of figures."""
+    result = Table(box=None, pad_edge=False)
+    result.add_column(headers[0], overflow="fold")
+    for header in headers[1:]:
+        result.add_column(header, justify="right", overflow="fold")
+    return result
+
+
+def is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    if not is_first_process():
+        yield silent
+    elif not err.is_terminal:
+        yield _log_lines
+    else:
+        name = bars.TextColumn("{task.description}", markup=False)
+        left = bars.TimeRemainingColumn(elapsed_when_finished=True)
+        with bars.Progress(name, bars.BarColumn(), bars.TaskProgressColumn(), left, console=err) as shown:
+
+            def start(stage: str, total: int) -> Advance:
+                for old in shown.task_ids[:-5]:
+                    shown.remove_task(old)
+                task = shown.add_task(plain(stage), total=total)
+                return lambda done: shown.advance(task, done)
+
+            yield start
+
+
+def _log_lines(stage: str, total: int) -> Advance:
+    note(f"{stage}...")
+    started = logged = time.monotonic()
+    done = 0
+
+    def advance(more: int) -> None:
+        nonlocal done, logged
+        done, now = done + more, time.monotonic()
+        if now - logged > _LOG_INTERVAL and 0 < done < total:
+            logged = now
+            note(f"{stage}: {done / total:.0%}, about {(now - started) * (total - done) / done:.0f} s left")
+
+    return advance

@@ -1,0 +1,73 @@
+"""`evertag diff`."""
+
+from typing import Annotated
+
+import typer
+
+from evertag.cli import options, reading
+from evertag.cli.console import print_json, say
+from evertag.cli.options import option
+from evertag.cli.reports import show_agreement
+from evertag.cli.tag import write
+from evertag.data.reading import read
+from evertag.data.texts import read_texts
+
+
+def diff(
+    old: options.Model,
+    new: options.Model,
+    file: Annotated[str, typer.Argument(help="Any text, or - for standard input.", show_default=False)],
+    as_json: options.Json = False,
+    output_format: Annotated[str, option("--format", "NAME", "table (the default), json or html.")] = "table",
+    annotated: Annotated[
+        bool, option("--annotated", None, "FILE is annotated: count what its new types take over apart.")
+    ] = False,
+    backend: options.Backend = None,
+    device: options.Device = None,
+    labels: options.Labels = None,
+    trust: options.Trust = False,
+    types: reading.Types = None,
+    rename: reading.Rename = None,
+    input_format: reading.InputFormat = None,
+    encoding: reading.Encoding = None,
+    tag_names: reading.TagNames = None,
+    tag_column: reading.TagColumn = None,
+    text_column: reading.TextColumn = None,
+    offsets: reading.Offsets = None,
+) -> None:
+    """Show what changes between two models on the same text. --labels applies to OLD.
+
+    Example: evertag diff dslim/bert-base-NER models/with-drugs news.txt --format html > changes.html
+    """
+    how = reading.reading_options(
+        types=types,
+        rename=rename,
+        input_format=input_format,
+        encoding=encoding,
+        tag_names=tag_names,
+        tag_column=tag_column,
+        text_column=text_column,
+        offsets=offsets,
+    )
+    options.choose(output_format, "--format", "table", "json", "html")
+    annotated = annotated or any(value for name, value in how.items() if name != "encoding")
+    documents = read(file, **how) if annotated else list(read_texts(file, encoding=encoding))
+    before = options.open_tagger(old, labels, trust, backend=backend, device=device)
+    agreement = before.diff(options.open_tagger(new, None, trust, backend=backend, device=device), documents)
+    if as_json or output_format == "json":
+        changed = [
+            {"text": was.text, "old": [e.to_dict() for e in was.entities], "new": [e.to_dict() for e in now.entities]}
+            for was, now in agreement.changed
+        ]
+        print_json({**agreement.to_dict(), "changed": changed})
+    elif output_format == "html":
+        from evertag.render import diff_page
+
+        write([diff_page(agreement, old_name=old, new_name=new)])
+    else:
+        show_agreement(agreement.to_dict())
+        if agreement.new_entities:
+            say(
+                "Entities of new types: " + ", ".join(f"{name} {n}" for name, n in agreement.new_entities.items()) + "."
+            )
+        say(f"Sentences that changed: {len(agreement.changed)}. --format html shows them.")

@@ -1,0 +1,152 @@
+"""`evertag learn`."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from evertag.cli import options, reading
+from evertag.cli.console import is_first_process, note, progress_bars, say
+from evertag.cli.options import option
+from evertag.cli.reports import show_report
+from evertag.data.checks import read_checked
+from evertag.data.texts import read_texts
+from evertag.model import store
+from evertag.tagger import ForgettingError, Tagger
+from evertag.training.settings import Settings
+
+_TRAINING = "Training"
+
+
+def learn(
+    data: options.Data,
+    start: Annotated[str, option("--from", "MODEL", "An evertag model, any token classifier, or a bare encoder.")],
+    out: options.Out,
+    dev: Annotated[str | None, option("--dev", "FILE", "Annotated text to report on.")] = None,
+    unlabelled: Annotated[
+        list[str] | None, option("--unlabelled", "FILE", "Text that mentions the old types, to rehearse on.")
+    ] = None,
+    holdout: Annotated[
+        float | None, option("--holdout", "SHARE", "Sentences to report on. Default: 0.1 without --dev. 0 for none.")
+    ] = None,
+    max_drop: Annotated[
+        float | None, option("--max-drop", "POINTS", "Exit 1 and leave --out alone if the old types drop by more.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    method: Annotated[str, option("--method", "NAME", "default, pof, finetune and others.", _TRAINING)] = "default",
+    method_settings: Annotated[
+        list[str] | None, option("--set", "NAME=VALUE", "A setting of the method. Repeatable.", _TRAINING)
+    ] = None,
+    train_layers: Annotated[
+        str | None, option("--train-layers", "N|all", "Top layers to train. Default: a third, at most 4.", _TRAINING)
+    ] = None,
+    epochs: Annotated[int | None, option("--epochs", "N", "Default: more for less data.", _TRAINING)] = None,
+    batch_size: Annotated[int | None, option("--batch-size", "N", "Sentences an update.", _TRAINING)] = None,
+    learning_rate: Annotated[float | None, option("--learning-rate", "RATE", "The encoder's.", _TRAINING)] = None,
+    seed: Annotated[int, option("--seed", "N", "The same seed gives the same model.", _TRAINING)] = 0,
+    precision: Annotated[str, option("--precision", "NAME", "auto, fp32 or bf16.", _TRAINING)] = Settings.precision,
+    cache_mb: Annotated[
+        int, option("--cache-mb", "MB", "Memory for cached activations; more goes to disk. Default: 1024.", _TRAINING)
+    ] = Settings.cache_mb,
+    device: options.Device = None,
+    labels: options.Labels = None,
+    trust: options.Trust = False,
+    types: reading.Types = None,
+    rename: reading.Rename = None,
+    input_format: reading.InputFormat = None,
+    encoding: reading.Encoding = None,
+    tag_names: reading.TagNames = None,
+    tag_column: reading.TagColumn = None,
+    text_column: reading.TextColumn = None,
+    offsets: reading.Offsets = None,
+) -> None:
+    """Teach a model the types that DATA is annotated for, keeping those it knows.
+
+    Example: evertag learn drugs.jsonl --from dslim/bert-base-NER --out models/with-drugs
+    """
+    settings: dict[str, Any] = {
+        "train_layers": int(train_layers) if train_layers and train_layers.isdecimal() else train_layers,
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "seed": seed,
+        "precision": precision,
+        "cache_mb": cache_mb,
+    }
+    Settings(**settings)  # everything that can fail quickly does so before the model loads
+    documents, dev_documents, findings = read_checked(
+        data,
+        dev=dev,
+        **reading.reading_options(
+            types=types,
+            rename=rename,
+            input_format=input_format,
+            encoding=encoding,
+            tag_names=tag_names,
+            tag_column=tag_column,
+            text_column=text_column,
+            offsets=offsets,
+        ),
+    )
+    findings.enforce()
+    texts = [document for path in unlabelled or () for document in read_texts(path, encoding=encoding)]
+
+    with _destination(out, overwrite) as destination:
+        from evertag.methods.registry import find_method
+        from evertag.training.ranks import Ranks
+
+        chosen = find_method(method, options.pairs(method_settings, "replay_weight=0.5"))
+        old = options.open_tagger(start, labels, trust, device=device or Ranks.detect().device)
+        try:
+            with progress_bars() as progress:
+                new = old.learn(
+                    documents,
+                    dev=dev_documents or (),
+                    unlabelled=texts,
+                    method=chosen,
+                    holdout=holdout,
+                    max_drop=max_drop,
+                    checkpoints=store.work_folder(out),
+                    progress=progress,
+                    **settings,
+                )
+        except KeyboardInterrupt:
+            note(f"Stopped. {out} is unchanged. Run the same command to continue.")
+            raise
+        except ForgettingError as error:
+            if destination:
+                _set_aside(error, destination)
+                raise typer.Exit(1) from error
+            return
+        if destination:
+            new._save_to(destination)
+            _conclude(new, out)
+
+
+@contextmanager
+def _destination(out: Path, overwrite: bool) -> Iterator[store.Destination | None]:
+    """Of several processes, only the first writes."""
+    if is_first_process():
+        with store.reserve(out, overwrite=overwrite) as destination:
+            yield destination
+    else:
+        yield None
+
+
+def _conclude(tagger: Tagger, out: Path) -> None:
+    show_report(tagger.steps[-1]["report"])
+    say(f"\nSaved {out}. Its types: {', '.join(tagger.types)}.")
+
+
+def _set_aside(error: ForgettingError, destination: store.Destination) -> None:
+    names = (f"{destination.path.name}.rejected" + (f"-{n}" if n > 1 else "") for n in count(1))
+    aside = next(path for name in names if not (path := destination.path.with_name(name)).exists())
+    show_report(error.tagger.steps[-1]["report"])
+    note(f"{error} {destination.path} is unchanged.", label="Rejected: ", style="bold red")
+    error.tagger.save(aside)
+    shutil.rmtree(destination.work, ignore_errors=True)
+    note(f"The rejected model is in {aside}.")

@@ -1,0 +1,56 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import evertag
+from evertag.errors import EvertagError
+
+
+def option(name: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False, rich_help_panel=panel)
+
+
+_OPENING = "Opening the model"
+Model = Annotated[str, typer.Argument(help="A folder or a Hugging Face name.", show_default=False)]
+Data = Annotated[list[str], typer.Argument(help="Annotation files or folders, or - for standard input.")]
+Out = Annotated[Path, option("--out", "DIR", "The folder to save the model in.")]
+Overwrite = Annotated[bool, option("--overwrite", None, "Replace the model in --out. Other files there are kept.")]
+Json = Annotated[bool, option("--json", None, "Write JSON.")]
+Threshold = Annotated[float, option("--threshold", "0..1", "Leave out entities that score less.")]
+Decoding = Annotated[
+    str | None, option("--decoding", "NAME", "prototypes, boundary, viterbi or argmax. Default: the model's own.")
+]
+Backend = Annotated[str | None, option("--backend", "NAME", "torch, onnx or onnx-int8.", _OPENING)]
+Device = Annotated[str | None, option("--device", "NAME", "cpu, cuda or mps. Default: the best there is.", _OPENING)]
+Labels = Annotated[
+    str | None, option("--labels", "O,B-X,I-X", "Names for a checkpoint's LABEL_0, LABEL_1 and so on.", _OPENING)
+]
+Trust = Annotated[bool, option("--trust-remote-code", None, "Let the checkpoint's own Python code run.", _OPENING)]
+
+
+def open_tagger(
+    model: str, labels: str | None, trust: bool, *, backend: str | None = None, device: str | None = None
+) -> evertag.Tagger:
+    names = None if labels is None else [name.strip() for name in labels.split(",")]
+    return evertag.load(model, backend=backend, device=device, labels=names, trust_remote_code=trust)
+
+
+def pairs(values: Sequence[str] | None, example: str) -> dict[str, str]:
+    """Parse `NAME=VALUE` arguments."""
+    found = {}
+    for value in values or ():
+        name, _, given = (part.strip() for part in value.partition("="))
+        if not name or not given or name in found:
+            raise EvertagError(f"{value!r} is not a pair, or repeats a name. Write each once, as in {example}.")
+        found[name] = given
+    return found
+
+
+def choose(value: str, flag: str, *choices: str) -> str:
+    if value not in choices:
+        raise EvertagError(f"{flag} is {value!r}. Choose one of: {', '.join(choices)}.")
+    return value

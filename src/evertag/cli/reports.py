@@ -1,0 +1,40 @@
+"""Scores and agreement as tables. These take the JSON forms, which is how a model's history holds them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evertag.agreement import MIN_VERIFIED
+from evertag.cli.console import out, plain, say, table
+
+
+def show_scores(scores: Mapping[str, Any]) -> None:
+    shown = table("Type", "Precision", "Recall", "F1", "Support")
+    rows = [*scores["types"].items(), ("micro average", scores["micro"]), ("macro average", scores["macro"])]
+    for number, (name, row) in enumerate(rows):
+        rates = (f"{row[rate]:.1f}" for rate in ("precision", "recall", "f1"))
+        shown.add_row(plain(name), *rates, str(row["support"]), style="bold" if number >= len(rows) - 2 else None)
+    out.print(shown)
+
+
+def show_agreement(agreement: Mapping[str, Any]) -> None:
+    shown = table("Old type", "Kept", "Lost", "Retyped", "Taken over", "Newly found", "Drop")
+    for name, row in agreement["types"].items():
+        counts = (str(row[fate]) for fate in ("kept", "lost", "retyped", "taken_over", "found"))
+        shown.add_row(plain(name), *counts, f"{row['drop']:.1f}%" if row["verified"] else "unverified")
+    out.print(shown)
+    if agreement["drop"] is not None:
+        say(f"Mean drop of the verified types: {agreement['drop']:.1f}%.")
+    if not all(row["verified"] for row in agreement["types"].values()):
+        say(f"Unverified: the old model found fewer than {MIN_VERIFIED} here, too few to say that the type is fine.")
+    say("Agreement is not accuracy: the old model makes mistakes too, and a change may be a correction.")
+
+
+def show_report(report: Mapping[str, Any]) -> None:
+    if report["scores"]:
+        say(f"Accuracy on {report['judged_on']} ({report['sentences']} sentences)")
+        show_scores(report["scores"])
+    else:
+        say(report["note"])
+    if report["agreement"]:
+        say(f"\nAgreement with the previous model on {report['agreement']['sentences']} sentences not trained on")
+        show_agreement(report["agreement"])
