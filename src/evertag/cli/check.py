@@ -20,7 +20,7 @@ def check(
     dev: Annotated[str | None, typer.Option(metavar="FILE", help="Held-out data, to compare with.")] = None,
     model: Annotated[
         str | None,
-        typer.Option("--model", metavar="MODEL", help="Also show which types are new, and what they overlap."),
+        typer.Option("--model", metavar="MODEL", help="Also show the new types, and what they overlap."),
     ] = None,
     show_all: Annotated[
         bool, typer.Option("--all", help=f"List every finding, not {_SHOWN_PER_KIND} of each kind.")

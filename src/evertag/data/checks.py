@@ -168,9 +168,7 @@ def _check_spans(document: Document, place: str, findings: Findings) -> None:
             findings.error("out-of-range", place, message)
             continue
         if entity.start < end:
-            findings.error(
-                "overlap", place, f"{what} starts before the last one ends. Sort them, and keep one of each."
-            )
+            findings.error("overlap", place, f"{what} starts before the last one ends. Sort them, or remove one.")
         elif entity.text and entity.text != text[entity.start : entity.end]:
             message = f"{what} covers {quote(text[entity.start : entity.end])}, not {quote(entity.text)}. Correct it."
             findings.error("text-mismatch", place, message)

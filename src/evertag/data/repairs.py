@@ -160,7 +160,7 @@ def _outside(text: str, stretches: Iterable[Span], entities: Sequence[Entity]) -
 
 
 def _note_unvisited(drafts: Sequence[Draft], findings: Findings) -> None:
-    """Warn of a closing run of empty records that is too long for chance, given how often the earlier ones have spans."""
+    """Warn of a closing run of empty records that is too long for chance, given how many earlier ones have spans."""
     n_visited = next((i + 1 for i in reversed(range(len(drafts))) if drafts[i].marks or drafts[i].confirmed), 0)
     n_empty = len(drafts) - n_visited
     if n_visited and n_empty >= MIN_UNVISITED_RUN:

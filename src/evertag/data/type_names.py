@@ -7,7 +7,7 @@ from functools import lru_cache
 _SYNONYMS = {
     "per": ("pers", "person", "people", "persons", "personname"),
     "org": ("organization", "organisation", "organizations", "organisations"),
-    "loc": ("location", "place", "locations", "places", "gpe"),
+    "loc": ("location", "place", "locations", "places"),
     "misc": ("miscellaneous",),
     "fac": ("facility",),
     "prod": ("product", "products"),

@@ -89,18 +89,27 @@ def _rows(
     for n, line in lines:
         cells = _cells(line, tabbed, quoted)
         if cells and cells[0].startswith("#"):
-            # "# O" and "#sale B-TAG" are words; "# id = 4" and "# newdoc" are comments.
-            tag = cells[layout.tag] if len(cells) == layout.width and layout.word == 0 else None
-            likely_word = in_sentence or cells[0] != "#" or "\t" in line
-            if tag is None or not (is_tag_like(tag) or tag in seen or (likely_word and (not tabbed or "\t" in line))):
-                if not (layout.word == 0 and len(cells) > 1 and is_tag_like(cells[-1]) and in_sentence):
-                    continue
+            if _is_comment(cells, line, layout, seen, tabbed=tabbed, in_sentence=in_sentence):
+                continue
         elif cells and cells[0].startswith("-DOCSTART-"):
             cells = []
         if cells and len(cells) != layout.width:
             cells = _mend(cells, line, layout, f"{name}, line {n}")
         in_sentence = bool(cells)
         yield n, cells
+
+
+def _is_comment(
+    cells: list[str], line: str, layout: Layout, seen: Container[str], *, tabbed: bool, in_sentence: bool
+) -> bool:
+    """`# O` and `#sale B-TAG` are words; `# id = 4` and `# newdoc` are comments."""
+    if layout.word != 0:
+        return True
+    if len(cells) != layout.width:
+        return not (in_sentence and len(cells) > 1 and is_tag_like(cells[-1]))
+    if is_tag_like(cells[layout.tag]) or cells[layout.tag] in seen:
+        return False
+    return "\t" not in line if tabbed else cells[0] == "#" and not in_sentence
 
 
 def _mend(cells: list[str], line: str, layout: Layout, place: str) -> list[str]:

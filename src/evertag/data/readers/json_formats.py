@@ -1,0 +1,49 @@
+"""Tell from their keys which tool wrote some JSON records."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+
+from evertag.data.readers import fields
+from evertag.data.readers.drafts import Context, Draft
+from evertag.data.readers.gliner import is_gliner, read_gliner
+from evertag.data.readers.json_values import Record
+from evertag.data.readers.label_studio import is_label_studio, read_label_studio
+from evertag.data.readers.prodigy import is_prodigy, read_prodigy
+from evertag.data.readers.records import read_records
+
+_TOOLS = {
+    "gliner": (is_gliner, read_gliner),
+    "prodigy": (is_prodigy, read_prodigy),
+    "label-studio": (is_label_studio, read_label_studio),
+}
+_SAMPLE = 100
+
+
+def read_json_records(
+    records: Iterable[Record], name: str, context: Context, tag_names: Mapping[str, Sequence[str]] | None = None
+) -> list[Draft]:
+    records = iter(records)
+    head = unwrapped(list(islice(records, _SAMPLE)))
+    objects = [value for value, _ in head[:_SAMPLE] if isinstance(value, dict)]
+    detect = context.format in (None, "csv", "parquet")
+    for tool, (recognises, reader) in _TOOLS.items():
+        if context.format == tool or (detect and any(map(recognises, objects))):
+            return reader(chain(head, records), name, context)
+    return read_records(chain(head, records), name, context, tag_names)
+
+
+def unwrapped(records: list[Record]) -> list[Record]:
+    """The records inside a file that is one object, such as `{"classes": […], "annotations": […]}`."""
+    if len(records) != 1 or not isinstance(whole := records[0][0], dict):
+        return records
+    if fields.text_key(whole) or fields.words_key(whole) or is_label_studio(whole):
+        return records
+    lists = [
+        value
+        for value in whole.values()
+        if isinstance(value, list) and any(isinstance(item, dict | list) and not fields.is_span(item) for item in value)
+    ]
+    if len(lists) != 1:
+        return records
+    # The NER Annotator tool writes null for a text that was never opened.
+    return [(item, f"{records[0][1]}, record {i}") for i, item in enumerate(lists[0], 1) if item is not None]

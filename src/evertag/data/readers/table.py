@@ -1,0 +1,189 @@
+"""CSV and TSV as spreadsheets save them: a word on each row, or a whole record on each."""
+
+import ast
+import csv
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from evertag.data import limits
+from evertag.data.decoding import lines_of
+from evertag.data.findings import count, quote
+from evertag.data.readers import columns
+from evertag.data.readers.columns import Layout, Row
+from evertag.data.readers.conll import is_quoted, unquote
+from evertag.data.readers.drafts import Context, Draft
+from evertag.data.readers.json_formats import read_json_records
+from evertag.data.readers.json_values import Record, json_records
+from evertag.data.readers.tag_lists import is_number, is_tag_like
+from evertag.errors import EvertagError
+
+_DELIMITERS = "\t,;|"
+# An item of a list as Python or NumPy prints it. NumPy leaves the commas out.
+_LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,]+""")
+
+
+def find_delimiter(text: str, context: Context, *, expected: bool) -> str | None:
+    """The delimiter, if this is a table. Tabs with no header are left to the CoNLL reader."""
+    lines = [line for line in re.split(r"[\r\n]+", text[:65536]) if line.strip()][:300]
+    split = {mark: [[cell.strip(' "') for cell in line.split(mark)] for line in lines] for mark in _DELIMITERS}
+    for mark, rows in split.items():
+        if _header_row(list(enumerate(rows)), context) is not None:
+            return mark
+    tagged = {mark: sum(len(row) > 1 and any(map(_is_whole_tag, row)) for row in rows) for mark, rows in split.items()}
+    best = max(tagged, key=lambda mark: tagged[mark])
+    spaced = sum(len(cells := line.split()) > 1 and any(map(_is_whole_tag, cells[1:])) for line in lines)
+    if best != "\t" and tagged[best] >= max(spaced, 1):
+        return best
+    if expected and not spaced:
+        best = max(_DELIMITERS, key=lambda mark: sum(mark in line for line in lines))
+        return None if best == "\t" else best
+    return None
+
+
+def _is_whole_tag(cell: str) -> bool:
+    return is_tag_like(cell) and not re.search(r"[\s,;|]", cell)
+
+
+def _header_row(rows: Sequence[Row], context: Context) -> int | None:
+    for i, (_, cells) in enumerate(rows[: columns.MAX_TITLE_ROWS]):
+        if columns.is_header(cells, context):
+            return i
+        if "O" in cells:
+            break
+    return None
+
+
+def read_table(text: str, name: str, delimiter: str, context: Context) -> list[Draft]:
+    rows = _tab_rows(text, name) if delimiter == "\t" else _csv_rows(text, name, delimiter)
+    sample = list(islice(rows, columns.SAMPLE_ROWS))
+    at = _header_row(sample, context)
+    header = None if at is None else sample[at][1]
+    if at is not None:
+        columns.note_title(sample[:at], name, context)
+        sample = sample[at + 1 :]
+    if not any(any(cells) for _, cells in sample):
+        return []
+    if header is not None:
+        sample = list(_padded(sample, header))
+        if (records := _records(chain(sample, _padded(rows, header)), sample, header, name, context)) is not None:
+            return read_json_records(records, name, context)
+    layout = columns.choose_layout(sample, header, name, context)
+    if header is None:
+        n_titles = columns.count_title_rows(sample, layout)
+        columns.note_title(sample[:n_titles], name, context)
+        sample = sample[n_titles:]
+    rows = chain(sample, rows if header is None else _padded(rows, header))
+    return columns.rows_to_drafts(_checked(rows, layout, name, context), layout, name, context)
+
+
+def _tab_rows(text: str, name: str) -> Iterator[Row]:
+    """A tab-separated file is quoted only if a spreadsheet wrote it. Otherwise a quotation mark is a word."""
+    quoted = is_quoted(
+        (cell for _, line in lines_of(text, name) if '"' in line for cell in line.split("\t")), surely=True
+    )
+    for n, line in lines_of(text, name):
+        cells = [cell.strip(" ") for cell in line.split("\t")]
+        yield n, [(unquote(cell) if quoted else cell).strip() for cell in cells]
+
+
+def _csv_rows(text: str, name: str, delimiter: str) -> Iterator[Row]:
+    # The limit is the csv module's only one, and global. Its default would refuse a long document in one cell.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARACTERS))
+    lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\r?\n|\r|\n)|[^\r\n]+", text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip().strip("\ufeff\x1a") for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise EvertagError(f"{name}, line {line}: is not valid CSV ({error}). Save the file again.") from None
+
+
+def _padded(rows: Iterable[Row], header: Sequence[str]) -> Iterator[Row]:
+    """Spreadsheets leave out empty cells at the end of a row, or add them. Joined files repeat the header."""
+    for line, cells in rows:
+        if not any(cells[len(header) :]):
+            cells = (cells + [""] * len(header))[: len(header)]
+        yield line, [] if cells == header else cells
+
+
+def _checked(rows: Iterator[Row], layout: Layout, name: str, context: Context) -> Iterator[Row]:
+    for line, cells in rows:
+        place = f"{name}, line {line}"
+        if not any(cells):
+            yield line, []
+        elif cells[0].startswith("# ") and not any(map(is_tag_like, cells)):
+            continue
+        elif len(cells) > layout.word and "\n" in cells[layout.word].replace("\r", "\n"):
+            raise EvertagError(
+                f"{place}: the word {quote(cells[layout.word])} runs over several lines. If it is a quotation mark, "
+                'write it as """".'
+            )
+        elif len(cells) < layout.width or any(cells[layout.width :]):
+            raise EvertagError(
+                f"{place}: has {count(len(cells), 'cell')}, and the other rows have {layout.width}. "
+                'If the word is the delimiter, put it in quotation marks: ",".'
+            )
+        elif cells[layout.tag] and not cells[layout.word]:
+            context.findings.warning("empty-word", place, f"the tag {quote(cells[layout.tag])} has no word.")
+            yield line, cells
+        else:
+            yield line, cells
+
+
+def _records(
+    rows: Iterator[Row], sample: Sequence[Row], header: Sequence[str], name: str, context: Context
+) -> list[Record] | None:
+    """The rows as records, if a cell holds a whole sentence's tags or spans."""
+    words, tags = columns.named_columns(header, name, context)
+    for tag in tags:
+        cells = [row[tag] for _, row in sample if row and row[tag]]
+        listed = bool(cells) and all(cell[0] + cell[-1] == "[]" for cell in cells)
+        spaced = any(" " in cell for cell in cells) and all(
+            is_tag_like(part) or is_number(part) for cell in cells for part in cell.split()
+        )
+        if listed or spaced:
+            break
+    else:
+        return None
+    records: list[Record] = []
+    for line, row in rows:
+        place = f"{name}, line {line}"
+        if len(row) > len(header):
+            raise EvertagError(f"{place}: has more cells than the header. Put quotation marks around the text.")
+        if any(row):
+            record: dict[str, Any] = {heading: cell for heading, cell in zip(header, row, strict=True) if heading}
+            if not row[tag]:
+                record[header[tag]] = None
+            else:
+                record[header[tag]] = _parse_list(row[tag], place, context) if listed else row[tag].split()
+            for i in words:
+                if i != tag and re.fullmatch(r"(?s)\[(\s*['\"].*['\"]\s*)?\]", row[i]):
+                    record[header[i]] = _parse_list(row[i], place, context)
+            records.append((record, place))
+    return records
+
+
+def _parse_list(cell: str, place: str, context: Context) -> Any:
+    """A list as JSON, Python or NumPy prints it. Only literals are read: nothing is run."""
+    try:
+        json.loads(cell)
+    except (ValueError, RecursionError):
+        try:
+            with warnings.catch_warnings(action="ignore"):  # Python warns of odd escapes in a string.
+                if cell[1:].lstrip().startswith(("(", "[", "{")):
+                    value = ast.literal_eval(cell)
+                else:
+                    value = [ast.literal_eval(item) for item in _LIST_ITEM.findall(cell[1:-1])]
+            cell = json.dumps(value)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            raise EvertagError(
+                f"{place}: {quote(cell)} is not a list that can be read. Export the data as JSONL or Parquet."
+            ) from None
+    # Through the JSON reader, for its limits and repairs.
+    return next(json_records(f'{{"list": {cell}}}', place, context.findings))[0]["list"]
