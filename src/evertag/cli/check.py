@@ -3,11 +3,11 @@
 from typing import Annotated
 
 import typer
-from evertag.cli.console import out, plain
 from rich.table import Table
 from rich.text import Text
 
 from evertag.cli import reading
+from evertag.cli.console import out, plain
 from evertag.data.checks import Report, add_model, read_checked
 from evertag.data.findings import count, group_by_kind
 from evertag.data.writers import to_json

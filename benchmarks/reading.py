@@ -1,0 +1,106 @@
+"""Does reading ten times the data take about ten times as long?
+
+Run: python benchmarks/reading.py [--sentences N]
+
+The data is generated. Times are CPU seconds, the best of three, so other work on the machine matters little.
+"""
+
+import argparse
+import json
+import random
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from evertag.data.documents import Document, Entity, join_words
+from evertag.data.reading import read
+from evertag.data.writers import to_conll, to_label_studio, to_record
+
+MAX_RATIO = 15
+
+
+def generate(n_sentences: int) -> list[Document]:
+    rng = random.Random(0)
+    vocabulary = ["".join(rng.choices("abcdefghijklmnop", k=rng.randint(2, 9))) for _ in range(5000)]
+    documents = []
+    for _ in range(n_sentences):
+        text, words = join_words(rng.choices(vocabulary, k=20))
+        spans = [(words[i][0], words[i + 1][1]) for i in (3, 11)]
+        entities = (Entity(start, end, rng.choice(["DRUG", "DOSE"]), text[start:end]) for start, end in spans)
+        documents.append(Document(text, tuple(entities), words=words))
+    return documents
+
+
+def as_conll(documents: list[Document]) -> dict[str, str]:
+    return {"a.conll": "".join(map(to_conll, documents))}
+
+
+def as_csv(documents: list[Document]) -> dict[str, str]:
+    rows = (f"{n}\t{line}\n" for n, document in enumerate(documents) for line in to_conll(document).strip().split("\n"))
+    return {"a.csv": "sentence,word,tag\n" + "".join(rows).replace("\t", ",")}
+
+
+def as_jsonl(documents: list[Document]) -> dict[str, str]:
+    return {"a.jsonl": "\n".join(json.dumps(to_record(replace(document, words=None))) for document in documents)}
+
+
+def as_label_studio(documents: list[Document]) -> dict[str, str]:
+    tasks = [{"data": task["data"], "annotations": task["predictions"]} for task in map(to_label_studio, documents)]
+    return {"a.json": json.dumps(tasks)}
+
+
+def as_one_brat_document(documents: list[Document]) -> dict[str, str]:
+    """Every entity has another nested in it, which is the costly case."""
+    lines: list[str] = []
+    offset = 0
+    for document in documents:
+        for entity in document.entities:
+            for text in (entity.text, entity.text.split()[0]):
+                start = offset + entity.start
+                lines.append(f"T{len(lines) + 1}\t{entity.type} {start} {start + len(text)}\t{text}\n")
+        offset += len(document.text) + 1
+    return {"a.txt": "\n".join(document.text for document in documents), "a.ann": "".join(lines)}
+
+
+FORMATS: dict[str, Callable[[list[Document]], dict[str, str]]] = {
+    "CoNLL": as_conll,
+    "CSV": as_csv,
+    "JSONL": as_jsonl,
+    "Label Studio": as_label_studio,
+    "brat, one nested document": as_one_brat_document,
+}
+
+
+def seconds_to_read(files: dict[str, str], n_entities: int) -> float:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content.encode())
+        times = []
+        for _ in range(3):
+            start = time.process_time()
+            n_read = sum(len(document.entities) for document in read(folder))
+            times.append(time.process_time() - start)
+            if n_read != n_entities:
+                raise SystemExit(f"Read {n_read} entities, and wrote {n_entities}.")
+    return min(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sentences", type=int, default=2000, help="in the smaller file, of 20 words each")
+    n = parser.parse_args().sentences
+    print(f"| Format | {n:,} sentences | {10 * n:,} sentences | Ratio |\n|---|--:|--:|--:|")
+    ratios = []
+    for name, write in FORMATS.items():
+        small, large = (seconds_to_read(write(generate(size)), 2 * size) for size in (n, 10 * n))
+        ratios.append(large / small)
+        print(f"| {name} | {small:.2f} s | {large:.2f} s | {ratios[-1]:.1f} |", flush=True)
+    if max(ratios) > MAX_RATIO:
+        raise SystemExit(f"A ratio is above {MAX_RATIO}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+import gzip
+import io
+import tracemalloc
+
+import pytest
+
+from evertag.data.documents import Document
+from evertag.data.texts import read_texts
+from evertag.data.writers import to_record
+from evertag.errors import EvertagError, EvertagWarning
+
+
+def texts(source, **options):
+    return [document.text for document in read_texts(source, **options)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_every_line_is_a_document(write, encoding, pack):
+    path = write(pack("Zoë\r\n\r\n  \nb\u2028c\x0cd\rlast".encode(encoding)))
+    assert texts(path) == ["Zoë", "", "  ", "b\u2028c\x0cd", "last"]
+
+
+def test_windows_1252_that_shows_late(write):
+    with pytest.warns(EvertagWarning, match="Windows-1252"):
+        assert texts(write(b"plain\n" * 20_000 + b"caf\xe9"))[-1] == "café"
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["[1] See Oslo.", "{name} went", '["quoted"] he said', "I O U\nO Canada\nA B C", "word, tag\nsee, Oslo\nby, air"],
+)
+def test_prose_is_not_taken_for_a_format(write, content):
+    assert texts(write(content)) == content.split("\n")
+
+
+def test_whole_keeps_the_file_as_it_is(write):
+    content = "one\r\ntwo\n" * 1_200_000
+    assert texts(write(content), whole=True) == [content]
+
+
+def test_jsonl_keeps_words_and_other_keys(write):
+    records = ({"id": 1, "text": "Oslo", "entities": [[0, 4, "OLD"]]}, {"tokens": ["New York", "", "!"], "n": 2})
+    first, second = read_texts(write(records))
+    assert to_record(first) == {"id": 1, "text": "Oslo", "entities": []}
+    assert second == Document("New York  !", words=((0, 8), (10, 11)))
+    assert to_record(second) == records[1] | {"text": second.text, "entities": []}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "in O\nOslo B-LOC\n\ngo O\n",
+        "Sentence #,Word,Tag\n1,in,O\n,Oslo,B-LOC\n2,go,O\n",
+        [{"data": {"note": "in Oslo"}, "annotations": []}, {"data": {"note": "go"}}],
+        [["in Oslo", {"entities": []}], ["go", {}]],
+    ],
+)
+def test_an_annotation_file_gives_its_texts(write, content):
+    assert texts(write(content)) == ["in Oslo", "go"]
+
+
+def test_a_folder_gives_its_files_in_order(write):
+    write("b1\nb2", "c/b.txt")
+    folder = write("a1", "c/a.txt").parent
+    assert (texts(folder), texts(folder, whole=True)) == (["a1", "b1", "b2"], ["a1", "b1\nb2"])
+
+
+def test_records_before_a_bad_one_are_given(write):
+    documents = read_texts(write('{"text": "a"}\n\n{"id": 2}\n'))
+    assert next(documents).text == "a"
+    with pytest.raises(EvertagError, match="line 3: the record has no text"):
+        next(documents)
+
+
+@pytest.mark.parametrize("line", [b"Oslo\n", b'{"text": "Oslo"}\n'])
+def test_a_pipe_is_answered_line_by_line(monkeypatch, line):
+    class Pipe(io.BytesIO):
+        def read1(self, size):
+            return self.readline()
+
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(pipe := Pipe(line * 3)))
+    assert next(documents := read_texts("-")).text == "Oslo"
+    assert pipe.tell() == len(line)
+    assert len(list(documents)) == 2
+
+
+@pytest.mark.parametrize("line", ["{}\n", '{{"text": "{}"}}\n'])
+def test_memory_stays_flat(write, line):
+    path = write(line.format("word " * 1000) * 2000)
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in read_texts(path)) == 2000
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 5
+    finally:
+        tracemalloc.stop()
