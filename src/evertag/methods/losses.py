@@ -1,5 +1,7 @@
 """Losses that several methods share. They take tensors, know no trainer, and are 0 over no words."""
 
+import math
+
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -34,3 +36,24 @@ def focused_distillation(features: Tensor, teacher_features: Tensor, old: Tensor
     """POF's Eq. 10: the squared drift of the features of `old` words, over all words or over those alone."""
     drift = (features - teacher_features).square().mean(-1)
     return mean_over(drift, old) if per_old_word else drift[old].sum() / max(len(drift), 1)
+
+
+def cosine_distillation(features: Tensor, teacher_features: Tensor, mask: Tensor) -> Tensor:
+    """One minus the cosine between the student's feature and the teacher's."""
+    return mean_over(1 - F.cosine_similarity(features, teacher_features, dim=-1), mask)
+
+
+def entropy(logits: Tensor) -> Tensor:
+    """`(n_words,)` in nats."""
+    log_p = logits.log_softmax(-1)
+    return -(log_p.exp() * log_p).sum(-1)
+
+
+def folded(logits: Tensor) -> Tensor:
+    """Where the trainer has moved a tag's probability to O and left -1e4. No loss should aim at such a tag."""
+    return logits < -5e3
+
+
+def old_to_new(n_old: int, n_tags: int, *, by_type: bool = True) -> float:
+    """The square root of old over new types, or tags. A step that adds no type counts as adding one."""
+    return math.sqrt((n_old - 1 if by_type else n_old) / max(n_tags - n_old, 2))

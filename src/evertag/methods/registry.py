@@ -11,12 +11,23 @@ from typing import Any
 
 from evertag.errors import EvertagError
 from evertag.methods.base import Method
+from evertag.methods.cfner import Cfner
+from evertag.methods.cpfd import Cpfd
+from evertag.methods.dld import Dld
+from evertag.methods.extendner import ExtendNer
 from evertag.methods.finetune import Finetune
+from evertag.methods.is3 import Is3
+from evertag.methods.learn_and_review import LearnAndReview
+from evertag.methods.lucir import Lucir
+from evertag.methods.podnet import PodNet
 from evertag.methods.pof import Pof, PofNoOfkd, PofNoReplay
+from evertag.methods.rdp import Rdp
+from evertag.methods.self_training import SelfTraining
 from evertag.methods.span_prototypes import SpanPrototypes
 
 DEFAULT = SpanPrototypes
-BUILT_IN: dict[str, type[Method]] = {method.name: method for method in (DEFAULT, Finetune, Pof, PofNoReplay, PofNoOfkd)}
+_BASELINES = (Finetune, SelfTraining, ExtendNer, Lucir, PodNet, Cfner, Dld, Rdp, Is3, Cpfd, LearnAndReview)
+BUILT_IN: dict[str, type[Method]] = {kind.name: kind for kind in (DEFAULT, *_BASELINES, Pof, PofNoReplay, PofNoOfkd)}
 
 
 def find_method(name: str | Method, settings: Mapping[str, Any] | None = None) -> Method:
