@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from evertag.bench.corpus import load_corpus
 from evertag.bench.entrants import Entrant, find_entrants
 from evertag.bench.measures import DECODINGS, Record, confusion, summarise
+from evertag.bench.outputs import can_plot, write_outputs
 from evertag.bench.profiles import Profile, find_profile, override
 from evertag.bench.protocol import Protocol, make_task
 from evertag.bench.results import Results, is_complete, open_results, write_file, write_results
@@ -46,6 +47,7 @@ def run_bench(
     tag_column: str | None = None,
     cache: str | os.PathLike[str] | None = None,
     device: str | None = None,
+    plots: bool = True,
     progress: Progress = silent,
     log: Callable[[str], None] = lambda line: None,
 ) -> Results:
@@ -56,6 +58,7 @@ def run_bench(
         methods: As for `--methods`, such as `"pof,default[replay_weight=0],joint"`, or a list of names and methods.
         encoder, settings, decoding: These override the profile's. `settings` are fields of `Settings`.
         cache: The folder of the trunk's cache, by default inside `out`.
+        plots: Whether to draw them. The tables and the report are written either way.
         log: Is told of each finished step.
     """
     folder, chosen = Path(out), _profile(profile, protocol, encoder, settings or {}, decoding)
@@ -63,6 +66,7 @@ def run_bench(
     data = load_corpus(corpus, tag_column=tag_column)
     task = make_task(data, protocol)
     _check(entrants, seeds, has_dev=bool(task.dev), place=data.name)
+    plots = plots and can_plot()
     config = {
         "corpus": data.describe(),
         "protocol": task.describe(),
@@ -99,6 +103,9 @@ def run_bench(
                         log=log,
                     )
                     _finish(trial, results, folder)
+                    write_outputs(folder, plots=plots)
+        else:
+            write_outputs(folder, plots=plots)
         return open_results(folder, config)
 
 

@@ -62,7 +62,7 @@ class Trial:
     def _first_step(self) -> tuple[Model, list[Record]]:
         """It is plain cross-entropy under every method, so methods share it unless they remember something of it."""
         method = self.entrant.method
-        remembers = type(method).remember is not Method.remember or method.name == _REVIEW
+        remembers = type(method).remember is not Method.remember
         state = self._state("first", *([method.name, self.entrant.describe()["method_settings"]] if remembers else []))
         if saved := state.load(self.base):
             model, steps = saved
@@ -91,7 +91,7 @@ class Trial:
     ) -> tuple[Model, Record, Predictions]:
         method, settings = self.entrant.method, self.entrant.settings_at(step, self.seed)
         learn: Callable[..., tuple[Model, Trunk]] = learn_step
-        if method.name == _REVIEW and step:
+        if method.name == _REVIEW:
             from evertag.bench.review import review_step
 
             learn = review_step

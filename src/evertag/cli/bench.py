@@ -48,15 +48,18 @@ def bench(
     decoding: Annotated[str | None, _option("For the headline: argmax, boundary or prototypes.", _TRAINING)] = None,
     cache: Annotated[Path | None, _option("The trunk's cache; by default OUT/cache.", _TRAINING)] = None,
     device: Annotated[str | None, _option("Such as cpu or cuda:0.", _TRAINING)] = None,
+    plots: Annotated[bool, typer.Option(help="Draw the plots, which needs matplotlib.")] = True,
 ) -> None:
     """Compare methods under the papers' class-incremental protocol.
 
     Example: evertag bench my-corpus --first 6 --per-step 6 --methods pof,extendner --profile quick --out runs/first
     """
     from evertag.bench.entrants import assignments, split_list
+    from evertag.bench.outputs import REPORT
     from evertag.bench.presets import find_preset
     from evertag.bench.protocol import ORDERS, Protocol
     from evertag.bench.runner import run_bench
+    from evertag.bench.tables import headline
     from evertag.cli import console
 
     types = order if order is None or order in ORDERS else tuple(split_list(order))
@@ -82,7 +85,7 @@ def bench(
     )
     named = {name: value for name, value in (("train_layers", train_layers), ("epochs", epochs)) if value is not None}
     with console.progress_bars() as progress:
-        run_bench(
+        results = run_bench(
             corpus,
             out,
             protocol,
@@ -95,6 +98,13 @@ def bench(
             tag_column=tag_column,
             cache=cache,
             device=device,
+            plots=plots,
             progress=progress,
-            log=lambda line: console.err.print(console.plain(line)),
+            log=console.note,
         )
+    figures = headline(results)
+    table = console.table(*figures.headers)
+    for row in figures.rows:
+        table.add_row(*map(console.plain, row))
+    console.out.print(table)
+    console.note(f"Macro-F1 after the last step and on average. The rest is in {out / REPORT}.")

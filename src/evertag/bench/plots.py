@@ -1,0 +1,99 @@
+"""The step-wise curves and the type-by-step heat maps, as image files. They need matplotlib."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from evertag.bench.joint import Joint
+from evertag.bench.measures import DECODINGS
+from evertag.bench.results import Results
+from evertag.bench.summary import Group, groups, title, types_of
+from evertag.errors import require
+
+# Text stays text and ids are fixed, so that the files are small and change only when the figures do.
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "evertag", "text.parse_math": False, "font.size": 9}
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294")
+_MARKERS = "os^Dv"
+_PANELS_ACROSS = 6
+
+
+def require_matplotlib() -> Any:
+    return require("matplotlib", extra="bench", purpose="Drawing the plots")
+
+
+def draw_plots(results: Results) -> dict[str, bytes]:
+    """The contents of each file, by its name."""
+    with require_matplotlib().rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's own fonts draw an SVG's text
+        headline = _curves(results, None)
+        files = {"curves.svg": _encode(headline, "svg"), "curves.png": _encode(headline, "png")}
+        files |= {f"curves-{decoding}.svg": _encode(_curves(results, decoding), "svg") for decoding in DECODINGS}
+        return files | {"types.png": _encode(_heat_maps(results), "png")}
+
+
+def _figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def _encode(figure: Any, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, dpi=100, metadata={"Date": None} if kind == "svg" else None)
+    return buffer.getvalue()
+
+
+def _curves(results: Results, decoding: str | None) -> Any:
+    methods = groups(results)
+    names = [group.label if decoding else f"{group.label} ({group.decoding})" for group in methods]
+    figure = _figure(6.5 + 0.07 * max(map(len, names)), max(4.2, 0.2 * len(methods) + 0.8))
+    axes, legend = figure.subplots(), []
+    steps = np.arange(len(results["config"]["protocol"]["steps"])) + 1
+    for index, (group, name) in enumerate(zip(methods, names, strict=True)):
+        curve = group.curve(decoding)
+        means, deviations = np.array([(f1.mean, f1.deviation or 0) if f1 else (np.nan, 0) for f1 in curve]).T
+        style = {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
+        if group.runs[0]["method_name"] == Joint.name:
+            style = {"color": "black", "linestyle": "--"}
+        (line,) = axes.plot(steps, means, linewidth=1.4, markersize=4, **style)
+        if deviations.any():
+            axes.fill_between(steps, means - deviations, means + deviations, color=style["color"], alpha=0.15, lw=0)
+        legend.append((means[-1], line, name))
+    axes.set(
+        xlabel="Step", ylabel="Macro-F1 on the types so far", xticks=steps[:: len(steps) // 25 + 1], ylim=(0, None)
+    )
+    axes.set_title(title(results) + (f", {decoding} decoding" if decoding else ""), fontsize=10)
+    axes.grid(axis="y", color="#dddddd")
+    axes.spines[["top", "right"]].set_visible(False)
+    _, lines, ordered = zip(*sorted(legend, key=lambda entry: -entry[0]), strict=True)  # as the lines end
+    figure.legend(lines, ordered, loc="outside right upper", frameon=False)
+    return figure
+
+
+def _heat_maps(results: Results) -> Any:
+    methods, types = groups(results), types_of(results)
+    across = min(len(methods), _PANELS_ACROSS)
+    down = -(-len(methods) // across)
+    figure = _figure(1.5 + 0.05 * max(map(len, types)) + 1.7 * across, down * (1 + 0.11 * max(len(types), 12)))
+    panels = figure.subplots(down, across, squeeze=False).ravel()
+    for index, (axes, group) in enumerate(zip(panels, methods, strict=False)):
+        image = _heat_map(axes, group, () if index % across else types)
+    for axes in panels[len(methods) :]:
+        axes.set_visible(False)
+    figure.colorbar(image, ax=panels[:across], label="F1", shrink=0.6, aspect=40)
+    figure.suptitle(title(results), fontsize=10)
+    return figure
+
+
+def _heat_map(axes: Any, group: Group, names: Sequence[str]) -> Any:
+    f1 = np.array(group.type_f1(), dtype=float).T
+    image = axes.imshow(f1, vmin=0, vmax=100, cmap="viridis", aspect="auto", interpolation="nearest")
+    shown = range(0, f1.shape[1], f1.shape[1] // 7 + 1)
+    axes.set_xticks(shown, [str(step + 1) for step in shown], fontsize=7)
+    axes.set_yticks(range(len(names)), names, fontsize=6)
+    axes.set_xlabel("Step", fontsize=7)
+    axes.set_title(group.label.replace("[", "\n[").replace(",", ",\n"), fontsize=8)
+    return image

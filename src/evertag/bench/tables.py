@@ -1,0 +1,115 @@
+"""The result tables, and their Markdown and LaTeX forms."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evertag.bench.measures import DECODINGS, mean
+from evertag.bench.results import Results
+from evertag.bench.summary import Group, Spread, conditions, groups, spread, title
+
+Cell = str | Spread | None
+_LATEX = {
+    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `n_names` columns hold names, and the others numbers."""
+
+    title: str
+    note: str
+    headers: Sequence[str]
+    cells: Sequence[Sequence[Cell]]
+    n_names: int = 1
+
+    @property
+    def rows(self) -> list[list[str]]:
+        return [["-" if cell is None else str(cell) for cell in row] for row in self.cells]
+
+
+def headline(results: Results) -> Table:
+    return Table(
+        "Macro-F1",
+        "Last is after the last step (A_T), and Average is over all steps (A_avg). With several seeds, figures are "
+        "the mean and the standard deviation.",
+        ["Method", "Decoding", "Seeds", "Last", "Average"],
+        [
+            [group.label, group.decoding, str(len(group.runs)), *_totals(group, group.decoding)]
+            for group in groups(results)
+        ],
+        n_names=2,
+    )
+
+
+def tables(results: Results) -> list[Table]:
+    methods, n_steps = groups(results), len(results["config"]["protocol"]["steps"])
+    return [
+        headline(results),
+        Table(
+            "Macro-F1 under each decoding",
+            "The same models, decoded three ways. Compare within a column to see what training alone changes.",
+            ["Method", *(f"{when}, {decoding}" for decoding in DECODINGS for when in ("Last", "Average"))],
+            [[g.label, *(cell for decoding in DECODINGS for cell in _totals(g, decoding))] for g in methods],
+        ),
+        Table(
+            "Macro-F1 by step",
+            "Each method under its headline decoding, on all the types learned so far.",
+            ["Method", *(str(step + 1) for step in range(n_steps))],
+            [[group.label, *group.curve()] for group in methods],
+        ),
+        Table(
+            "Old types, new types and cost",
+            "Old and New are macro-F1, averaged over the steps after the first. Forgetting is the old types' mean "
+            "fall from their best, at the last step. Minutes are for training, with whatever was already cached.",
+            ["Method", "Old", "New", "Forgetting", "Last micro-F1", "Minutes", "Replay kB", "Span prototypes kB"],
+            [_details(group) for group in methods],
+        ),
+    ]
+
+
+def _totals(group: Group, decoding: str) -> list[Cell]:
+    names = ("last_macro_f1", "average_macro_f1")
+    return [spread(run["decodings"][decoding][name] for run in group.runs) for name in names]
+
+
+def _details(group: Group) -> list[Cell]:
+    runs, last = group.runs, group.runs[0]["steps"][-1]
+    return [
+        group.label,
+        *(spread(mean(step[name] for step in run["steps"][1:]) for run in runs) for name in ("old_f1", "new_f1")),
+        spread(run["steps"][-1]["forgetting"] for run in runs),
+        spread(run["last_micro_f1"] for run in runs),
+        f"{sum(run['seconds'] for run in runs) / len(runs) / 60:.1f}",
+        f"{last['replay_bytes'] / 1000:,.0f}",
+        f"{last['prototype_bytes'] / 1000:,.0f}" if group.decoding == "prototypes" else None,
+    ]
+
+
+def to_markdown(results: Results) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\|*<>`\[\]]", r"\\\g<0>", text)
+
+    lines = [f"# {escape(title(results))}", "", escape(conditions(results))]
+    for table in tables(results):
+        rule = ["---"] * table.n_names + ["--:"] * (len(table.headers) - table.n_names)
+        lines += ["", f"## {table.title}", "", table.note, ""]
+        lines += [f"| {' | '.join(map(escape, row))} |" for row in (table.headers, rule, *table.rows)]
+    return "\n".join(lines) + "\n"
+
+
+def to_latex(results: Results) -> str:
+    def escape(text: str) -> str:
+        return text.translate(str.maketrans(_LATEX))
+
+    lines = [r"% Needs \usepackage{booktabs}.", f"% {conditions(results)}"]
+    for table in tables(results):
+        header, *rows = (" & ".join(map(escape, row)) + r" \\" for row in (table.headers, *table.rows))
+        columns = "l" * table.n_names + "r" * (len(table.headers) - table.n_names)
+        caption = escape(f"{table.title}: {title(results)}. {table.note}")
+        lines += ["", r"\begin{table*}", r"\centering\small", rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header]
+        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table*}"]
+    return "\n".join(lines) + "\n"

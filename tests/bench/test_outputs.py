@@ -1,0 +1,112 @@
+import json
+import random
+import re
+import sys
+from html.parser import HTMLParser
+
+import pytest
+
+from evertag.bench.measures import DECODINGS, summarise
+from evertag.bench.outputs import write_outputs
+from evertag.bench.presets import FEW_NERD
+from evertag.bench.report import to_html
+from evertag.bench.results import read_results, write_results
+from evertag.bench.tables import headline, to_latex, to_markdown
+from evertag.errors import EvertagWarning
+
+HOSTILE = '<script>a_b|&"$\\frac$'
+
+
+@pytest.fixture(scope="module")
+def real(bench, tmp_path_factory):
+    out = tmp_path_factory.mktemp("real")
+    return out, bench(out, "pof", seeds=[0, 1])
+
+
+def invented(real, types, per_step, labels):
+    """Results of the real form, with random figures."""
+    rng, results = random.Random(0), json.loads(json.dumps(real))
+    starts, pattern = range(0, len(types), per_step), results["runs"][0]
+    results["config"]["protocol"]["steps"] = [types[start : start + per_step] for start in starts]
+
+    def step(n_types):
+        f1 = [round(rng.uniform(0, 100), 2) for _ in range(n_types)]
+        scores = {**pattern["steps"][1]["decodings"]["argmax"], "macro_f1": f1[0], "type_f1": f1}
+        return {**pattern["steps"][1], "decodings": dict.fromkeys(DECODINGS, scores)}
+
+    size = range(len(types) + 1)
+    results["runs"] = [
+        {
+            **pattern,
+            **summarise([step(start + per_step) for start in starts], "argmax"),
+            "method": label,
+            "confusion": [[rng.randint(20, 150) if i == j else rng.randint(0, 9) // 7 for j in size] for i in size],
+        }
+        for label in labels
+    ]
+    return results
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_seeds_give_a_mean_and_a_spread(real):
+    results = json.loads(json.dumps(real[1]))
+    for run, last in zip(results["runs"], (40, 44), strict=True):
+        run["decodings"]["argmax"] |= {"last_macro_f1": last, "average_macro_f1": 50}
+    assert headline(results).rows == [["pof", "argmax", "2", "42.00 ± 2.83", "50.00 ± 0.00"]]
+    assert "| pof | argmax | 2 | 42.00 ± 2.83 | 50.00 ± 0.00 |" in to_markdown(results)
+    assert r"pof & argmax & 2 & 42.00 $\pm$ 2.83 & 50.00 $\pm$ 0.00 \\" in to_latex(results)
+
+
+def test_the_report_shows_the_sentences_beside_the_gold(real):
+    texts = json.loads((real[0] / "examples.json").read_text())["texts"]
+    page = Page((real[0] / "report.html").read_text())
+    assert len(texts) == 8 and all(text in page.text for text in texts)
+    assert page.text.count("Gold annotation") == 8
+
+
+def test_the_report_is_self_contained_and_any_name_is_only_text(real, tmp_path):
+    pytest.importorskip("matplotlib")
+    results = invented(real[1], [HOSTILE, "B"], 1, [HOSTILE])
+    results["config"]["corpus"]["name"] = HOSTILE
+    write_results(tmp_path, results)
+    write_outputs(tmp_path)
+    page = Page((tmp_path / "report.html").read_text())
+    assert "script" not in page.tags and HOSTILE in page.text
+    assert len(page.links) == 4 and all(link.startswith("data:image/svg+xml") for link in page.links)
+    assert (tmp_path / "plots" / "types.png").read_bytes().startswith(b"\x89PNG")
+    assert "&lt;script&gt;" in (tmp_path / "plots" / "curves.svg").read_text()
+
+    spans = [[[0, 8, HOSTILE]]]
+    examples = {"texts": [HOSTILE * 2], "gold": spans, "runs": [{"method": HOSTILE, "seed": 0, "entities": spans}]}
+    html = to_html(results, {}, examples)
+    assert "script" not in Page(html).tags and '<mark class="right">&lt;script&gt;<small>' in html
+    assert r"\textless{}script\textgreater{}a\_b\textbar{}\&" in to_latex(results)
+    row = next(line for line in to_markdown(results).splitlines() if "| argmax |" in line)
+    assert len(re.findall(r"(?<!\\)\|", row)) == 6
+
+
+def test_results_of_few_nerds_size_stay_small(real, tmp_path):
+    results = invented(real[1], list(FEW_NERD), 6, [f"method-{i}" for i in range(16)])
+    write_results(tmp_path, results)
+    assert read_results(tmp_path) == results
+    assert (tmp_path / "results.json").stat().st_size < 600_000
+
+
+def test_without_matplotlib_all_but_the_plots_is_written(bench, real, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.warns(EvertagWarning, match=r'pip install "\.\[bench\]"'):
+        bench(real[0], "pof", plots=True)
+    assert "need matplotlib" in (real[0] / "report.html").read_text() and not (real[0] / "plots").exists()

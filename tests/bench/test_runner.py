@@ -1,0 +1,187 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from evertag.bench import trial
+from evertag.bench.corpus import load_corpus
+from evertag.bench.profiles import find_profile
+from evertag.bench.protocol import Protocol
+from evertag.errors import EvertagError
+
+ENOUGH = {"epochs": 12, "head_rate": 0.03, "precision": "fp32"}
+
+
+class Killed(BaseException):
+    pass
+
+
+class Trainer:
+    """Notes the steps that are trained, and dies when it has trained `limit`."""
+
+    def __init__(self, learn):
+        self.learn, self.calls, self.limit = learn, [], None
+
+    def __call__(self, model, documents, method, settings, **options):
+        if len(self.calls) == self.limit:
+            raise Killed
+        self.calls.append({"method": method.name, "documents": documents, "settings": settings, **options})
+        return self.learn(model, documents, method, settings, **options)
+
+    @property
+    def steps(self):
+        return [(call["method"], call["new_types"][0]) for call in self.calls]
+
+
+@pytest.fixture
+def trainer(monkeypatch):
+    monkeypatch.setattr(trial, "learn_step", spy := Trainer(trial.learn_step))
+    return spy
+
+
+@pytest.fixture(scope="module")
+def finished(bench, tmp_path_factory):
+    out = tmp_path_factory.mktemp("finished")
+    return out, bench(out, "finetune,pof,default,joint", settings=ENOUGH)
+
+
+def figures(run):
+    return [(step["decodings"], step["loss"]) for step in run["steps"]], run["confusion"]
+
+
+def test_methods_fall_between_the_bounds(finished):
+    finetune, pof, default, joint = finished[1]["runs"]
+    last = [run["decodings"]["boundary"]["last_macro_f1"] for run in (finetune, pof, default, joint)]
+    assert last[0] + 20 < min(last[1:3]) and last[3] > 90
+    assert finetune["steps"][-1]["forgetting"] > 40
+    assert [run["decoding"] for run in finished[1]["runs"]] == ["argmax", "argmax", "prototypes", "boundary"]
+
+
+def test_the_headline_figures_follow_from_the_steps(finished):
+    out, results = finished
+    assert json.loads((out / "results.json").read_text()) == results
+    for run in results["runs"]:
+        macro = [step["decodings"][run["decoding"]]["macro_f1"] for step in run["steps"]]
+        assert [step["macro_f1"] for step in run["steps"]] == macro
+        assert (run["last_macro_f1"], run["average_macro_f1"]) == (macro[-1], pytest.approx(sum(macro) / 3, abs=0.01))
+        assert [len(step["decodings"]["argmax"]["type_f1"]) for step in run["steps"]] == [2, 4, 6]
+    finetune, pof = ([step["replay_bytes"] for step in run["steps"]] for run in results["runs"][:2])
+    assert (finetune, pof) == ([0, 0, 0], [n_tags * (2 * 32 + 3) * 8 for n_tags in (4, 8, 12)])
+
+
+def test_only_ignored_files_hold_corpus_text_or_paths(finished, toy_corpus):
+    out, _ = finished
+    ignored = {line.strip("/") for line in (out / ".gitignore").read_text().splitlines()}
+    kept = {path.name: path.read_text() for path in out.iterdir() if path.name not in ignored}
+    assert set(kept) == {".gitignore", "results.json", "tables.md", "tables.tex"}
+    secrets = [str(out.parent), *(document.text for document in load_corpus(toy_corpus).test)]
+    assert not [secret for secret in secrets for text in kept.values() if secret in text]
+    assert sorted(path.name.split("-")[0] for path in (out / "state").iterdir() if path.is_dir()) == ["first"]
+
+
+def test_step_one_is_trained_once_for_each_seed_and_head(bench, trainer, tmp_path):
+    runs = bench(tmp_path, "finetune,pof,lucir,podnet")["runs"]
+    bench(tmp_path, "finetune", seeds=[0, 1])
+    assert [method for method, first in trainer.steps if first == "CITY"] == ["finetune", "lucir", "finetune"]
+    assert runs[0]["steps"][0]["decodings"] == runs[1]["steps"][0]["decodings"]
+    assert [call["settings"].seed for call in trainer.calls[-4:]] == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "method", ["pof", "lucir", "default[train_layers=all]", "learn-and-review[generator_width=8,generator_epochs=1]"]
+)
+def test_a_killed_run_continues_to_the_same_figures(bench, tmp_path, method):
+    def die_after_step_two(line):
+        if "step 2 of 3" in line:
+            raise Killed
+
+    (unbroken,) = bench(tmp_path / "unbroken", method)["runs"]
+    with pytest.raises(Killed):
+        bench(tmp_path / "killed", method, log=die_after_step_two)
+    lines, stages = [], []
+    options = {"log": lines.append, "progress": lambda stage, total: stages.append(stage) or (lambda done: None)}
+    (resumed,) = bench(tmp_path / "killed", method, **options)["runs"]
+    assert "continuing after step 2" in lines[0] and stages.count("Scoring") == 1
+    assert figures(resumed) == figures(unbroken)
+
+
+def test_a_damaged_state_is_trained_again(bench, trainer, tmp_path):
+    trainer.limit = 2
+    with pytest.raises(Killed):
+        bench(tmp_path, "pof")
+    (weights,) = tmp_path.glob("state/run-*/step-0002/top.safetensors")
+    weights.write_bytes(weights.read_bytes()[:100])
+    trainer.limit = None
+    with pytest.warns(UserWarning, match="damaged"):
+        bench(tmp_path, "pof")
+    assert [first for _, first in trainer.steps] == ["CITY", "FOOD", "FOOD", "SPORT"]
+
+
+def test_results_alone_are_continued_elsewhere(bench, finished, trainer, tmp_path):
+    shutil.copy(finished[0] / "results.json", tmp_path)
+    assert bench(tmp_path, "pof,joint", settings={**ENOUGH, "cache_mb": 5}) == finished[1]
+    assert not trainer.calls and "None are here" in (tmp_path / "report.html").read_text()
+
+    runs = bench(tmp_path, "pof,pof[replay_weight=0,epochs=1]", settings=ENOUGH)["runs"]
+    assert runs[:-1] == finished[1]["runs"] and len(trainer.calls) == 3
+    assert runs[-1]["method"] == "pof[epochs=1,replay_weight=0]"
+    assert (runs[-1]["method_settings"]["replay_weight"], runs[-1]["settings"]["epochs"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"protocol": Protocol(first=2, per_step=2, split="dev")}, 'protocol.split is "test" there and "dev" here'),
+        ({"settings": {**ENOUGH, "epochs": 3}, "seeds": [1]}, "settings.epochs is 12 there and 3 here"),
+        ({"decoding": "boundary"}, 'decoding is "argmax" there'),
+        ({"encoder": "another/encoder"}, "another configuration: encoder"),
+    ],
+)
+def test_a_changed_configuration_stops_before_training(bench, finished, trainer, options, message):
+    before = (finished[0] / "results.json").read_bytes()
+    with pytest.raises(EvertagError, match=message):
+        bench(finished[0], "extendner,pof", **{"settings": ENOUGH, **options})
+    assert not trainer.calls and (finished[0] / "results.json").read_bytes() == before
+
+
+def test_damaged_results_are_not_overwritten(bench, tmp_path):
+    (tmp_path / "results.json").write_text("[1")
+    with pytest.raises(EvertagError, match="cannot read these as bench results"):
+        bench(tmp_path, "pof")
+    assert (tmp_path / "results.json").read_text() == "[1"
+
+
+def test_two_benches_cannot_share_a_folder(bench, finished):
+    with FileLock(finished[0] / "state" / "lock"), pytest.raises(EvertagError, match="another bench is writing"):
+        bench(finished[0], "pof")
+
+
+def test_the_paper_profile_runs_end_to_end(bench, trainer, tmp_path):
+    assert [find_profile("paper", per_step=n).settings.epochs for n in (1, 2, 6)] == [10, 20, 10]
+    (run,) = bench(tmp_path, "default", profile="paper", settings={}, protocol=Protocol(first=3, per_step=3))["runs"]
+    first, second = trainer.calls
+    assert (first["settings"].early_rate, second["settings"].early_rate) == (2e-3, None)
+    assert {entity.type for document in second["dev"] for entity in document.entities} == set(second["new_types"])
+    assert run["decoding"] == "argmax" and [step["epochs"] for step in run["steps"]] == [10, 10]
+    assert run["settings"].items() >= {"optimizer": "sgd", "train_layers": "all", "keep_best": True}.items()
+    assert run["steps"][0]["macro_f1"] > 0
+
+
+def test_the_documented_plug_in_runs(bench, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "bench.md").read_text()
+    source = next(block for block in re.findall(r"```python\n(.*?)```", page, re.S) if "class " in block)
+    (tmp_path / "anchored.py").write_text(source)
+    (run,) = bench(tmp_path / "out", f"{tmp_path}/anchored.py:Anchored[anchor_weight=5]")["runs"]
+    assert (run["method"], run["method_settings"]["anchor_weight"]) == ("anchored[anchor_weight=5]", 5)
+    assert run["steps"][-1]["loss"]["anchor"] > 0
+    assert str(tmp_path) not in (tmp_path / "out" / "results.json").read_text()
+
+
+def test_an_encoder_that_already_tags_is_refused(bench, tmp_path):
+    import tiny
+
+    with pytest.raises(EvertagError, match="bare encoder"):
+        bench(tmp_path / "out", "pof", encoder=tiny.encoder(tmp_path / "tagger", labels=["O", "B-X", "I-X"]))
