@@ -42,7 +42,7 @@ class LearnAndReview(ExtendNer):
     sample_ratio: float = 0.5
     generator_width: int = 64
     generator_pieces: int = 6000
-    generator_epochs: int = 8
+    generator_epochs: int = 5
 
     def remember(self, step: Step) -> dict[str, np.ndarray]:
         with torch.enable_grad():

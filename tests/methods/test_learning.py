@@ -1,0 +1,171 @@
+"""Every method through real steps on the tiny encoder."""
+
+import re
+import runpy
+from dataclasses import fields, replace
+from functools import cache
+from pathlib import Path
+
+import pytest
+import tiny
+import torch
+
+import evertag
+from evertag.bench.review import generate, review_step
+from evertag.errors import EvertagError, EvertagWarning
+from evertag.methods.generator import Generator, count_generators, stored_generator
+from evertag.methods.learn_and_review import LearnAndReview
+from evertag.methods.registry import BUILT_IN, find_method
+from evertag.model.memory import Memory
+from evertag.model.model import open_model
+from evertag.scoring import score
+from evertag.training.settings import Settings
+from evertag.training.step import learn_step
+
+MANUAL = Path(__file__).parents[2] / "docs" / "methods.md"
+FAST = {"epochs": 10, "batch_size": 16, "learning_rate": 3e-3, "head_rate": 2e-2, "precision": "fp32"}
+BRIEF = Settings(epochs=2, batch_size=16, precision="fp32")
+DRUGS, TEST = tiny.corpus(["DRUG"], seed=1), tiny.corpus(["CITY", "PERSON", "DRUG"], n=48, seed=9)
+
+
+def f1(tagged):
+    """On the old types together, and on the new one."""
+    types = score(TEST, tagged).types
+    return (types["CITY"].f1 + types["PERSON"].f1) / 2, types["DRUG"].f1
+
+
+def old_and_new(model):
+    return f1(model.predictor().tag(TEST, "argmax"))
+
+
+def learn(model, documents, name, settings, **options):
+    run = review_step if name == LearnAndReview.name else learn_step
+    return run(model, documents, find_method(name), settings, **options)[0]
+
+
+@pytest.fixture(scope="module")
+def after(bare_encoder):
+    """The model after a method's first or second step. Methods share the first where it is the same."""
+
+    @cache
+    def model(name, step):
+        if step == 2:
+            return learn(model(name, 1), DRUGS, name, Settings(**FAST))
+        shared = "lucir" if BUILT_IN[name].cosine_head else name if name == LearnAndReview.name else "finetune"
+        if shared != name:
+            return model(shared, 1)
+        return learn(open_model(bare_encoder, "tiny"), tiny.corpus(["CITY", "PERSON"]), name, Settings(**FAST))
+
+    return model
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_method_learns_the_new_type_and_keeps_the_old(after, name):
+    old, new = old_and_new(after(name, 2))
+    # LUCIR's features can hardly move, and PODNet has nothing that keeps new tags off unmarked words.
+    assert new > {"lucir": 50, "podnet": 20}.get(name, 70)
+    if name == "finetune":
+        assert old < 30
+    else:
+        assert old > old_and_new(after("finetune", 2))[0] + (40 if name == "podnet" else 65)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_method_takes_more_examples_of_known_types(after, name):
+    before = after(name, 2)
+    documents = tiny.corpus(["CITY"], n=24, seed=2)
+    model = learn(before, documents, name, BRIEF)
+    assert model.manifest.types == before.manifest.types
+    assert model.network.fingerprint() != before.network.fingerprint()
+    added = model.memory.words.count - before.memory.words.count
+    assert added[::2].tolist() == [sum(len(document.entities) for document in documents), 0, 0]
+    assert old_and_new(model)[0] >= old_and_new(before)[0] - 10
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_folded_tags_and_bf16_leave_the_loss_in_bounds(after, name):
+    """Each file leaves out a new type, one overrules the teacher, and some text has no annotation at all."""
+    documents = [*tiny.corpus(["DRUG", "CITY"], n=8), *tiny.corpus(["FOOD"], n=8, seed=3)]
+    model = learn(after(name, 1), documents, name, replace(BRIEF, precision="bf16"), unlabelled=TEST[:8])
+    assert all(0 <= term < 30 for term in model.manifest.steps[-1]["loss"].values())
+
+
+def test_review_records_one_step_and_keeps_a_generator_for_each(after):
+    model = after(LearnAndReview.name, 2)
+    assert [(step["method"], step["types"]) for step in model.manifest.steps] == [
+        (LearnAndReview.name, ["CITY", "PERSON"]),
+        (LearnAndReview.name, ["DRUG"]),
+    ]
+    assert model.manifest.steps[-1]["review"]["generated"] == len(DRUGS) // 2
+    assert count_generators(model.memory.extra) == 2
+
+
+def test_generated_text_is_seeded_survives_saving_and_resembles_the_steps(after, tmp_path):
+    model = after(LearnAndReview.name, 2)
+    (tmp_path / "memory").write_bytes(model.memory.to_bytes())
+    documents = generate(model, 21, seed=0)
+    assert documents == generate(replace(model, memory=Memory.load(tmp_path / "memory")), 21, seed=0)
+    assert documents != generate(model, 21, seed=1)
+    assert len(documents) == 21 and not any("[" in document.text for document in documents)
+    assert any(name in document.text for document in documents for name in ("New York", "Hong Kong"))
+
+
+def test_a_generator_memorises_a_sentence_without_its_rare_pieces():
+    torch.manual_seed(0)
+    sentences = [torch.tensor([7, 3, 9, 100 + i]).numpy() for i in range(4)]
+    generator = Generator.fit(sentences, width=32, n_pieces=3, epochs=1, device=torch.device("cpu"))
+    assert stored_generator(generator.to_arrays(0), 0).sample(3, torch.Generator().manual_seed(0)) == [[7, 3, 9]] * 3
+
+
+def test_review_warns_of_a_model_with_no_generator_and_refuses_other_methods(after):
+    with pytest.warns(EvertagWarning, match="no generator"):
+        model = learn(after("finetune", 1), DRUGS[:8], LearnAndReview.name, BRIEF)
+    assert model.manifest.steps[-1]["review"]["generated"] == 0
+    with pytest.raises(EvertagError, match="not pof"):
+        review_step(model, DRUGS, find_method("pof"), BRIEF)
+
+
+def snippets(language):
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+
+
+@pytest.fixture
+def plug_in(tmp_path, monkeypatch):
+    """The manual's method, as `my_method.py` in the working directory and on the import path."""
+    (tmp_path / "my_method.py").write_text(snippets("python")[0])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    return tmp_path
+
+
+def test_the_manuals_method_learns_from_its_file(after, plug_in):
+    method = find_method("my_method.py:MyMethod", {"confidence": "0.8"})
+    model, _ = learn_step(after("finetune", 1), DRUGS, method, Settings(**FAST))
+    old, new = old_and_new(model)
+    assert old > 90 and new > 70
+    assert model.manifest.steps[-1]["method_settings"]["confidence"] == 0.8
+
+
+def test_the_manuals_method_is_found_by_its_entry_point(plug_in):
+    (plug_in / "mine-1.dist-info").mkdir()
+    (plug_in / "mine-1.dist-info" / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    entry = snippets("toml")[0].replace("project.entry-points.", "").replace('"', "")
+    (plug_in / "mine-1.dist-info" / "entry_points.txt").write_text(entry)
+    assert type(find_method("my-method")).__name__ == "MyMethod"
+
+
+def test_the_manuals_method_is_taken_as_an_instance(first_model, plug_in):
+    (plug_in / "use.py").write_text(snippets("python")[1])
+    given = {"tagger": evertag.load(first_model), "documents": DRUGS}
+    runpy.run_path("use.py", given)["updated"].save(plug_in / "out")
+    assert '"method": "my-method"' in (plug_in / "out" / "evertag.json").read_text()
+
+
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "span-prototypes"])
+def test_the_manual_lists_each_method_and_setting(name):
+    text = MANUAL.read_text()
+    assert f"`{name}`" in text
+    if not name.startswith("pof-"):
+        for setting in fields(BUILT_IN[name]):
+            default = str(setting.default).lower().removesuffix(".0")
+            assert setting.name == "head_epochs" or f"`{setting.name}={default}`" in text
