@@ -161,13 +161,14 @@ def test_two_benches_cannot_share_a_folder(bench, finished):
 
 def test_the_paper_profile_runs_end_to_end(bench, trainer, tmp_path):
     assert [find_profile("paper", per_step=n).settings.epochs for n in (1, 2, 6)] == [10, 20, 10]
-    (run,) = bench(tmp_path, "default", profile="paper", settings={}, protocol=Protocol(first=3, per_step=3))["runs"]
+    protocol = Protocol(first=3, per_step=3, max_train=64)
+    (run,) = bench(tmp_path, "default", profile="paper", settings={}, protocol=protocol)["runs"]
     first, second = trainer.calls
     assert (first["settings"].early_rate, second["settings"].early_rate) == (2e-3, None)
     assert {entity.type for document in second["dev"] for entity in document.entities} == set(second["new_types"])
     assert run["decoding"] == "argmax" and [step["epochs"] for step in run["steps"]] == [10, 10]
     assert run["settings"].items() >= {"optimizer": "sgd", "train_layers": "all", "keep_best": True}.items()
-    assert run["steps"][0]["macro_f1"] > 0
+    assert run["steps"][0]["loss"]["tags"] < 1.9  # chance is ln 7
 
 
 def test_the_documented_plug_in_runs(bench, tmp_path):

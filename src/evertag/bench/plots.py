@@ -17,7 +17,6 @@ from evertag.errors import require
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "evertag", "text.parse_math": False, "font.size": 9}
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294")
 _MARKERS = "os^Dv"
-_PANELS_ACROSS = 6
 
 
 def require_matplotlib() -> Any:
@@ -31,7 +30,7 @@ def draw_plots(results: Results) -> dict[str, bytes]:
         headline = _curves(results, None)
         files = {"curves.svg": _encode(headline, "svg"), "curves.png": _encode(headline, "png")}
         files |= {f"curves-{decoding}.svg": _encode(_curves(results, decoding), "svg") for decoding in DECODINGS}
-        return files | {"types.png": _encode(_heat_maps(results), "png")}
+        return files | {"types.svg": _encode(_heat_maps(results), "svg")}
 
 
 def _figure(width: float, height: float) -> Any:
@@ -75,23 +74,20 @@ def _curves(results: Results, decoding: str | None) -> Any:
 
 def _heat_maps(results: Results) -> Any:
     methods, types = groups(results), types_of(results)
-    across = min(len(methods), _PANELS_ACROSS)
-    down = -(-len(methods) // across)
-    figure = _figure(1.5 + 0.05 * max(map(len, types)) + 1.7 * across, down * (1 + 0.11 * max(len(types), 12)))
-    panels = figure.subplots(down, across, squeeze=False).ravel()
-    for index, (axes, group) in enumerate(zip(panels, methods, strict=False)):
-        image = _heat_map(axes, group, () if index % across else types)
-    for axes in panels[len(methods) :]:
-        axes.set_visible(False)
-    figure.colorbar(image, ax=panels[:across], label="F1", shrink=0.6, aspect=40)
+    figure = _figure(2.5 + 0.05 * max(map(len, types)) + 1.1 * len(methods), 1.2 + 0.11 * max(len(types), 12))
+    for index, (axes, group) in enumerate(
+        zip(figure.subplots(1, len(methods), squeeze=False)[0], methods, strict=True)
+    ):
+        image = _heat_map(axes, group, () if index else types)
+    figure.colorbar(image, ax=figure.axes, label="F1", shrink=0.6, aspect=30, pad=0.01)
     figure.suptitle(title(results), fontsize=10)
     return figure
 
 
 def _heat_map(axes: Any, group: Group, names: Sequence[str]) -> Any:
     f1 = np.array(group.type_f1(), dtype=float).T
-    image = axes.imshow(f1, vmin=0, vmax=100, cmap="viridis", aspect="auto", interpolation="nearest")
-    shown = range(0, f1.shape[1], f1.shape[1] // 7 + 1)
+    image = axes.imshow(f1, vmin=0, vmax=100, cmap="viridis", aspect="auto", interpolation="none")
+    shown = range(0, f1.shape[1], f1.shape[1] // 4 + 1)
     axes.set_xticks(shown, [str(step + 1) for step in shown], fontsize=7)
     axes.set_yticks(range(len(names)), names, fontsize=6)
     axes.set_xlabel("Step", fontsize=7)

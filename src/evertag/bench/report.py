@@ -36,7 +36,7 @@ def to_html(results: Results, plots: Mapping[str, bytes], examples: Mapping[str,
         _folded((group.label, _heat_map(group, steps)) for group in methods),
         "<h2>Confusion after the last step</h2><p>Entities by gold type (rows) and predicted type (columns), summed "
         "over seeds and shaded by their share of the row. A span with wrong boundaries counts both as missed and as "
-        "spurious.</p>",
+        "spurious. Point at a cell for its count.</p>",
         _folded((group.label, _confusion(group, types)) for group in methods),
         _examples(examples, methods),
         "<h2>Configuration</h2>",
@@ -124,8 +124,8 @@ def _examples(examples: Mapping[str, Any] | None, methods: Sequence[Group]) -> s
         lines |= {label: _marked(text, entities[index], gold) for label, entities in shown.items()}
         rows = "".join(f'<tr><th>{escape(name)}</th><td dir="auto">{line}</td></tr>' for name, line in lines.items())
         sentences.append((text, f'<table class="sentence">{rows}</table>'))
-    key = '<p><mark class="right">Right</mark> in span and type, or <mark class="wrong">wrong</mark>.</p>'
-    return heading + key + _folded(sentences)
+    legend = '<p><mark class="right">Right</mark> in span and type, or <mark class="wrong">wrong</mark>.</p>'
+    return heading + legend + _folded(sentences)
 
 
 def _marked(text: str, entities: Sequence[list[Any]], gold: Sequence[list[Any]] | None) -> str:

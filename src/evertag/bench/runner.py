@@ -67,7 +67,7 @@ def run_bench(
     task = make_task(data, protocol)
     _check(entrants, seeds, has_dev=bool(task.dev), place=data.name)
     plots = plots and can_plot()
-    config = {
+    config: dict[str, Any] = {
         "corpus": data.describe(),
         "protocol": task.describe(),
         "profile": profile,
