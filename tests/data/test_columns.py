@@ -72,6 +72,10 @@ def test_a_quotation_mark_is_a_word_in_tsv(load, header, mark):
     assert load(f"{header}{mark}\tO\nOslo\tB-LOC\n{mark}\tO\n").texts == ['" Oslo "']
 
 
+def test_one_sentence_number_spelled_several_ways(load):
+    assert load("Sentence #,Wort,Tag\n1,in,O\n1.0,old,O\n１,Oslo,B-LOC\n2,go,O\n").texts == ["in old Oslo", "go"]
+
+
 def test_an_unnamed_column_can_number_the_sentences(load):
     assert load("s1,in,O\ns1,Oslo,B-LOC\ns2,go,O\ns2,now,O\n").texts == ["in Oslo", "go now"]
 
@@ -130,6 +134,8 @@ def test_odd_tags_are_reported(load, content, said):
         ('word,tag\nin,O\n",O\nOslo,B-LOC\n",O\n', "line 3: .* runs over several lines"),
         ("Mira took folic acid.\nShe felt better.\n", "no annotations were recognised"),
         ("text,label\ngreat film,positive\ndull,negative\n", "no annotations were recognised"),
+        ("Sentence #,POS,Tag\n1,IN,O\n1,NNP,B-LOC\n", "no column holds words"),
+        ("word,tag\n,O\n,B-LOC\n", "no column holds words"),
         ("", "no annotated records"),
     ],
 )

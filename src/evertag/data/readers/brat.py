@@ -8,7 +8,7 @@ from evertag.data.findings import count, quote
 from evertag.data.readers.drafts import Context, Draft, Mark
 from evertag.errors import EvertagError
 
-_SPAN_LINE = re.compile(r"T\S*\s+(\S.*?) +([0-9]{1,15} +[0-9]{1,15}(?: *; *[0-9]{1,15} +[0-9]{1,15})*)(?:\s(.*))?")
+_SPAN_LINE = re.compile(r"T\S*\s+(\S.{0,200}?)\s+(\d{1,15}\s+\d{1,15}(?: *; *\d{1,15}\s+\d{1,15})*)(?:\s(.*))?")
 _OTHER_LINE = re.compile(r"([REAMN]\d\S*|\*|#\S*)\s")
 
 

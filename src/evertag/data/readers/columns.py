@@ -2,6 +2,7 @@
 
 import re
 import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -83,11 +84,15 @@ def choose_layout(rows: Sequence[Row], header: Sequence[str] | None, name: str, 
         raise _not_annotations(name)
     columns = list(zip(*even, strict=True))
     words, tags = named_columns(header or [""] * width, name, context)
+    if header and context.text_column is None:  # "Sentence" may head the sentences' numbers.
+        words = [i for i in words if plain_name(header[i]) != "sentence" or not _are_positions(columns[i])]
     if context.tag_column is None:
         tags = [_tag_column(columns, tags, words[:1], name, context)]
     word = next((i for i in words if i != tags[0]), None)
     if word is None:
         word = _word_column(columns, tags[0])
+    if word is None or not any(columns[word]):
+        raise EvertagError(f"{name}: no column holds words. Add one, or name it with --text-column.")
     others = [i for i in range(width) if i not in (word, tags[0])]
     groups = [i for i in others if header and _GROUP_HEADING.fullmatch(plain_name(header[i])) and any(columns[i])]
     has_gaps = len([key for key, _ in groupby(any(cells) for _, cells in rows) if key]) > 1
@@ -133,24 +138,30 @@ def _are_chunks(column: Sequence[str]) -> bool:
     return sum(_CHUNK_TAG.fullmatch(cell) is not None for cell in typed) > len(typed) / 2
 
 
-def _word_column(columns: Sequence[Sequence[str]], tag: int) -> int:
+def _word_column(columns: Sequence[Sequence[str]], tag: int) -> int | None:
     """The first richly varied column that holds neither positions, parts of speech nor tags."""
     others = [i for i in range(len(columns)) if i != tag]
     values = {i: set(columns[i]) - {"", "_"} for i in others}
     wordy = [
         i
         for i in others
-        if not all(re.search(r"\d", cell) for cell in values[i])
+        if not _are_positions(values[i])
         and sum(_PART_OF_SPEECH.fullmatch(cell) is not None for cell in columns[i]) <= len(columns[i]) / 2
         and _tag_share(columns[i]) < 0.9
-    ] or others
+    ]
+    if not wordy:
+        return others[0] if len(others) == 1 else None
     most = max(len(values[i]) for i in wordy)
-    return next(i for i in wordy if len(values[i]) * 2 > most or not most)
+    return next(i for i in wordy if len(values[i]) * 2 > most)
+
+
+def _are_positions(cells: Iterable[str]) -> bool:
+    return all(re.search(r"\d", cell) for cell in cells if cell)
 
 
 def _numbers_sentences(column: Sequence[str]) -> bool:
     runs = [cell for cell, _ in groupby(filter(None, column))]
-    return 1 < len(runs) == len(set(runs)) < len(column) and all(re.search(r"\d", cell) for cell in runs)
+    return 1 < len(runs) == len(set(runs)) < len(column) and _are_positions(runs)
 
 
 def _not_annotations(name: str) -> EvertagError:
@@ -181,6 +192,11 @@ def note_title(rows: Iterable[Row], name: str, context: Context) -> None:
             context.findings.warning("title", f"{name}, line {line}", message)
 
 
+def _group_key(cell: str) -> str:
+    """One sentence number however it was typed: 1, 1.0 or a full-width 1."""
+    return "".join(unicodedata.normalize("NFKC", cell).casefold().split()).removesuffix(".0")
+
+
 def rows_to_drafts(rows: Iterable[Row], layout: Layout, name: str, context: Context) -> list[Draft]:
     drafts: list[Draft] = []
     words: list[str] = []
@@ -201,8 +217,9 @@ def rows_to_drafts(rows: Iterable[Row], layout: Layout, name: str, context: Cont
             continue
         for i in layout.groups:
             if cells[i] and cells[i] != group[i]:
+                if _group_key(cells[i]) != _group_key(group[i]):
+                    close()
                 group[i] = cells[i]
-                close()
         if cells[layout.word] == "-DOCSTART-":
             close()
         elif cells[layout.word] or cells[layout.tag]:

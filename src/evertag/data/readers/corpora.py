@@ -20,8 +20,10 @@ from evertag.errors import EvertagError
 Corpus = tuple[str, list[Draft]]
 """A name for messages, and the records."""
 
-DATA_SUFFIXES = (*JSON_SUFFIXES, *CONLL_SUFFIXES, ".txt", ".csv", ".tsv", ".spacy", ".parquet", ".arrow", "")
-DATA_SUFFIXES += (".train", ".dev", ".test", ".testa", ".testb")
+DATA_SUFFIXES = (
+    *(*JSON_SUFFIXES, *CONLL_SUFFIXES, ".txt", ".csv", ".tsv", ".spacy", ".parquet", ".arrow"),
+    *(".train", ".dev", ".test", ".testa", ".testb", ""),
+)
 
 
 def read_corpora(source: object, context: Context) -> list[Corpus]:

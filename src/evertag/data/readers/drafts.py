@@ -1,6 +1,7 @@
 """What a reader is given, and what it hands on: records as the file states them, before any repair."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -69,4 +70,4 @@ class Draft:
 
 def plain_name(name: object) -> str:
     """A key or heading without case, spaces or punctuation: `Sentence #` is `sentence`, `startOffset` `startoffset`."""
-    return re.sub(r"[\W_]+", "", str(name)).lower()
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name))).lower()

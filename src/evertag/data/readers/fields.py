@@ -12,8 +12,10 @@ from evertag.errors import EvertagError
 
 TEXT_KEYS = ("text", "content", "sentence", "document", "data", "fulltext", "rawtext", "sourcetext", "body", "input")
 WORD_KEYS = ("tokens", "words", "tokenizedtext", "token", "text", "sentence")
-_START_KEYS = ("start", "startoffset", "startchar", "begin", "beginoffset", "charstart", "startidx", "startindex")
-_START_KEYS += ("startpos", "startposition", "from", "offset")
+_START_KEYS = (
+    *("start", "startoffset", "startchar", "begin", "beginoffset", "charstart", "startidx", "startindex"),
+    *("startpos", "startposition", "from", "offset"),
+)
 _END_KEYS = ("end", "endoffset", "endchar", "charend", "endidx", "endindex", "endpos", "endposition", "to", "stop")
 _PAIR_KEYS = ("span", "offsets", "offset", "position", "range")
 _TYPE_KEYS = ("label", "labels", "entitytype", "entitygroup", "type", "tag", "category", "class", "entity")
@@ -55,6 +57,8 @@ def words_key(record: Mapping[str, Any], asked: str | None = None) -> str | None
 
 
 def no_text(record: Mapping[str, Any], place: str, remedy: str = "name its key with --text-column") -> EvertagError:
+    if unfit := keys_named(record, ["text"]):
+        return EvertagError(f"{place}: the text is {quote(record[unfit[0]])}, not a string. Correct or remove it.")
     keys = ", ".join(map(quote, list(record)[:12])) or "none"
     return EvertagError(f'{place}: the record has no text (its keys: {keys}). Add "text" or "tokens", or {remedy}.')
 

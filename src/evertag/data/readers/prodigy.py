@@ -5,7 +5,7 @@ from typing import Any
 
 from evertag.data.findings import quote
 from evertag.data.readers import fields
-from evertag.data.readers.drafts import Context, Draft, Mark
+from evertag.data.readers.drafts import Context, Draft, Mark, plain_name
 from evertag.data.readers.json_values import Record
 from evertag.data.readers.records import text_draft
 from evertag.errors import EvertagError
@@ -14,7 +14,7 @@ _ANSWERS = ("accept", "reject", "ignore")
 
 
 def is_prodigy(record: dict[str, Any]) -> bool:
-    marked = record.get("answer") in _ANSWERS or "_input_hash" in record or "_view_id" in record
+    marked = _answer(record) in _ANSWERS or "_input_hash" in record or "_view_id" in record
     return marked and "entities" not in record
 
 
@@ -24,8 +24,8 @@ def read_prodigy(records: Iterable[Record], name: str, context: Context) -> list
     for value, place in records:
         record = fields.as_object(value, place)
         spans = [fields.as_object(span, place) for span in fields.as_items(record.get("spans"), "spans", place)]
-        binary, answer = record.get("_view_id") == "ner", record.get("answer")
-        if answer != "accept" and not (binary and any(span.get("answer") == "accept" for span in spans)):
+        binary, answer = record.get("_view_id") == "ner", _answer(record)
+        if answer != "accept" and not (binary and any(_answer(span) == "accept" for span in spans)):
             reason = "has no answer" if answer is None else f"was answered {quote(answer)}"
             context.findings.warning("unannotated", place, f"the record {reason}, and was left out.")
             continue
@@ -33,7 +33,7 @@ def read_prodigy(records: Iterable[Record], name: str, context: Context) -> list
         draft.extra = {k: v for k, v in draft.extra.items() if k not in ("spans", "answer") and not k.startswith("_")}
         draft.confirmed, draft.joined = True, False
         for span in spans:
-            verdict = span.get("answer", answer)
+            verdict = _answer(span) or answer
             marks = _marks(span, record, draft)
             if verdict == "accept":
                 draft.marks += marks
@@ -52,6 +52,10 @@ def read_prodigy(records: Iterable[Record], name: str, context: Context) -> list
             first.marks += [mark for mark in draft.marks if (mark.start, mark.end, mark.type) not in known]
             first.unknown = first.unknown if binary else []
     return list(drafts.values())
+
+
+def _answer(item: dict[str, Any]) -> str | None:
+    return None if item.get("answer") is None else plain_name(item["answer"])
 
 
 def _marks(span: dict[str, Any], record: dict[str, Any], draft: Draft) -> list[Mark]:
