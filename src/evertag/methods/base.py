@@ -26,7 +26,7 @@ class Step:
         teacher: Gives the teacher's `(n_words, n_old)` logits and `(n_words, width)` features, loading them whole.
         memory: Statistics of the old types, and whatever earlier steps remembered.
         head: The student's head.
-        pieces: Each sentence's piece ids.
+        pieces: Each window's piece ids. A sentence is one window unless it is very long.
     """
 
     n_old: int
@@ -53,7 +53,7 @@ class Batch:
         head: The student's head, to apply to replayed features.
         encode: Gives the student's logits for any words of the step, with no dropout and no gradient.
         layers, attentions, piece_mask: For a method that sets `inspects_layers`: each trained layer's output, its
-            `(n_sentences, n_heads, length, length)` attention, and the `(n_sentences, length)` mask of real pieces.
+            `(n_windows, n_heads, length, length)` attention, and the `(n_windows, length)` mask of real pieces.
     """
 
     tags: Tensor
@@ -99,6 +99,7 @@ class Method:
         inspects_layers: The batch carries every trained layer's output and attention, the teacher's too.
         cosine_head: Such a head cannot be saved as a plain checkpoint, so the method runs in `bench` only.
         head_epochs: Epochs of the same loss on the head alone, over the teacher's features, before the top trains.
+        stand_ins: Made-up phrases of old types to add to the data as unmarked text, for each real sentence.
     """
 
     name: ClassVar[str]
@@ -109,9 +110,10 @@ class Method:
     bench_only: ClassVar[bool] = False
 
     head_epochs: int = 0
+    stand_ins: float = 0.0
 
     def prepare(self, step: Step) -> Any:
-        """Called once before training. The result is passed to `loss`."""
+        """Called once before training. The result is passed to `loss`. It may set the new rows of `step.head`."""
         return None
 
     def loss(self, batch: Batch, prepared: Any) -> Mapping[str, Tensor]:

@@ -53,8 +53,9 @@ class ArrayStore:
             self._spill(key, array)
         except OSError as error:
             folder = self._index.parent if self._index else tempfile.gettempdir()
+            remedy = "name another with --cache" if self._index else "set TMPDIR, or raise --cache-mb"
             raise EvertagError(
-                f"{folder}: cannot write the cache ({error}). Free space there, set TMPDIR, or raise --cache-mb."
+                f"{folder}: cannot write the cache ({error}). Free space there, or {remedy}."
             ) from error
 
     def _spill(self, key: str, array: np.ndarray) -> None:
@@ -108,13 +109,16 @@ class Trunk:
                 self._store[_key(window)] = part.numpy()
             advance(len(hidden))
 
+    def output(self, window: Window) -> np.ndarray:
+        return self._store[_key(window)] if window.hidden is None else window.hidden
+
     def run(
         self, network: Network, windows: Sequence[Window], *, tap: int | None = None, inspect: bool = False
     ) -> tuple[Packed, Output]:
         """Run `network` on windows that `fill` has seen."""
         packed, start = Packed.of(windows), None
         if self.depth is not None:
-            hidden = np.concatenate([self._store[_key(window)] for window in windows])
+            hidden = np.concatenate([self.output(window) for window in windows])
             start = self.depth, torch.from_numpy(hidden).to(network.device)
         return packed, network(Inputs.of(packed, network.device), start=start, tap=tap, inspect=inspect)
 

@@ -10,7 +10,6 @@ from evertag.model.windows import range_means
 
 DECODINGS = ("prototypes", "boundary", "viterbi", "argmax")
 
-PROTOTYPE_WEIGHT = 0.3
 # Checkpoints trained on IOB1 open their entities with I-, so a little of I's probability counts as a start.
 _START_FROM_INSIDE = 0.02
 _TINY = 1e-30
@@ -65,7 +64,7 @@ def decode(words: Words, decoding: str, discriminant: Discriminant | None = None
     begins = ends - (stops - firsts)
     evidence = range_means(np.log(p[inside, 1::2] + p[inside, 2::2] + _TINY), begins, ends)
     if decoding == "prototypes" and discriminant and words.vectors is not None:
-        evidence += PROTOTYPE_WEIGHT * discriminant.score(span_vectors(words.vectors, words.edges, firsts, stops))
+        evidence += discriminant.score(span_vectors(words.vectors, words.edges, firsts, stops))
     types = (tags[firsts] - 1) // 2 if decoding in ("argmax", "viterbi") else evidence.argmax(1)
 
     is_entity = np.minimum.reduceat(1 - roles[inside, 0], begins)

@@ -5,7 +5,6 @@ rely only on the names that the checkpoints' weights have, and `Network` checks 
 pass when it loads.
 """
 
-import math
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
@@ -41,13 +40,25 @@ class Inputs:
         return padded.view(self.grid.shape[0], self.grid.shape[1], n_heads, -1).transpose(1, 2)
 
 
-def _attend(q: Tensor, k: Tensor, v: Tensor, allowed: Tensor, dropout: float, maps: list[Tensor] | None) -> Tensor:
-    if maps is None:
-        mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=allowed, dropout_p=dropout)
+def dropout(values: Tensor, p: float) -> Tensor:
+    """PyTorch's dropout on a CPU draws one random number for each value, which is a tenth of a small model's training
+    time. This draws one for every eight, so `p` is rounded to 256ths."""
+    if not p or values.device.type != "cpu":
+        return F.dropout(values, p, training=p > 0)
+    cut, n = round(256 * p), values.numel()
+    draws = torch.empty(n // 8 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)[:n]
+    return values * (draws.view(values.shape) >= cut).to(values.dtype).mul_(256 / (256 - cut))
+
+
+def _attend(q: Tensor, k: Tensor, v: Tensor, allowed: Tensor, p: float, maps: list[Tensor] | None) -> Tensor:
+    if maps is None and not (p and q.device.type == "cpu"):
+        mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=allowed, dropout_p=p)
     else:
-        scores = q @ k.transpose(2, 3) / math.sqrt(int(q.shape[-1]))
-        maps.append(scores.masked_fill(~allowed, -1e9).softmax(-1))
-        mixed = F.dropout(maps[-1], dropout, training=dropout > 0) @ v
+        scores = q @ k.transpose(2, 3)
+        attention = torch.where(allowed, 0.0, -1e9).add(scores, alpha=int(q.shape[-1]) ** -0.5).softmax(-1)
+        if maps is not None:
+            maps.append(attention)
+        mixed = dropout(attention, p) @ v
     return mixed.transpose(1, 2).flatten(2)
 
 
@@ -69,8 +80,9 @@ class PostNorm:
         mixed = inputs.unpad(_attend(q, k, v, allowed, thin.p if layer.training else 0.0, maps))
         if rows is not None:
             mixed, hidden = mixed.index_select(0, rows), hidden.index_select(0, rows)
-        hidden = norm(drop(merge(mixed)) + hidden)
-        return last_norm(drop(narrow(activate(widen(hidden)))) + hidden)
+        p = drop.p if layer.training else 0.0
+        hidden = norm(dropout(merge(mixed), p) + hidden)
+        return last_norm(dropout(narrow(activate(widen(hidden))), p) + hidden)
 
     def finish(self, model: Any, hidden: Tensor) -> Tensor:
         return hidden

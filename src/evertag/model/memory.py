@@ -93,7 +93,8 @@ class Memory:
     @classmethod
     def empty(cls, n_types: int, width: int) -> "Memory":
         spans = SpanStatistics.empty(n_types, width)
-        return cls(WordStatistics.of(np.zeros((0, width)), np.zeros(0, int), n_types), spans, spans.discriminant())
+        words = WordStatistics.of(np.zeros((0, width)), np.zeros(0, int), n_types)
+        return cls(words, spans, spans.discriminant(0, np.ones(n_types, bool)))
 
     def select(self, types: Sequence[int]) -> "Memory":
         discriminant = Discriminant(**{name: array[list(types)] for name, array in arrays(self.discriminant).items()})

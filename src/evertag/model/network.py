@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from evertag.data.tags import head_tags
 from evertag.model.labels import label_shares, label_types
-from evertag.model.layers import ARCHITECTURES, Architecture, Inputs, find_layers
+from evertag.model.layers import ARCHITECTURES, Architecture, Inputs, dropout, find_layers
 from evertag.model.windows import Packed, Window
 
 
@@ -124,7 +124,7 @@ class Network(nn.Module):
         return Output(features, self.classify(features), tapped)
 
     def classify(self, features: Tensor) -> Tensor:
-        logits = self.head(F.dropout(features, 0.1, training=self.training))
+        logits = self.head(dropout(features, 0.1 if self.training else 0.0))
         return logits if self.shares is None else (logits.softmax(-1) @ self.shares).clamp_min(1e-30).log()
 
     def top_parameters(self, n_layers: int | None) -> list[nn.Parameter]:

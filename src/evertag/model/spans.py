@@ -9,7 +9,6 @@ from evertag.model.windows import range_means
 
 N_PARTS = 2
 """A span's vector is this many word vectors long."""
-SHRINKAGE = 0.3
 
 
 def span_vectors(vectors: np.ndarray, edges: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -21,15 +20,23 @@ def span_vectors(vectors: np.ndarray, edges: np.ndarray, firsts: np.ndarray, sto
 
 @dataclass(frozen=True)
 class Discriminant:
-    """A linear score for each type. `known` is false for types that have no prototype."""
+    """A linear score for each type. 
+
+    Attributes:
+        known: False for types that have no prototype.
+        adopted: True for the types of someone else's checkpoint. Their prototypes come from its own predictions, so
+            they can speak for or against those types as a group, but cannot correct its choice among them.
+    """
 
     weight: np.ndarray
     bias: np.ndarray
     known: np.ndarray
+    adopted: np.ndarray
 
     def score(self, vectors: np.ndarray) -> np.ndarray:
         """`(n_spans, n_types)`, 0 for the nearest prototype. A type with no prototype is not counted against."""
         scores = np.where(self.known, vectors @ self.weight.T + self.bias, -1e30)
+        scores[:, self.adopted] = scores[:, self.adopted].max(1, keepdims=True, initial=-1e30)
         return np.where(self.known, scores - scores.max(1, keepdims=True), 0)
 
 
@@ -70,14 +77,26 @@ class SpanStatistics:
         mean = (self.mean @ whole + np.tile(shift, N_PARTS)).astype(np.float32)
         return replace(self, mean=mean, scatter=whole.T @ self.scatter @ whole)
 
-    def discriminant(self) -> Discriminant:
-        covariance = self.scatter.astype(np.float64) / max(float(self.freedom[0]), 1)
-        variance = np.diag(covariance).copy()
-        known = (self.count > 0) & (variance.mean() > 1e-9)
+    def discriminant(self, strength: float, adopted: np.ndarray) -> Discriminant:
+        """Linear discriminant analysis, with its scores multiplied by `strength`."""
+        freedom, n_dimensions = max(float(self.freedom[0]), 1), len(self.scatter)
+        covariance = self.scatter.astype(np.float64) / freedom
+        variance = np.diag(covariance)
+        known = (self.count > 0) & (variance.mean() > 1e-6)
         if not known.any():
-            return Discriminant(np.zeros_like(self.mean), np.zeros(len(known), np.float32), known)
-        covariance = (1 - SHRINKAGE) * covariance + np.diag(SHRINKAGE * variance + 1e-3 * variance.mean())
+            return Discriminant(np.zeros_like(self.mean), np.zeros(len(known), np.float32), known, adopted)
+        # The fewer the spans for the dimensions, the less the correlations are trusted.
+        shrinkage = n_dimensions / (n_dimensions + freedom)
+        precision = np.linalg.inv((1 - shrinkage) * covariance + np.diag(shrinkage * variance + 1e-3 * variance.mean()))
         centre = self.mean[known].mean(0)
-        weight = np.linalg.solve(covariance, (self.mean - centre).T).T
-        bias = -0.5 * (weight * (self.mean + centre)).sum(1)
-        return Discriminant(weight.astype(np.float32), bias.astype(np.float32), known)
+        weight = (self.mean - centre) @ precision
+        # A mean of n spans is itself off by 1/n of their spread, which would make rare types look far from everything.
+        sampling_error = (precision * covariance).sum() / np.maximum(self.count, 1)
+        bias = (sampling_error - (weight * (self.mean + centre)).sum(1)) / 2
+        return Discriminant((strength * weight).astype(np.float32), (strength * bias).astype(np.float32), known, adopted)
+
+
+def prototype_strength(n_steps: int) -> float:
+    """The head has seen the types of one step together, but never those of different steps, so the prototypes count
+    for more as steps add up."""
+    return min(0.04 * n_steps, 0.3)

@@ -48,10 +48,10 @@ class Destination:
 
     def save(self, write: Callable[[Path], Manifest]) -> Manifest:
         """`write` puts the model's files in the folder it is given, and returns its manifest."""
-        self.check()
         existing = self.path.exists()
         staging = self.path / _STAGING if existing else self.work / "staging"
         try:
+            self.check()
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir(parents=True)
             manifest = self._stage(staging, write(staging))

@@ -185,8 +185,14 @@ class Loop:
         if inspect and self.teacher:
             with torch.no_grad():
                 old = self.trunk.run(self.teacher.network, chosen, inspect=True)[1]
-            seen = {"layers": output.layers, "attentions": output.attentions, "teacher_layers": old.layers}
-            seen |= {"teacher_attentions": old.attentions, "piece_mask": torch.from_numpy(packed.mask > 0).to(device)}
+            trained = slice(-(self.settings.top or self.student.n_layers), None)
+            seen = {
+                "layers": output.layers[trained],
+                "attentions": output.attentions[trained],
+                "teacher_layers": old.layers[trained],
+                "teacher_attentions": old.attentions[trained],
+                "piece_mask": torch.from_numpy(packed.mask > 0).to(device),
+            }
         return Batch(
             tags=torch.from_numpy(self.examples.tags[words]).to(device),
             logits=self.examples.allow_unannotated(output.logits.float(), words, self._n_old),

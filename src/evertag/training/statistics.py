@@ -1,6 +1,6 @@
 """Passes over a step's data that fill the model's memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -112,9 +112,8 @@ def record(
     layer: int,
     ranks: Ranks,
     advance: Advance,
-    extra: Mapping[str, np.ndarray] | None = None,
 ) -> Memory:
-    """`memory` with the statistics of the entities in `tags` added, as `network` sees them."""
+    """`memory` with the statistics of the entities in `tags` added, as `network` sees them, and its old discriminant."""
     n_types, n_dimensions = len(network.types), memory.spans.mean.shape[1]
     words = WordStatistics.of(np.zeros((0, network.head.in_features)), np.zeros(0, int), n_types)
     count, total, outer = np.zeros(n_types), np.zeros((n_types, n_dimensions)), np.zeros((n_dimensions, n_dimensions))
@@ -131,10 +130,4 @@ def record(
         outer += spans.T @ spans
         advance(len(edges) - 1)
     merged = memory.spans.plus(ranks.total(count), ranks.total(total), ranks.total(outer))
-    return replace(
-        memory,
-        words=memory.words + _summed(words, ranks),
-        spans=merged,
-        discriminant=merged.discriminant(),
-        extra={**memory.extra, **(extra or {})},
-    )
+    return replace(memory, words=memory.words + _summed(words, ranks), spans=merged)
