@@ -1,0 +1,39 @@
+"""`evertag serve`."""
+
+import logging
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from evertag.cli import options
+from evertag.serve.limits import Limits
+
+
+def serve(
+    model: options.Model,
+    host: Annotated[str, typer.Option(help="The address to listen at; 0.0.0.0 admits other machines.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    backend: options.Backend = None,
+    device: options.Device = None,
+    max_body_bytes: Annotated[int, typer.Option(min=1, help="Larger requests get 413.")] = Limits.body_bytes,
+    max_queue: Annotated[
+        int, typer.Option(min=1, help="With this many requests in hand, more get 503.")
+    ] = Limits.queue,
+) -> None:
+    """Serve an HTTP API, a web page and a Label Studio backend, switching over when the model's folder is updated.
+
+    If EVERTAG_API_KEY is set, requests must carry it.
+
+    Example: evertag serve models/with-drugs
+    """
+    from evertag.serve.server import run
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log = logging.getLogger("evertag.serve")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    limits = Limits(body_bytes=max_body_bytes, queue=max_queue)
+    with suppress(KeyboardInterrupt):  # the ordinary way to stop a server
+        run(model, host=host, port=port, backend=backend, device=device, limits=limits)

@@ -1,0 +1,1 @@
+"""evertag inside other libraries. See docs/integrations.md."""

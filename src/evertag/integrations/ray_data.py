@@ -1,0 +1,53 @@
+"""Bulk tagging with Ray Data."""
+
+from typing import Any
+
+from evertag.errors import EvertagError, require
+from evertag.tagger import Folder, load
+
+
+class TagBatch:
+    """A callable class for `Dataset.map_batches`, which adds the column `entities`. Each actor opens the model once.
+
+    Args:
+        model: A Hugging Face name, or a folder that every node can read at this path.
+        text_column: The column of strings to tag. A missing value has no entities.
+    """
+
+    def __init__(
+        self,
+        model: Folder,
+        *,
+        text_column: str = "text",
+        threshold: float = 0.0,
+        backend: str | None = None,
+        device: str | None = None,
+    ) -> None:
+        self._arrow = arrow = require("pyarrow", extra="ray", purpose="Tagging with Ray Data")
+        # Stated, because Arrow would infer another type for a batch in which nothing was found.
+        offsets = [("start", arrow.int64()), ("end", arrow.int64())]
+        fields = [*offsets, ("type", arrow.string()), ("text", arrow.string()), ("score", arrow.float64())]
+        self._entities_type = arrow.list_(arrow.struct(fields))
+        self._tagger = load(model, backend=backend, device=device)
+        self._column, self._threshold = text_column, threshold
+
+    def __call__(self, batch: Any) -> Any:
+        """Takes Ray's "numpy", "pandas" and "pyarrow" batches. The last two come back as an Arrow table."""
+        if not isinstance(batch, dict | self._arrow.Table):
+            batch = self._arrow.Table.from_pandas(batch, preserve_index=False).replace_schema_metadata()
+        columns = batch if isinstance(batch, dict) else dict(zip(batch.column_names, batch.columns, strict=True))
+        if self._column not in columns:
+            raise EvertagError(f"There is no column {self._column!r}. Set text_column to one of: {', '.join(columns)}.")
+        documents = self._tagger.tag_documents(self._texts(columns[self._column]), threshold=self._threshold)
+        found = [[entity.to_dict() for entity in document.entities] for document in documents]
+        columns = {**columns, "entities": self._arrow.array(found, type=self._entities_type)}
+        return columns if isinstance(batch, dict) else self._arrow.table(columns)
+
+    def _texts(self, column: Any) -> list[str]:
+        texts = []
+        for value in column.to_pylist() if hasattr(column, "to_pylist") else column:
+            is_missing = value is None or (isinstance(value, float) and value != value)
+            if not is_missing and not isinstance(value, str):
+                raise EvertagError(f"The column {self._column!r} holds {type(value).__name__}. Give one of strings.")
+            texts.append("" if is_missing else str(value))
+        return texts

@@ -1,0 +1,167 @@
+"""Tag the texts of concurrent requests together, on one thread, with each request getting its turn."""
+
+import asyncio
+import logging
+import time
+import traceback
+from collections import deque
+from collections.abc import AsyncIterator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from evertag.data.documents import Document, Entity
+from evertag.data.words import split_sentences, split_words
+from evertag.errors import EvertagError
+from evertag.serve.limits import MAX_TEXTS, Refusal
+from evertag.tagger import Tagger
+
+_log = logging.getLogger(__name__)
+
+_BATCH_CHARACTERS = 8_000  # about two full passes of the encoder on a CPU; more would only add delay
+_LONG_TEXT = 1_000
+_LINGER_SHARE, _MAX_LINGER_SECONDS = 0.05, 0.05
+
+
+class _Part(NamedTuple):
+    """A stretch of a request's text number `owner`, from character `offset`."""
+
+    owner: int
+    offset: int
+    text: str
+
+
+class _Job:
+    """One request. It keeps its tagger, so that a reply never mixes two models."""
+
+    def __init__(self, tagger: Tagger, texts: Sequence[str]) -> None:
+        self.tagger, self._parts = tagger, _parts(texts)
+        self._next: _Part | None = None
+        self.found: list[list[Entity]] = [[] for _ in texts]
+        self.finished = False
+        self.failure: Refusal | None = None
+        self.reply: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def take(self) -> _Part | None:
+        """The next part. It looks one ahead, so that a job is known to be finished with its last batch."""
+        part = self._next or next(self._parts, None)
+        self._next = next(self._parts, None)
+        self.finished = self._next is None
+        return part
+
+
+class Batcher:
+    def __init__(self, *, max_waiting: int) -> None:
+        self._max_waiting = max_waiting
+        self._jobs: list[_Job] = []
+        self._arrival = asyncio.Event()
+
+    async def tag(self, tagger: Tagger, texts: Sequence[str]) -> list[list[Entity]]:
+        """Each text's entities. Cancelling the call drops whatever is left of its work."""
+        if len(texts) > MAX_TEXTS:
+            raise Refusal(413, f"The request has {len(texts):,} texts, and the limit is {MAX_TEXTS:,}. Split it.")
+        if len(self._jobs) >= self._max_waiting:
+            raise Refusal(503, f"The queue is at its limit of {self._max_waiting:,} requests. Try again shortly.")
+        job = _Job(tagger, texts)
+        self._jobs.append(job)
+        self._arrival.set()
+        try:
+            await job.reply
+        finally:
+            with suppress(ValueError):
+                self._jobs.remove(job)
+        if job.failure:
+            raise job.failure
+        return job.found
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        with ThreadPoolExecutor(1, thread_name_prefix="evertag-tag") as thread:
+            task = asyncio.create_task(self._work(thread))
+            try:
+                yield
+            finally:
+                task.cancel()
+                with suppress(asyncio.CancelledError):
+                    await task
+
+    async def _work(self, thread: ThreadPoolExecutor) -> None:
+        while True:
+            await self._until_waiting(1)
+            began, expected = time.monotonic(), await self._turn(thread)
+            # Clients that were just answered tend to ask again at once. Without a moment's wait they would settle into
+            # groups that take turns in small batches. A lone client is all that is expected, and so never waits.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(_LINGER_SHARE * (time.monotonic() - began), _MAX_LINGER_SECONDS)):
+                    await self._until_waiting(expected)
+
+    async def _turn(self, thread: ThreadPoolExecutor) -> int:
+        """Run one batch and answer the requests that it completes. Returns how many were in hand as it ended."""
+        jobs = [job for job in self._jobs if job.tagger is self._jobs[0].tagger]
+        served = await asyncio.get_running_loop().run_in_executor(thread, _advance, jobs)
+        in_hand = len(self._jobs)
+        for job in served:
+            if not job.reply.done():
+                self._jobs.remove(job)
+                if job.finished:
+                    job.reply.set_result(None)
+                else:
+                    self._jobs.append(job)
+        return in_hand
+
+    async def _until_waiting(self, n_jobs: int) -> None:
+        while len(self._jobs) < n_jobs:
+            self._arrival.clear()
+            await self._arrival.wait()
+
+
+def _parts(texts: Sequence[str]) -> Iterator[_Part]:
+    """A long text goes in as the sentences that the tagger would cut it into, so that others need not wait for it."""
+    for owner, text in enumerate(texts):
+        if len(text) <= _LONG_TEXT:
+            yield _Part(owner, 0, text)
+            continue
+        words = split_words(text)
+        for first, stop in split_sentences(Document(text), words):
+            yield _Part(owner, words[first][0], text[words[first][0] : words[stop - 1][1]])
+
+
+def _advance(jobs: Sequence[_Job]) -> list[_Job]:
+    """Fill one batch with a part of each job in turn, and tag it. Returns the jobs that had a turn."""
+    taken: dict[_Job, list[_Part]] = {}
+    turns, size = deque(jobs), 0
+    while turns and size < _BATCH_CHARACTERS:
+        job = turns.popleft()
+        parts = taken.setdefault(job, [])
+        if part := job.take():
+            parts.append(part)
+            size += len(part.text)
+            turns.append(job)
+    if taken:
+        _tag(jobs[0].tagger, taken)
+    return list(taken)
+
+
+def _tag(tagger: Tagger, taken: dict[_Job, list[_Part]]) -> None:
+    batch = [(job, part) for job, parts in taken.items() for part in parts]
+    try:
+        documents = list(tagger.tag_documents([part.text for _, part in batch]))
+    except Exception as error:
+        for job, parts in taken.items():
+            if len(taken) > 1:  # whichever request was the cause must not fail the others
+                _tag(tagger, {job: parts})
+            else:
+                job.finished, job.failure = True, _failure(error)
+        return
+    for (job, part), document in zip(batch, documents, strict=True):
+        shift = part.offset
+        job.found[part.owner] += (replace(e, start=e.start + shift, end=e.end + shift) for e in document.entities)
+
+
+def _failure(error: Exception) -> Refusal:
+    # The exception's own message may quote the text.
+    _log.error("Tagging failed with %s:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    if isinstance(error, EvertagError):
+        return Refusal(503, str(error))
+    return Refusal(500, "The model failed on this request. The server's log says where.")

@@ -1,0 +1,89 @@
+"""What every request passes before it is parsed: the key, the size and the content type."""
+
+import asyncio
+import base64
+import hmac
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from evertag.serve.limits import Refusal
+from evertag.serve.replies import error_reply
+
+_OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")
+
+
+class Guard:
+    """ASGI middleware. It also cancels a request whose client has left, which frees its place in the queue."""
+
+    def __init__(self, app: ASGIApp, *, api_key: str | None, max_bytes: int) -> None:
+        self._app, self._key, self._max_bytes = app, api_key, max_bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        try:
+            self._check_key(scope, headers)
+            body = await self._read(headers, receive) if scope["method"] == "POST" else None
+        except Refusal as refusal:
+            return await error_reply(refusal.status, refusal.reason)(scope, receive, send)
+        if body is None:
+            return await self._app(scope, receive, send)
+
+        async def replay() -> Message:
+            return {"type": "http.request", "body": body}
+
+        answer, departure = asyncio.ensure_future(self._app(scope, replay, send)), asyncio.ensure_future(receive())
+        try:
+            await asyncio.wait((answer, departure), return_when=asyncio.FIRST_COMPLETED)
+            if answer.done():
+                answer.result()
+        finally:
+            answer.cancel()
+            departure.cancel()
+
+    def _check_key(self, scope: Scope, headers: Headers) -> None:
+        is_open = scope["method"] in ("GET", "HEAD") and (
+            scope["path"] in _OPEN_PATHS or scope["path"].startswith("/static/")
+        )
+        if self._key and not is_open and not hmac.compare_digest(_offered_key(headers), self._key.encode()):
+            raise Refusal(
+                401,
+                'The API key is missing or wrong. Send it as "Authorization: Bearer KEY", '
+                "or as the password of basic authentication.",
+            )
+
+    async def _read(self, headers: Headers, receive: Receive) -> bytes:
+        declared = headers.get("content-length", "")
+        self._check_size(int(declared) if declared.isdecimal() else 0)
+        # Another site's page can post a form here unasked, but it cannot post JSON.
+        if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise Refusal(415, 'The body must be JSON. Send it with "Content-Type: application/json".')
+        body = bytearray()
+        while True:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                raise Refusal(400, "The connection closed before the body ended.")
+            body += message.get("body", b"")
+            self._check_size(len(body))
+            if not message.get("more_body"):
+                return bytes(body)
+
+    def _check_size(self, n_bytes: int) -> None:
+        if n_bytes > self._max_bytes:
+            raise Refusal(
+                413,
+                f"The body is over the limit of {self._max_bytes:,} bytes. "
+                "Split the request, or start the server with a higher --max-body-bytes.",
+            )
+
+
+def _offered_key(headers: Headers) -> bytes:
+    scheme, _, value = headers.get("authorization", "").partition(" ")
+    try:
+        if scheme.lower() == "basic":
+            return base64.b64decode(value).partition(b":")[2]
+    except ValueError:
+        return b""
+    return value.strip().encode() if scheme.lower() == "bearer" else b""

@@ -1,0 +1,96 @@
+"""Label Studio's side of a prediction: which texts a project wants tagged, and under which names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+from xml.etree import ElementTree
+
+from evertag.data.documents import Entity
+from evertag.data.writers import label_studio_result
+from evertag.serve.limits import Refusal
+
+_MAX_CONTROLS = 100
+_UNNAMED_KEY = "$undefined$"  # where Label Studio keeps the lines of an uploaded text file
+
+
+@dataclass(frozen=True)
+class Control:
+    """A `<Labels>` tag over a `<Text>` tag.
+
+    Attributes:
+        key: Where a task's data has the text.
+        labels: The label to store for each name that a type may have. `None` if each task brings its own labels.
+    """
+
+    from_name: str
+    to_name: str
+    key: str
+    labels: Mapping[str, str] | None
+
+    def label(self, type_name: str) -> str | None:
+        if self.labels is None:
+            return type_name
+        return self.labels.get(type_name) or self.labels.get(type_name.casefold())
+
+
+def read_controls(config: str) -> list[Control]:
+    # Entities are the only way for XML to grow or to name a file, and they need a document type.
+    if "<!DOCTYPE" in config or "\0" in config:
+        raise Refusal(422, "The labelling configuration has a DOCTYPE or a null character. Remove it.")
+    try:
+        root = ElementTree.fromstring(config.strip())
+    except (ElementTree.ParseError, ValueError) as error:
+        raise Refusal(422, f"The labelling configuration is not valid XML ({error}).") from error
+    texts = {tag.get("name"): tag for tag in root.iter("Text") if tag.get("value", "").startswith("$")}
+    pairs = [
+        (tag, texts[name])
+        for tag in root.iter("Labels")
+        for name in map(str.strip, tag.get("toName", "").split(","))
+        if tag.get("name") and name in texts
+    ]
+    if not 0 < len(pairs) <= _MAX_CONTROLS:
+        raise Refusal(
+            422,
+            f"The labelling configuration has {len(pairs)} <Labels> tags over a <Text> tag, and needs 1 to "
+            f"{_MAX_CONTROLS}. Start from Label Studio's template for named entity recognition.",
+        )
+    if any(text.get("valueType", text.get("valuetype", "")).lower() == "url" for _, text in pairs):
+        raise Refusal(422, 'The project has valueType="url", and evertag fetches nothing. Import the texts themselves.')
+    return [
+        Control(tag.attrib["name"], text.attrib["name"], text.attrib["value"][1:], _labels(tag)) for tag, text in pairs
+    ]
+
+
+def _labels(control: ElementTree.Element) -> dict[str, str] | None:
+    names: dict[str, str] = {}
+    for label in control.iter("Label"):
+        if stored := label.get("alias") or label.get("value"):
+            predicted = map(str.strip, label.get("predicted_values", "").split(","))
+            names |= dict.fromkeys(filter(None, (stored, label.get("value"), *predicted)), stored)
+    if not names and control.get("value"):
+        return None
+    return {name.casefold(): stored for name, stored in names.items()} | names
+
+
+def task_text(data: Mapping[str, Any], key: str, number: int) -> str:
+    value: Any = data
+    try:
+        for name in [key] if key in data else [_UNNAMED_KEY] if _UNNAMED_KEY in data else key.split("."):
+            value = value[name]
+    except (KeyError, TypeError) as error:
+        raise Refusal(422, f"Task {number} has no {key!r} in its data, which the configuration names.") from error
+    if isinstance(value, dict | list):
+        raise Refusal(422, f"Task {number} has a list or an object under {key!r}. Give a string.")
+    return "" if value is None else str(value)
+
+
+def prediction(controls: Sequence[Control], found: Mapping[str, Sequence[Entity]], version: str) -> dict[str, Any]:
+    """One task's prediction, from the entities under each key. Label Studio rejects labels that the project lacks."""
+    result = []
+    for control in controls:
+        named = [replace(entity, type=label) for entity in found[control.key] if (label := control.label(entity.type))]
+        result += label_studio_result(named, control.from_name, control.to_name)
+    for number, region in enumerate(result):
+        region["id"] = f"evertag-{number}"  # regions with one id are taken for one region
+    score = sum(region["score"] for region in result) / len(result) if result else 0.0
+    return {"model_version": version, "score": round(score, 4), "result": result}

@@ -1,0 +1,23 @@
+"""What the server will take, and how it says no."""
+
+from dataclasses import dataclass
+
+KEY_VARIABLE = "EVERTAG_API_KEY"
+MAX_TEXTS = 10_000
+"""Texts in one request. Empty ones take three bytes each, so the size of the body does not bound the work."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """`queue` counts the requests that are waiting or being tagged."""
+
+    body_bytes: int = 1_000_000
+    queue: int = 256
+
+
+class Refusal(Exception):
+    """A request that gets no answer. The reason goes to its sender and never to the log."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status, self.reason = status, reason

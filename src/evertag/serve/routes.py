@@ -1,0 +1,91 @@
+"""The JSON routes. Their docstrings are the OpenAPI descriptions."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from evertag.serve import label_studio, schemas
+from evertag.serve.batching import Batcher
+from evertag.serve.limits import Refusal
+from evertag.serve.live import LiveModel
+from evertag.serve.replies import Reply
+
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    status: {"model": schemas.Error, "description": description}
+    for status, description in {
+        "4XX": "The request is malformed (400, 415, 422), has no valid key (401) or is too large (413).",
+        "503": "The queue is full.",
+    }.items()
+}
+
+
+def tagging_routes(model: LiveModel, batcher: Batcher) -> APIRouter:
+    router = APIRouter(tags=["Tagging"], responses=_ERRORS)
+
+    @router.post("/tag", response_model=schemas.OneTagged | schemas.ManyTagged)
+    async def tag(request: schemas.TagRequest) -> Reply:
+        """Find the entities of one text or of many."""
+        if (request.text is None) == (request.texts is None):
+            raise Refusal(422, 'Give either "text", a string, or "texts", a list of strings.')
+        tagger, texts = model.tagger, [request.text] if request.text is not None else request.texts or []
+        records = [
+            {"text": text, "entities": [e.to_dict() for e in entities if (e.score or 0) >= request.threshold]}
+            for text, entities in zip(texts, await batcher.tag(tagger, texts), strict=True)
+        ]
+        body = records[0] if request.texts is None else {"documents": records}
+        return Reply({**body, "model_version": tagger.version})
+
+    @router.post("/token-classification", response_model=list[schemas.HostedEntity] | list[list[schemas.HostedEntity]])
+    async def token_classification(request: schemas.HostedRequest) -> Reply:
+        """The same, with the request and reply of Hugging Face's hosted token classification."""
+        texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
+        ignored = set(request.parameters.ignore_labels or ()) if request.parameters else set()
+        rows = [
+            [
+                {"entity_group": e.type, "score": e.score, "word": e.text, "start": e.start, "end": e.end}
+                for e in entities
+                if e.type not in ignored
+            ]
+            for entities in await batcher.tag(model.tagger, texts)
+        ]
+        return Reply(rows[0] if isinstance(request.inputs, str) else rows)
+
+    @router.get("/info")
+    async def info() -> Reply:
+        """The model's types, version and history, as evertag info --json prints them."""
+        return Reply(model.tagger.info())
+
+    @router.get("/health", openapi_extra={"security": []})
+    async def health() -> Reply:
+        """Needs no key. "stale" is true while the model's folder holds an update that does not load."""
+        version = model.tagger.version
+        return Reply({"status": "UP", "model_class": "evertag", "model_version": version, "stale": model.stale})
+
+    return router
+
+
+def label_studio_routes(model: LiveModel, batcher: Batcher) -> APIRouter:
+    router = APIRouter(tags=["Label Studio"], responses=_ERRORS)
+
+    @router.post("/setup")
+    async def setup(request: schemas.SetupRequest) -> Reply:
+        """Check that a project labels spans of text, and give the model's version."""
+        label_studio.read_controls(request.label_config)
+        return Reply({"model_version": model.tagger.version})
+
+    @router.post("/predict")
+    async def predict(request: schemas.PredictRequest) -> Reply:
+        """One prediction for each task, in order, under the project's own names."""
+        tagger, controls = model.tagger, label_studio.read_controls(request.label_config)
+        keys = list(dict.fromkeys(control.key for control in controls))
+        texts = [label_studio.task_text(task.data, key, n) for n, task in enumerate(request.tasks, 1) for key in keys]
+        found = iter(await batcher.tag(tagger, texts))
+        by_task = [{key: next(found) for key in keys} for _ in request.tasks]
+        return Reply({"results": [label_studio.prediction(controls, task, tagger.version) for task in by_task]})
+
+    @router.post("/webhook")
+    async def webhook() -> Reply:
+        """Acknowledge an event. The server never trains: export the annotations and run evertag learn."""
+        return Reply({"status": "ignored"})
+
+    return router

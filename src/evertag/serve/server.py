@@ -1,0 +1,59 @@
+"""Open the port and the model, and serve until interrupted."""
+
+import ipaddress
+import logging
+import os
+import re
+import socket
+
+from evertag.errors import EvertagError, require, warn
+from evertag.serve.limits import KEY_VARIABLE, Limits
+from evertag.serve.live import LiveModel
+
+_log = logging.getLogger(__name__)
+
+
+def run(model: str, *, host: str, port: int, backend: str | None, device: str | None, limits: Limits) -> None:
+    require("fastapi", extra="serve", purpose="Serving")
+    uvicorn = require("uvicorn", extra="serve", purpose="Serving")
+    from evertag.serve.app import create_app
+
+    api_key = read_key()
+    with bind(host, port) as listener:  # first, since a model takes far longer to fail
+        address, port = listener.getsockname()[:2]
+        warn_if_exposed(address, api_key)
+        app = create_app(LiveModel(model, backend=backend, device=device), limits, api_key=api_key)
+        listener.listen()
+        _log.info("Serving at http://%s:%d (Ctrl+C stops it).", f"[{address}]" if ":" in address else address, port)
+        # An access log would record whatever a client puts in a query string.
+        config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=30)
+        uvicorn.Server(config).run(sockets=[listener])
+
+
+def read_key() -> str | None:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not re.fullmatch("[ -~]*", key):
+        raise EvertagError(f"{KEY_VARIABLE} has characters that a header cannot carry. Use printable ASCII only.")
+    return key or None
+
+
+def warn_if_exposed(address: str, api_key: str | None) -> None:
+    if not api_key and not ipaddress.ip_address(address).is_loopback:
+        warn(f"Anyone who can reach this machine at {address} can use the model. Set {KEY_VARIABLE} to require a key.")
+
+
+def bind(host: str, port: int) -> socket.socket:
+    listener = None
+    try:
+        # IPv4 first where a name has both. asyncio turns off Nagle's delay only if the socket names its protocol.
+        choices = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
+        family, kind, protocol, _, address = min(choices, key=lambda choice: choice[0] != socket.AF_INET)
+        listener = socket.socket(family, kind, protocol)
+        if os.name == "posix":  # on Windows this option would share a port that is in use
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except (OSError, UnicodeError) as error:
+        if listener:
+            listener.close()
+        raise EvertagError(f"Cannot listen at {host}, port {port} ({error}). Give another --host or --port.") from error
+    return listener

@@ -1,0 +1,51 @@
+// The model's types, and its steps with their reports.
+
+import { byId, count, element, fill, table } from "./dom.js";
+import { chip } from "./entities.js";
+
+const hint = (text) => element("p", "hint", text);
+
+export function showModel({ types, steps, base, version, backend }) {
+  const history = steps.map((step, i) => {
+    const details = element("details", "", element("summary", "", `${i + 1}. ${title(step)}`), contents(step));
+    details.open = i === steps.length - 1;
+    return details;
+  });
+  fill(byId("model"), [
+    element("div", "", `From ${base}`),
+    element("div", "hint", `Version ${version}, on ${backend}`),
+    element("div", "row", types.map((type) => chip("span", type))),
+    ...(steps.length ? history.reverse() : [hint("evertag has taught this model nothing yet.")]),
+  ]);
+}
+
+function title({ action, names, removed, types }) {
+  if (action === "rename") return `Renamed ${Object.entries(names).map((pair) => pair.join(" to ")).join(", ")}`;
+  if (action === "remove") return `Removed ${removed.join(", ")}`;
+  return types.length ? `Learned ${types.join(", ")}` : "Learned more of its types";
+}
+
+function contents(step) {
+  if (step.action !== "learn") return [hint(step.date)];
+  const { scores, agreement, judged_on: judgedOn, note } = step.report ?? {};
+  const parts = [hint(`${step.date} · ${count(step.sentences, "sentence")} · ${step.method}`)];
+  if (scores) {
+    const rows = Object.entries(scores.types).map(([type, s]) => [type, ...[s.precision, s.recall, s.f1].map(tenths)]);
+    parts.push(table(`Scores on ${judgedOn}`, ["Type", "Precision", "Recall", "F1"], rows));
+  }
+  if (agreement && Object.keys(agreement.types).length) {
+    const rows = Object.entries(agreement.types).map(([type, fate]) => {
+      return [type, fate.kept, fate.lost + fate.retyped, fate.verified ? `${tenths(fate.drop)}%` : "unverified"];
+    });
+    parts.push(table("Agreement with the model before", ["Type", "Kept", "Changed", "Drop"], rows));
+    parts.push(hint("Agreement is not accuracy."));
+  }
+  if (note) parts.push(hint(note));
+  const examples = Object.entries(step.examples);
+  const settings = Object.entries({ ...step.settings, ...step.method_settings }).filter(([, value]) => value !== null);
+  const rounded = settings.map(([name, value]) => [name, typeof value === "number" ? +value.toPrecision(10) : value]);
+  const tables = [table("", ["Type", "Examples"], examples), table("", ["Setting", "Value"], rounded)];
+  return [...parts, element("details", "", element("summary", "", "Examples and settings"), tables)];
+}
+
+const tenths = (number) => number.toFixed(1);

@@ -1,0 +1,44 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import evertag
+import tiny
+from evertag.integrations.ray_data import TagBatch
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "ray_tagging.py"
+
+
+def test_a_real_ray_run_gives_what_tag_gives(second_model, tmp_path):
+    # Whole batches at the start have no entities.
+    texts = ["so the"] * 600 + ["💊 Mira took folic acid", *(d.text for d in tiny.corpus(["DRUG"], n=200))]
+    (tmp_path / "lines.txt").write_text("\n".join(texts), encoding="utf-8")
+    command = [sys.executable, EXAMPLE, second_model, tmp_path / "lines.txt", tmp_path / "out"]
+    subprocess.run(command, check=True, timeout=240)
+    rows = pq.read_table(tmp_path / "out").to_pylist()
+    assert sorted(row["text"] for row in rows) == sorted(texts)
+    expected = {d.text: d.entities for d in evertag.load(second_model).tag_documents(texts)}
+    assert not expected["so the"]
+    for row in rows:
+        assert row["entities"] == [pytest.approx(entity.to_dict(), abs=1e-3) for entity in expected[row["text"]]]
+
+
+def test_every_batch_format_keeps_its_columns_and_gives_one_type(second_model):
+    tag = TagBatch(second_model, text_column="note")
+    table = pa.table({"id": [1, 2, 3], "note": ["we took the Lima", None, ""]})
+    tagged = tag(table)
+    assert tagged.column_names == ["id", "note", "entities"]
+    assert [[e["text"] for e in row] for row in tagged["entities"].to_pylist()] == [["Lima"], [], []]
+    assert tag(table.to_pandas()).to_pylist() == tagged.to_pylist()
+    assert tag(tagged) == tagged
+    assert tag(table[1:]).schema == tag(table[:0]).schema == tagged.schema
+    assert tag({"note": np.array(["", None])})["entities"].type == tagged["entities"].type
+    with pytest.raises(evertag.EvertagError, match="one of: id"):
+        tag(table.drop_columns("note"))
+    with pytest.raises(evertag.EvertagError, match="holds int"):
+        tag({"note": [1]})

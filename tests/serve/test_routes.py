@@ -1,0 +1,131 @@
+import json
+
+import pytest
+from huggingface_hub import InferenceClient
+
+import tiny
+
+TEXT = "💊 Mira took folic acid in Oslo"
+JSON = {"Content-Type": "application/json"}
+
+
+def spans(entities):
+    return [(e["start"], e["end"], e["type"], e["text"]) for e in entities]
+
+
+def offline(client, text):
+    return spans(entity.to_dict() for entity in client.model.tagger.tag(text))
+
+
+def test_one_text_or_many(client):
+    one = client.post("/tag", json={"text": TEXT}).json()
+    assert (12, 22, "DRUG", "folic acid") in spans(one["entities"])
+    assert (one["text"], one["model_version"]) == (TEXT, client.model.tagger.version)
+    texts = [TEXT, "", "so Lima"]
+    many = client.post("/tag", json={"texts": texts}).json()["documents"]
+    assert [(d["text"], spans(d["entities"])) for d in many] == [(text, offline(client, text)) for text in texts]
+    assert client.post("/tag", json={"texts": []}).json()["documents"] == []
+    assert client.post("/tag", json={"text": TEXT, "threshold": 1}).json()["entities"] == []
+
+
+@pytest.mark.parametrize("joint", [". So ", '." "', "\n\n", " ", " 💊。"])
+def test_a_text_that_spans_batches_is_tagged_as_offline(client, joint):
+    text = "  " + joint.join(document.text for document in tiny.corpus(["DRUG"], n=300))
+    assert spans(client.post("/tag", json={"text": text}).json()["entities"]) == offline(client, text)
+
+
+def test_lone_surrogates_and_nulls_come_back_as_sent(client):
+    text = "\ud83d \x00 Mira in Oslo"
+    reply = client.post("/tag", content=json.dumps({"text": text}), headers=JSON).json()
+    assert (reply["text"], spans(reply["entities"])) == (text, offline(client, text))
+    assert client.post("/token-classification", content=json.dumps({"inputs": [text]}), headers=JSON).is_success
+
+
+def test_hugging_faces_own_client(client):
+    hosted = InferenceClient(str(client.base_url.join("/token-classification")), token="unused")
+    rows = hosted.token_classification(TEXT, aggregation_strategy="simple", ignore_labels=["O", "CITY"])
+    expected = [span for span in offline(client, TEXT) if span[2] != "CITY"]
+    assert [(row.start, row.end, row.entity_group, row.word) for row in rows] == expected
+    many = client.post("/token-classification", json={"inputs": ["", TEXT]}).json()
+    assert [len(rows) for rows in many] == [0, len(offline(client, TEXT))]
+
+
+def test_information(client):
+    assert client.get("/info").json() == client.model.tagger.info()
+    assert client.get("/health").json()["status"] == "UP"
+    routes = {"/tag", "/token-classification", "/info", "/health", "/setup", "/predict", "/webhook"}
+    assert set(client.get("/openapi.json").json()["paths"]) == routes
+
+
+MALFORMED = [
+    b"",
+    b"{",
+    b"null",
+    b"[]",
+    b"{}",
+    b"\xff\xfe\xfd",
+    b"[" * 100_000,
+    b'{"text": ' + b"[" * 500 + b"]" * 500 + b"}",
+    b'{"text": ' + b"9" * 5000 + b"}",
+    b'{"text": NaN, "inputs": NaN, "schema": NaN, "tasks": NaN}',
+    b'{"text": "a", "threshold": NaN}',
+    b'{"text": "a", "threshold": 1e999}',
+    b'{"text": "a", "threshold": ' + b"9" * 400 + b"}",
+    b'{"text": "a", "threshold": 2}',
+    b'{"text": "a", "texts": ["b"]}',
+    b'{"texts": ["a", null], "inputs": ["a", 1], "tasks": [1]}',
+    b'{"text": "a", "\\ud800": 1}',
+    b'{"inputs": "a", "parameters": {"aggregation_strategy": "none"}}',
+    b'{"inputs": "a", "parameters": {"aggregation_strategy": "\\ud800"}}',
+    b'{"schema": "<View>\\ud800</View>", "label_config": "<", "tasks": []}',
+]
+
+
+@pytest.mark.parametrize("route", ["/tag", "/token-classification", "/setup", "/predict"])
+def test_malformed_bodies_get_a_reason(client, route):
+    for body in MALFORMED:
+        reply = client.post(route, content=body, headers=JSON)
+        assert reply.status_code in (400, 422), body[:80]
+        assert 10 < len(reply.json()["error"]) < 500
+
+
+def test_wrong_route_method_or_content_type(client):
+    replies = [
+        client.get("/none"),
+        client.get("/static/app.py"),
+        client.get("/tag"),
+        client.post("/tag", data={"a": 1}),
+    ]
+    assert [reply.status_code for reply in replies] == [404, 404, 405, 415]
+    assert all(reply.json()["error"] for reply in replies)
+
+
+def test_oversized_requests(client):
+    chunked = client.post("/tag", content=(b" " * 100_000 for _ in range(11)), headers=JSON)
+    for reply in (client.post("/tag", json={"text": "a" * 1_000_000}), chunked):
+        assert reply.status_code == 413
+        assert "1,000,000 bytes" in reply.json()["error"]
+    assert client.post("/tag", json={"texts": [""] * 10_001}).status_code == 413
+
+
+def test_the_key(serve, first_model):
+    client = serve(first_model, api_key="open:sesame")
+    for header in (
+        b"",
+        b"Bearer",
+        b"Bearer open",
+        b"open:sesame",
+        b"Bearer \xe9",
+        b"Basic \xe9",
+        b"Basic a",
+        b"Basic YQ==",
+    ):
+        reply = client.post("/tag", content=b"{", headers={"Authorization": header})
+        assert reply.status_code == 401
+        assert "API key" in reply.json()["error"]
+    description = client.get("/openapi.json").json()
+    assert description["security"] == [{"bearer": []}, {"basic": []}]
+    for path, methods in description["paths"].items():
+        assert client.request(next(iter(methods)), path).status_code == (200 if path == "/health" else 401)
+    assert client.get("/info", headers={"Authorization": "Bearer open:sesame"}).is_success
+    assert client.get("/info", auth=("anyone", "open:sesame")).is_success
