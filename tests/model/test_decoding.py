@@ -1,0 +1,51 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from evertag.model import decoding
+from evertag.model.decoding import Words, best_legal_path, decode
+
+
+def spans(rows, how, edges=None):
+    words = Words(np.log(np.array(rows, np.float32) + 1e-9), None, np.array(edges or [0, len(rows)]))
+    found = decode(words, how)
+    return list(zip(found.firsts.tolist(), found.stops.tolist(), found.types.tolist(), strict=True))
+
+
+# Columns: O, B-0, I-0, B-1, I-1.
+SPLIT_VOTE = [[0.4, 0.32, 0, 0.28, 0], [0.02, 0, 0.38, 0, 0.6], [1, 0, 0, 0, 0]]
+
+
+def test_argmax_loses_a_word_whose_probability_is_split_between_types():
+    assert spans(SPLIT_VOTE, "argmax") == [(1, 2, 1)]
+
+
+def test_boundary_first_pools_the_types_then_types_the_whole_span():
+    assert spans(SPLIT_VOTE, "boundary") == [(0, 2, 1)]  # 0.28 * 0.6 beats 0.32 * 0.38
+
+
+def test_an_entity_never_continues_into_the_next_sentence():
+    rows = [[0, 1, 0, 0, 0], [0, 0, 1, 0, 0]]
+    for how in ("argmax", "viterbi", "boundary"):
+        assert spans(rows, how) == [(0, 2, 0)]
+        assert spans(rows, how, [0, 1, 2]) == [(0, 1, 0), (1, 2, 0)]
+
+
+def test_no_entity_gives_no_span():
+    assert spans([[1, 0, 0, 0, 0]], "prototypes") == []
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_viterbi_equals_a_search_of_every_legal_path(seed, monkeypatch):
+    monkeypatch.setattr(decoding, "_START_FROM_INSIDE", 0)
+    p, edges = np.random.default_rng(seed).dirichlet(np.ones(5), 9), np.array([0, 4, 5, 9])
+
+    def legal(path):
+        return all(tag % 2 or not tag or before in (tag - 1, tag) for before, tag in itertools.pairwise((0, *path)))
+
+    expected = []
+    for start, stop in itertools.pairwise(edges):
+        paths = filter(legal, itertools.product(range(5), repeat=stop - start))
+        expected += max(paths, key=lambda path: p[np.arange(start, stop), path].prod())
+    assert best_legal_path(p, edges).tolist() == expected

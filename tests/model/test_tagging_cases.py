@@ -1,0 +1,116 @@
+"""Inputs that break other taggers."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tiny
+
+import evertag
+from evertag import Document, Entity, EvertagError
+from evertag.model.windows import Packed
+
+
+def found(entities):
+    return [(entity.start, entity.end, entity.type) for entity in entities]
+
+
+@pytest.fixture(scope="module", params=tiny.FAMILIES)
+def tagger(request, tmp_path_factory):
+    folder = tiny.encoder(tmp_path_factory.mktemp("encoder"), request.param)
+    return evertag.load(folder).learn(tiny.corpus(["CITY", "PERSON"]), train_layers="all", learning_rate=1e-3, epochs=12)
+
+
+def test_nothing_past_the_encoders_limit_is_lost(tagger):
+    assert found(tagger.tag("so " * 700 + "Oslo")) == [(2100, 2104, "CITY")]
+
+
+def test_an_entity_across_a_windows_edge_is_found_once(tagger):
+    for n in range(44, 62):
+        assert found(tagger.tag("so " * n + "New York " + "so " * 70)) == [(3 * n, 3 * n + 8, "CITY")]
+
+
+def test_raw_text_is_split_like_the_training_words(tagger):
+    assert found(tagger.tag("(Oslo)")) == [(1, 5, "CITY")]
+    assert found(tagger.tag("Oslo waits")) == [(0, 4, "CITY")]
+    assert found(tagger.tag_words(["in", "Oslo"])) == [(3, 7, "CITY")]
+
+
+def test_a_word_of_several_pieces_is_one_whole_entity(tagger):
+    assert [entity.text for entity in tagger.tag("in Cairo")] == ["Cairo"]
+
+
+def test_offsets_are_into_the_callers_string(tagger):
+    assert (9, 13, "CITY") in found(tagger.tag("Cafe\u0301 in Oslo"))
+    text = "💊 \ud83d so\r\n\u200b in Oslo"
+    assert tagger.tag(text)[-1].text == text[-4:] == "Oslo"
+
+
+def test_empty_texts_keep_their_place(tagger):
+    results = list(tagger.tag_documents(["", "  ", "Oslo", ""]))
+    assert [found(result.entities) for result in results] == [[], [], [(0, 4, "CITY")], []]
+
+
+def test_results_are_plain_json(tagger):
+    (record,) = json.loads(json.dumps([entity.to_dict() for entity in tagger.tag("in Oslo")]))
+    assert 0 < record["score"] <= 1
+
+
+def test_a_combining_mark_stays_with_its_word(first_model):
+    (sentence,) = evertag.load(first_model)._model.splitter.sentences(Document("Cafe\u0301 in Oslo"))
+    assert sentence.words == ((0, 5), (6, 8), (9, 13))
+
+
+def test_b_on_every_piece_gives_one_entity_a_word(first_model):
+    def always_b(windows, vectors):
+        packed = Packed.of(windows)
+        return packed, np.tile(np.float32([0, 9, 0, 0, 0]), (len(packed.firsts), 1)), None
+
+    predictor = replace(evertag.load(first_model)._predictor, run=always_b)
+    (result,) = predictor.tag([Document("insulin Cairo")], "boundary")
+    assert [entity.text for entity in result.entities] == ["insulin", "Cairo"]
+
+
+def test_entities_inside_unspaced_text(bare_encoder):
+    document = Document("我从北京到上海", (Entity(2, 4, "CITY"), Entity(5, 7, "CITY")))
+    tagger = evertag.load(bare_encoder).learn([document] * 8, epochs=40)
+    assert found(tagger.tag(document.text)) == [(2, 4, "CITY"), (5, 7, "CITY")]
+
+
+def test_training_sees_past_the_encoders_limit(bare_encoder):
+    document = Document("so " * 100 + "Oslo", (Entity(300, 304, "CITY"),))
+    tagger = evertag.load(bare_encoder).learn([document] * 8, epochs=30)
+    assert found(tagger.tag(document.text)) == [(300, 304, "CITY")]
+
+
+def test_unnamed_labels_are_asked_for(tmp_path):
+    folder = tiny.encoder(tmp_path, labels=["LABEL_0", "LABEL_1", "LABEL_2"])
+    with pytest.raises(EvertagError, match="--labels"):
+        evertag.load(folder)
+    with pytest.raises(EvertagError, match="3 labels, and 2 names"):
+        evertag.load(folder, labels=["O", "B-X"])
+    assert evertag.load(folder, labels=["O", "B-X", "I-X"]).types == ("X",)
+
+
+def test_order_and_results_do_not_depend_on_chunks(second_model, monkeypatch):
+    tagger = evertag.load(second_model)
+    texts = [document.text for document in tiny.corpus(["DRUG"], n=30)]
+    texts += ["", ". Then ".join(texts), "Oslo"]
+    whole = [found(result.entities) for result in tagger.tag_documents(texts)]
+    monkeypatch.setattr("evertag.model.predictor._CHUNK_PIECES", 25)
+    assert [found(result.entities) for result in tagger.tag_documents(texts)] == whole
+
+
+def test_tagging_is_lazy(first_model, monkeypatch):
+    monkeypatch.setattr("evertag.model.predictor._CHUNK_PIECES", 25)
+    source = iter(["in Oslo"] * 1000)
+    next(evertag.load(first_model).tag_documents(source))
+    assert len(list(source)) > 980
+
+
+def test_threshold_keeps_exactly_the_entities_that_reach_it(second_model):
+    tagger, text = evertag.load(second_model), " ".join(d.text for d in tiny.corpus(["DRUG"], n=5))
+    entities = tagger.tag(text)
+    middle = sorted(entity.score for entity in entities)[len(entities) // 2]
+    assert tagger.tag(text, threshold=middle) == [entity for entity in entities if entity.score >= middle] != entities

@@ -1,0 +1,196 @@
+import json
+import shutil
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+import tiny
+import torch
+import transformers
+
+import evertag
+from evertag import Document, Entity, EvertagError, EvertagWarning
+from evertag.methods import Method
+from evertag.training.loop import shuffled_batches
+from evertag.training.settings import Settings
+
+OLD = ["CITY", "PERSON"]
+
+
+def f1(tagger, types):
+    return tagger.evaluate(tiny.corpus(types, seed=9)).macro_f1
+
+
+def same_weights(one, other):
+    pairs = zip(one._model.network.parameters(), other._model.network.parameters(), strict=True)
+    return all(torch.equal(a, b) for a, b in pairs)
+
+
+@pytest.fixture
+def foreign(first_model, tmp_path):
+    """`first_model` as someone else's checkpoint, with no statistics."""
+    return shutil.copytree(first_model, tmp_path / "foreign", ignore=shutil.ignore_patterns("evertag.json", "memory.*"))
+
+
+@pytest.mark.parametrize(("method", "low", "high"), [("pof", 70, 100), ("default", 70, 100), ("finetune", 0, 10)])
+def test_old_types_over_several_steps_with_saving_between(method, low, high, first_model, tmp_path):
+    folder = first_model
+    for seed, name in enumerate(["DRUG", "FOOD", "SPORT"]):
+        tagger = evertag.load(folder).learn(tiny.corpus([name], seed=seed), method=method)
+        tagger.save(folder := tmp_path / name)
+    reloaded = evertag.load(folder)
+    assert reloaded.types == (*OLD, "DRUG", "FOOD", "SPORT") and len(reloaded.steps) == 4
+    assert reloaded.tag("Mira took zinc and judo") == tagger.tag("Mira took zinc and judo")
+    assert low <= f1(reloaded, OLD) <= high
+    assert f1(reloaded, ["SPORT"]) > 60
+    assert reloaded._model.memory.words.count[::2].all() and reloaded._model.memory.spans.count.all()
+
+
+def test_learning_leaves_the_old_tagger_and_the_callers_random_state_alone(first_model):
+    old = evertag.load(first_model)
+    state = torch.get_rng_state()
+    old.learn(tiny.corpus(["DRUG"]), epochs=1, train_layers="all")
+    assert torch.equal(state, torch.get_rng_state())
+    assert old.types == tuple(OLD) and same_weights(old, evertag.load(first_model))
+
+
+def test_the_seed_decides_the_model_and_spilling_does_not(first_model):
+    old, data = evertag.load(first_model, device="cpu"), tiny.corpus(["DRUG"])
+    first = old.learn(data, epochs=1, seed=1)
+    assert same_weights(first, old.learn(data, epochs=1, seed=1, cache_mb=0))
+    assert not same_weights(first, old.learn(data, epochs=1, seed=2))
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_every_family_as_trunk_and_top_and_in_the_pipeline(family, tmp_path):
+    tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(tiny.corpus(OLD), epochs=12)
+    tagger.learn(tiny.corpus(["DRUG"], seed=1)).save(tmp_path / "model")
+    pipeline = transformers.pipeline("token-classification", model=str(tmp_path / "model"), aggregation_strategy="simple")
+    assert [group["entity_group"] for group in pipeline("so Mira took zinc in Oslo")] == ["PERSON", "DRUG", "CITY"]
+
+
+def test_an_unknown_architecture_trains_without_the_cache_and_says_so(tmp_path):
+    with pytest.warns(EvertagWarning, match="without the trunk cache"):
+        tagger = evertag.load(tiny.encoder(tmp_path, "electra")).learn(tiny.corpus(OLD), epochs=12)
+    assert f1(tagger, OLD) > 70
+
+
+def test_an_adopted_checkpoint_gets_statistics_from_its_own_predictions(foreign, first_model):
+    data = tiny.corpus(["DRUG"], present=["CITY"])
+    with pytest.warns(EvertagWarning, match=r"weakly protected: PERSON \(\d\)\. .*--unlabelled"):
+        tagger = evertag.load(foreign).learn(data)
+    assert tagger._model.memory.spans.count[0] == pytest.approx(2 * 96, rel=0.15)
+    rehearsed = evertag.load(foreign).learn(data, unlabelled=[d.text for d in tiny.corpus(["PERSON"], n=60)])
+    assert rehearsed._model.memory.spans.count[1] > 40 and f1(rehearsed, OLD) > 70
+
+
+@pytest.mark.parametrize("labels", [["O", "I-CITY"], ["CITY", "O"], ["O", "S-CITY", "B-CITY", "I-CITY", "E-CITY"]])
+def test_other_label_schemes_can_learn(labels, tmp_path):
+    old = evertag.load(tiny.encoder(tmp_path, labels=labels))
+    new = old.learn(tiny.corpus(["CITY", "DRUG"]))
+    assert new._model.network.labels == ["O", "B-CITY", "I-CITY", "B-DRUG", "I-DRUG"] and f1(new, ["CITY"]) > 70
+
+
+def test_each_file_speaks_only_for_its_own_types(first_model):
+    drugs, foods = tiny.corpus(["DRUG"], present=["FOOD", "CITY"]), tiny.corpus(["FOOD"], present=["DRUG", "PERSON"])
+    old = evertag.load(first_model)
+    assert f1(old.learn(drugs + foods), ["DRUG", "FOOD"]) > 80
+    assert f1(old.learn([replace(d, types=("DRUG", "FOOD")) for d in drugs + foods]), ["DRUG", "FOOD"]) < 80
+
+
+def test_unlabelled_and_unjudged_text_may_hold_the_new_type(first_model):
+    mentions = tiny.corpus(["DRUG"], present=["DRUG", "CITY"], n=150, seed=3)
+    unjudged = [replace(d, entities=(), unknown=((0, len(d.text)),)) for d in mentions]
+    old, data = evertag.load(first_model), tiny.corpus(["DRUG"], n=48)
+    assert f1(old.learn(data, unlabelled=mentions), ["DRUG"]) > 75
+    assert f1(old.learn(data + unjudged, holdout=0), ["DRUG"]) > 75
+
+
+def test_annotations_of_a_known_type_beat_the_teacher_and_merge_its_statistics(first_model):
+    old = evertag.load(first_model)
+    data = [replace(d, entities=tuple(e for e in d.entities if e.text != "Lima")) for d in tiny.corpus(["CITY"], seed=4)]
+    new = old.learn(data)
+    assert [[e.text for e in t.tag("in Lima and Oslo")] for t in (old, new)] == [["Lima", "Oslo"], ["Oslo"]]
+    added = new._model.memory.spans.count - old._model.memory.spans.count
+    assert new.types == old.types and added.tolist() == [sum(len(d.entities) for d in data), 0]
+
+
+def test_a_new_type_can_be_carved_out_of_an_old_one(first_model):
+    data = [
+        replace(d, types=("CAPITAL",), entities=tuple(replace(e, type="CAPITAL") for e in d.entities if e.text == "Oslo"))
+        for d in tiny.corpus(["CITY"], seed=4)
+    ]
+    tagger = evertag.load(first_model).learn(data)
+    assert [entity.type for entity in tagger.tag("in Lima and Oslo")] == ["CITY", "CAPITAL"]
+
+
+def test_a_loss_that_is_not_finite_stops_training(first_model):
+    @dataclass(frozen=True, kw_only=True)
+    class Broken(Method):
+        name = "broken"
+
+        def loss(self, batch, prepared):
+            return {"bad": batch.logits.sum() * float("nan")}
+
+    with pytest.raises(EvertagError, match=r"Epoch 1, batch 1: the loss \(bad\) is not finite"):
+        evertag.load(first_model).learn(tiny.corpus(["DRUG"]), method=Broken())
+
+
+def test_running_out_of_memory_is_explained(first_model, monkeypatch):
+    monkeypatch.setattr("evertag.training.loop.Loop.run", lambda self: torch.empty(2**60, dtype=torch.uint8))
+    with pytest.raises(EvertagError, match=r"ran out of memory.*--batch-size"):
+        evertag.load(first_model).learn(tiny.corpus(["DRUG"]))
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ([Document("so")], {}, "no entities"),
+        ([Document("so", (Entity(0, 9, "X"),))], {}, "Document 1: the entity 0-9"),
+        ([Document("so", (Entity(0, 2, "X"),), types=("X", "Y"))], {}, "no example of the new type Y"),
+        ("drugs.jsonl", {}, r"evertag\.read"),
+        (tiny.corpus(["DRUG"]), {"train_layers": 9}, "the model has 3"),
+        (tiny.corpus(["DRUG"]), {"epochs": 0}, "above 0"),
+        (tiny.corpus(["DRUG"]), {"method": "nope"}, "no method called 'nope'"),
+        (tiny.corpus(["DRUG"]), {"method": "lucir"}, "bench` only"),
+        (tiny.corpus(["DRUG"]), {"max_drop": 5}, "needs text that is not trained on"),
+    ],
+)
+def test_bad_requests(first_model, data, options, message):
+    with pytest.raises(EvertagError, match=message):
+        evertag.load(first_model).learn(data, **options)
+
+
+def test_less_data_gets_more_epochs():
+    epochs = [Settings().resolved(n_layers=12, width=768, n_windows=n, first_step=False).epochs for n in (5, 50, 300, 5000)]
+    assert epochs == [40, 15, 6, 3]
+
+
+def test_batches_hold_every_sentence_once_with_little_padding():
+    lengths = np.random.default_rng(0).integers(5, 80, 300)
+    batches = shuffled_batches(lengths, 19, np.random.default_rng(1))
+    assert sorted(np.concatenate(batches)) == list(range(300))
+    assert sum(lengths[batch].max() * len(batch) for batch in batches) < 1.25 * lengths.sum()
+
+
+def test_bf16_learns(first_model):
+    assert f1(evertag.load(first_model).learn(tiny.corpus(["DRUG"]), precision="bf16"), [*OLD, "DRUG"]) > 70
+
+
+def test_renaming_and_removing_need_no_training(second_model, tmp_path):
+    text, old = "Mira took zinc in Oslo", evertag.load(second_model)
+    old.rename_types({"CITY": "B-side", "PERSON": "CITY"}).remove_types(["CITY"]).save(tmp_path / "m")
+    new = evertag.load(tmp_path / "m")
+    assert new.types == ("B-side", "DRUG") and [step["action"] for step in new.steps[2:]] == ["rename", "remove"]
+    assert [(e.text, e.type) for e in new.tag(text)][-2:] == [("zinc", "DRUG"), ("Oslo", "B-side")]
+    assert [e.type for e in old.tag(text)] == ["PERSON", "DRUG", "CITY"]
+    assert f1(new.learn(tiny.corpus(["FOOD"])), ["DRUG", "FOOD"]) > 70
+    with pytest.raises(EvertagError, match="taken"):
+        old.rename_types({"CITY": "DRUG"})
+    with pytest.raises(EvertagError, match="no type 'X'"):
+        old.remove_types(["X"])
+
+
+def test_a_saved_model_holds_no_training_text(second_model):
+    history = json.dumps(evertag.load(second_model).steps) + (second_model / "README.md").read_text()
+    assert not any(name in history for name in ("zinc", "aspirin", "Oslo"))
