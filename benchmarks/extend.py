@@ -1,0 +1,139 @@
+"""Teach dslim/bert-base-NER six types in three `evertag learn` commands, and see what it keeps.
+
+Parts: start, default, finetune, pof, all-layers, separate, amount-N, hard, hard-unlabelled.
+"""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from common import NER, Results, evertag_process, parser, timed
+
+import evertag
+from evertag import Document
+from evertag.agreement import compare
+from evertag.data.writers import to_json, to_records
+from evertag.model.cache import Trunk
+from evertag.scoring import score
+
+options = parser(__doc__).parse_args()
+work = options.work / "extend"
+work.mkdir(parents=True, exist_ok=True)
+STEPS = [options.data / "extend" / f"step{n}.conll" for n in (1, 2, 3)]
+CORPORA = {name: evertag.read(options.data / "extend" / f"{name}.conll") for name in ("dev", "test")}
+CORPORA["wikigold"] = evertag.read(options.data / "wikigold" / "all.conll")
+
+
+def only(documents: list[Document], types: tuple[str, ...]) -> list[Document]:
+    return [replace(d, entities=tuple(e for e in d.entities if e.type in types), types=types) for d in documents]
+
+
+def predict(model: Path | str, corpus: str, decodings: tuple[str, ...] = ()) -> list[tuple[Document, ...]]:
+    """As `evertag tag` would, first under the model's own decoding, but through a trunk cache that all models share."""
+    inner = evertag.load(model)._editable("be scored")
+    trunk = Trunk(inner.network, inner.manifest.span_layer or 8, budget=0, folder=options.work / "trunks")
+    tagged = inner.predictor(trunk).tag_each(CORPORA[corpus], (inner.manifest.decoding, *decodings))
+    return list(zip(*tagged, strict=True))
+
+
+def new_types(model: Path, *, others: tuple[str, ...] = ()) -> dict[str, Any]:
+    types = tuple(name for name in evertag.load(model).types if name in (CORPORA["test"][0].types or ()))
+    own, *rest = (score(only(CORPORA["test"], types), tagged) for tagged in predict(model, "test", others))
+    result = {"macro_f1": round(own.macro_f1, 1), "types": {name: round(s.f1, 1) for name, s in own.types.items()}}
+    return result | {f"macro_f1_{name}": round(s.macro_f1, 1) for name, s in zip(others, rest, strict=True)}
+
+
+def old_types(model: Path | str) -> dict[str, Any]:
+    scores = score(CORPORA["wikigold"], predict(model, "wikigold")[0])
+    types = {name: {"f1": round(s.f1, 1), "recall": round(s.recall, 1)} for name, s in scores.types.items()}
+    return {"wikigold_micro_f1": round(scores.micro_f1, 1), "wikigold": types}
+
+
+def three_steps(method: str) -> dict[str, Any]:
+    """The gate does not change the training. A model that it stops is taken from where it was set aside."""
+    start: Path | str = NER
+    steps = []
+    for number, data in enumerate(STEPS, 1):
+        out = work / f"{method}-{number}"
+        run = evertag_process(
+            "learn", data, "--from", start, "--out", out, "--overwrite", "--method", method, "--max-drop", 15,
+            allowed=(0, 1),
+        )  # fmt: skip
+        start = out.with_name(f"{out.name}.rejected").rename(out) if run["exit"] else out
+        last = evertag.load(start).steps[-1]
+        steps.append({**run, "epochs": last["settings"]["epochs"], "agreement": last["report"]["agreement"]})
+    for number, step in enumerate(steps, 1):
+        if method == "default" or number > 1:
+            out = work / f"{method}-{number}"
+            step |= old_types(out) | (new_types(out, others=("boundary", "argmax")) if method == "default" or number == 3 else {})
+    result = {"steps": steps, "megabytes": megabytes(Path(start))}
+    if method == "default":
+        dev = CORPORA["dev"]
+        after, before = predict(start, "dev")[0], predict(NER, "dev")[0]
+        result["dev_calibration"] = score(dev, after).to_dict()["calibration"]
+        agreement = compare(zip(dev, before, after, strict=True), evertag.load(NER).types, dev[0].types or ())
+        result["dev_agreement_with_start"] = agreement.to_dict()
+    return result
+
+
+def megabytes(folder: Path) -> int:
+    return round(sum(path.stat().st_size for path in folder.iterdir()) / 1e6)
+
+
+def all_layers() -> dict[str, Any]:
+    """Step 1 by fine-tuning every layer. Data and defaults are the same, and so the epochs are."""
+    out = work / "all-layers"
+    flags = ["--method", "finetune", "--train-layers", "all", "--overwrite"]
+    run = evertag_process("learn", STEPS[0], "--from", NER, "--out", out, *flags)
+    return {**run, "epochs": evertag.load(out).steps[-1]["settings"]["epochs"]}
+
+
+def separate() -> dict[str, Any]:
+    """What people do today: a model of its own for each step, all layers trained, beside the untouched original."""
+    runs, f1, size = [], {}, 0
+    tagging = timed(partial(list, evertag.load(NER).tag_documents(CORPORA["test"])))[0]
+    for number, data in enumerate(STEPS, 1):
+        out = work / f"separate-{number}"
+        flags = ["--train-layers", "all", "--epochs", 6, "--overwrite"]
+        runs.append(evertag_process("learn", data, "--from", "google-bert/bert-base-cased", "--out", out, *flags))
+        tagger = evertag.load(out)
+        seconds, scores = timed(partial(tagger.evaluate, only(CORPORA["test"], tagger.types)))
+        f1 |= {name: round(s.f1, 1) for name, s in scores.types.items()}
+        tagging, size = tagging + seconds, size + megabytes(out)
+    ours = timed(partial(list, evertag.load(work / "default-3").tag_documents(CORPORA["test"])))[0]
+    seconds = {"tagging_seconds": round(tagging, 1), "default_tagging_seconds": round(ours, 1)}
+    return {"steps": runs, "macro_f1": round(sum(f1.values()) / len(f1), 1), "types": f1, "megabytes": size, **seconds}
+
+
+def one_step(name: str, documents: list[Document], *flags: object) -> dict[str, Any]:
+    (work / f"{name}.jsonl").write_text("".join(to_json(r) + "\n" for r in to_records(documents)), encoding="utf-8")
+    evertag_process("learn", work / f"{name}.jsonl", "--from", NER, "--out", work / name, "--overwrite", *flags)
+    return {"sentences": len(documents), **new_types(work / name), **old_types(work / name)}
+
+
+def amount(n: int) -> dict[str, Any]:
+    """Step 1 from the first `n` sentences that mention each type."""
+    documents = evertag.read(STEPS[0])
+    having = ([d for d in documents if any(e.type == name for e in d.entities)] for name in documents[0].types or ())
+    return one_step(f"amount-{n}", list(dict.fromkeys(d for own in having for d in own[:n])))
+
+
+def hard(rehearse: bool) -> dict[str, Any]:
+    """Step 1 from only those sentences in which the old model finds nothing; the unlabelled text is step 2's."""
+    documents = evertag.read(STEPS[0])
+    tagged = evertag.load(NER).tag_documents(documents)
+    bare = [d for d, old in zip(documents, tagged, strict=True) if not old.entities]
+    return one_step(f"hard-{rehearse}", bare, *(["--unlabelled", STEPS[1]] if rehearse else []))
+
+
+results = Results("extend", options.only)
+results.part("start", partial(old_types, NER))
+for chosen in ("default", "finetune", "pof"):
+    results.part(chosen, partial(three_steps, chosen))
+results.part("all-layers", all_layers)
+results.part("separate", separate)
+for size in (10, 20, 50, 100):
+    results.part(f"amount-{size}", partial(amount, size))
+results.part("hard", partial(hard, False))
+results.part("hard-unlabelled", partial(hard, True))

@@ -1,0 +1,103 @@
+"""How time and memory grow with the input, on all-MiniLM-L6-v2.
+
+Parts: learn, tag, types, document, memory, large-learn.
+"""
+
+import itertools
+import random
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from common import SMALL, Results, evertag_process, parser, timed
+
+import evertag
+from evertag import Document
+
+options = parser(__doc__).parse_args()
+work = options.work / "scale"
+work.mkdir(parents=True, exist_ok=True)
+
+
+@cache
+def sentences() -> list[Document]:
+    documents = evertag.read(options.data / "fewnerd66" / "train.txt")
+    return random.Random(0).sample(documents, len(documents))
+
+
+@cache
+def model(n_types: int) -> Path:
+    """The head alone is trained, since only speed matters here. Both models are taught the same entities."""
+    folder, names = work / f"types-{n_types}", sentences()[0].types or ()
+    if not folder.exists():
+        merged = {name: names[i % n_types] for i, name in enumerate(names)}
+        documents = [
+            replace(d, types=None, entities=tuple(replace(e, type=merged[e.type]) for e in d.entities))
+            for d in sentences()[:2000]
+        ]
+        evertag.load(SMALL).learn(documents, train_layers=0, holdout=0).save(folder)
+    return folder
+
+
+def growth(run: Any, n: int) -> dict[str, Any]:
+    run(sentences()[-50:])
+    small, large = (timed(partial(run, sentences()[:size]))[0] for size in (n, 10 * n))
+    return {"sentences": [n, 10 * n], "seconds": [round(small, 2), round(large, 2)], "ratio": round(large / small, 2)}
+
+
+def tag_with(tagger: evertag.Tagger, documents: list[Document]) -> int:
+    return sum(len(tagged.entities) for tagged in tagger.tag_documents(document.text for document in documents))
+
+
+def learn() -> dict[str, Any]:
+    base = evertag.load(SMALL)
+    return growth(lambda part: base.learn([replace(d, types=None) for d in part], epochs=1, holdout=0), 200)
+
+
+def types() -> dict[str, Any]:
+    """The best of three runs each, taken in turns."""
+    taggers = [evertag.load(model(n)) for n in (6, 66)]
+    runs = [[timed(partial(tag_with, tagger, sentences()[-1000:])) for tagger in taggers] for _ in range(3)]
+    few, many = (min(own) for own in zip(*runs, strict=True))
+    return {
+        "types": [len(tagger.types) for tagger in taggers],
+        "seconds": [round(few[0], 2), round(many[0], 2)],
+        "entities": [few[1], many[1]],
+        "ratio": round(many[0] / few[0], 3),
+    }
+
+
+def text_file(name: str, n_bytes: int, separator: str) -> Path:
+    lines, size = [], 0
+    for document in itertools.cycle(sentences()):
+        if size >= n_bytes:
+            break
+        lines.append(document.text)
+        size += len(document.text.encode()) + 1
+    (work / name).write_text(separator.join(lines) + "\n", encoding="utf-8")
+    return work / name
+
+
+def tag_file(path: Path) -> dict[str, Any]:
+    evertag.load(model(66), backend="onnx-int8")  # converts it, which is not what is being measured
+    return {"bytes": path.stat().st_size, **evertag_process("tag", model(66), path, "--backend", "onnx-int8")}
+
+
+def large_learn() -> dict[str, Any]:
+    """One epoch: later epochs allocate nothing new. The model that it starts from has types, so a teacher is cached."""
+    data, out = options.data / "fewnerd36" / "train.txt", work / "large"
+    old = evertag.load(SMALL).learn([replace(d, types=None) for d in sentences()[:100]], epochs=1)
+    old.save(work / "start", overwrite=True)
+    run = evertag_process("learn", data, "--from", work / "start", "--out", out, "--epochs", 1, "--overwrite")
+    step = evertag.load(out).steps[-1]
+    return {"sentences": step["sentences"] + step["report"]["sentences"], "peak_gb": run["peak_gb"]}
+
+
+results = Results("scale", options.only)
+results.part("learn", learn)
+results.part("tag", lambda: growth(partial(tag_with, evertag.load(model(66))), 400))
+results.part("types", types)
+results.part("document", lambda: tag_file(text_file("one.txt", 10_000_000, " ")))
+results.part("memory", lambda: {"runs": [tag_file(text_file("many.txt", n, "\n")) for n in (400_000, 4_000_000)]})
+results.part("large-learn", large_learn)
