@@ -49,7 +49,9 @@ def machine() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     cpu = next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.processor())
-    return f"{cpu}, {os.cpu_count()} cores, torch {version('torch')}, transformers {version('transformers')}"
+    torch = sys.modules.get("torch")
+    gpu = f"{torch.cuda.get_device_name()}, " if torch and torch.cuda.is_available() else ""
+    return f"{gpu}{cpu}, {os.cpu_count()} cores, torch {version('torch')}, transformers {version('transformers')}"
 
 
 def evertag_process(*arguments: object, allowed: tuple[int, ...] = (0,)) -> dict[str, Any]:

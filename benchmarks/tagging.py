@@ -1,11 +1,12 @@
 """Tagging speed against `transformers.pipeline`, from strings to entities, and what int8 costs in F1.
 
-Parts: speed, extend (which needs the model that benchmarks/extend.py leaves in --work).
+Parts: speed, int8, extend (which needs the model that benchmarks/extend.py leaves in --work), and speed-cuda.
 """
 
 from functools import partial
 from typing import Any
 
+import torch
 import transformers
 from common import NER, Results, parser, timed
 
@@ -13,34 +14,39 @@ import evertag
 from evertag import Document, Entity
 from evertag.scoring import score
 
-options = parser(__doc__).parse_args()
+arguments = parser(__doc__)
+arguments.add_argument("--model", default=NER, help="the checkpoint to time")
+options = arguments.parse_args()
+WIKIGOLD = evertag.read(options.data / "wikigold" / "all.conll")
 
 
-def pipeline_of(model: object, strategy: str) -> Any:
-    return transformers.pipeline("token-classification", model=str(model), aggregation_strategy=strategy, device="cpu")
+def pipeline_of(model: object, strategy: str, device: str = "cpu") -> Any:
+    return transformers.pipeline("token-classification", model=str(model), aggregation_strategy=strategy, device=device)
 
 
-def speed() -> dict[str, Any]:
-    """Speeds are on every fourth sentence of WikiGold, given as raw strings. F1 is on all of it."""
-    gold = evertag.read(options.data / "wikigold" / "all.conll")
-    texts = [document.text for document in gold[::4]]
-    pipeline = pipeline_of(NER, "simple")
-    pipeline(texts[:8])
+def speed(device: str, every: int, sizes: tuple[int, ...], backends: tuple[str, ...]) -> dict[str, Any]:
+    """Sentences a second, on raw strings, after a warm-up on others."""
+    texts, warm_up = ([document.text for document in part] for part in (WIKIGOLD[::every], WIKIGOLD[1::100]))
+    pipeline = pipeline_of(options.model, "simple", device)
 
     def rate(work: Any, inputs: list[str]) -> float:
+        work(warm_up if device == "cpu" else inputs)  # a GPU prepares each shape when it first meets it
         return round(len(inputs) / timed(partial(work, inputs))[0], 1)
 
     result: dict[str, Any] = {"sentences": len(texts)}
-    result["pipeline"] = {size: rate(partial(pipeline, batch_size=size), texts) for size in (1, 2, 4, 8, 16)}
-    result["pipeline_sorted"] = {size: rate(partial(pipeline, batch_size=size), sorted(texts, key=len)) for size in (16,)}
-    for backend in ("torch", "onnx", "onnx-int8"):
-        tagger = evertag.load(NER, backend=backend, device="cpu")
-        list(tagger.tag_documents(texts[:8]))
+    result["pipeline"] = {n: rate(partial(pipeline, batch_size=n), texts) for n in sizes}
+    result["pipeline_sorted"] = {n: rate(partial(pipeline, batch_size=n), sorted(texts, key=len)) for n in sizes[-2:]}
+    for backend in backends:
+        tagger = evertag.load(options.model, backend=backend, device=device)
         own = rate(lambda inputs, tagger=tagger: list(tagger.tag_documents(inputs)), texts)
         result[backend] = {"per_second": own, "ratio": round(own / max(result["pipeline"].values()), 2)}
-        if backend != "onnx":
-            result[backend]["micro_f1"] = round(tagger.evaluate(gold).micro_f1, 2)
     return result
+
+
+def int8() -> dict[str, Any]:
+    """Micro-F1 on all of WikiGold."""
+    taggers = {backend: evertag.load(options.model, backend=backend) for backend in ("torch", "onnx-int8")}
+    return {backend: round(tagger.evaluate(WIKIGOLD).micro_f1, 2) for backend, tagger in taggers.items()}
 
 
 def extend() -> dict[str, Any]:
@@ -55,5 +61,8 @@ def extend() -> dict[str, Any]:
 
 
 results = Results("tagging", options.only)
-results.part("speed", speed)
+results.part("speed", partial(speed, "cpu", 6, (1, 2, 4, 8, 16), ("torch", "onnx", "onnx-int8")))
+results.part("int8", int8)
 results.part("extend", extend)
+if torch.cuda.is_available():
+    results.part("speed-cuda", partial(speed, "cuda", 1, (16, 64, 256), ("torch",)))

@@ -2,6 +2,8 @@
 
 The plain loop is what the research scripts do: transformers' own forward pass, a copy of the model as teacher run on
 every batch, shuffled batches of 8 and stock AdamW on every weight.
+
+Parts: speed, speed-cuda.
 """
 
 import copy
@@ -22,7 +24,9 @@ from evertag.model.windows import Packed
 from evertag.training.examples import Examples
 from evertag.training.progress import Advance
 
-options = parser(__doc__).parse_args()
+arguments = parser(__doc__)
+arguments.add_argument("--model", default=NER, help="the checkpoint to start from")
+options = arguments.parse_args()
 
 
 def plain_epoch(old: evertag.Tagger, documents: list[evertag.Document], prototypes: Prototypes) -> float:
@@ -57,11 +61,12 @@ def plain_epoch(old: evertag.Tagger, documents: list[evertag.Document], prototyp
         torch.stack(list(Pof().loss(batch, prototypes).values())).sum().backward()
         optimizer.step()
         optimizer.zero_grad()
+    student.classifier.bias.sum().item()  # waits for a GPU
     return time.perf_counter() - started
 
 
-def measure() -> dict[str, Any]:
-    old, documents = evertag.load(NER), evertag.read(options.data / "extend" / "step1.conll")
+def measure(device: str) -> dict[str, Any]:
+    old, documents = evertag.load(options.model, device=device), evertag.read(options.data / "extend" / "step1.conll")
     default_seconds, new = timed(lambda: old.learn(documents, holdout=0))
     epochs = new.steps[-1]["settings"]["epochs"]
     starts: dict[str, float] = {}
@@ -84,4 +89,7 @@ def measure() -> dict[str, Any]:
     return {"epochs": epochs, **{name: round(value, 2) for name, value in (seconds | ratios).items()}}
 
 
-Results("training", options.only).part("speed", measure)
+results = Results("training", options.only)
+results.part("speed", lambda: measure("cpu"))
+if torch.cuda.is_available():
+    results.part("speed-cuda", lambda: [measure("cuda") for _ in ("warm-up", "timed")][-1])
