@@ -1,3 +1,6 @@
+import csv
+import io
+
 import pytest
 
 from evertag.errors import EvertagError
@@ -142,3 +145,46 @@ def test_odd_tags_are_reported(load, content, said):
 def test_refusals(load, content, message):
     with pytest.raises(EvertagError, match=message):
         load(content)
+
+
+@pytest.mark.parametrize("gap", ["\n", "\r\n", "\t"])
+@pytest.mark.parametrize("delimiter", ["\t", ","])
+def test_a_quoted_cell_can_hold_a_line_break_or_a_tab(load, gap, delimiter):
+    rows = [("text", "entities"), (f"take zinc{gap}now", '[[5, 9, "DRUG"]]'), ("iron", '[[0, 4, "DRUG"]]')]
+    csv.writer(out := io.StringIO(), delimiter=delimiter).writerows(rows)
+    result = load(out.getvalue())
+    assert (result.texts, result.found) == ([f"take zinc{gap}now", "iron"], [("zinc", "DRUG"), ("iron", "DRUG")])
+    assert not result.said
+
+
+@pytest.mark.parametrize(
+    ("rows", "text"),
+    [
+        ('"\t``\tO\nzinc\tNN\tB-X\n"\t``\tO\n', '" zinc "'),
+        ('"a\tDT\tO\nzinc"\tNN\tB-X\n', '"a zinc"'),
+        ('"\t"\tO\nzinc\tNN\tB-X\n', '" zinc'),
+    ],
+)
+def test_quotation_marks_that_pair_up_are_still_words(load, rows, text):
+    assert load(f"word\tpos\ttag\n{rows}").texts == [text]
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ","])
+def test_a_tag_over_two_lines_is_refused(load, delimiter):
+    with pytest.raises(EvertagError, match=r"line 3: the tag .* runs over several lines"):
+        load('sentence,word,tag\n1,take,O\n1,zinc,"B-X\nsure?"\n1,now,O\n'.replace(",", delimiter))
+
+
+def test_a_row_outside_the_columns_is_not_dropped_in_silence(load):
+    result = load("sentence\tword\ttag\nSentence 1\n\ttake\tO\n\tzinc\tB-X\n1 now O\n")
+    assert result.texts == ["take zinc"]
+    [said] = result.said.splitlines()
+    assert "line 5: '1 now O' is in neither" in said
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"), [("", "take O\nzinc B-X\n"), ("Sentence,Word,Tag\n", ",take,O\n,zinc,B-X\n")]
+)
+def test_a_long_file_with_no_sentence_breaks_is_reported(load, header, rows):
+    assert "all 400 words were read as one document" in load(header + rows * 200).said
+    assert not load(header + rows * 5).said

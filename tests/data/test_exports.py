@@ -244,3 +244,11 @@ def test_brat_needs_its_text(load):
 def test_refusals(load, content, message):
     with pytest.raises(EvertagError, match=message):
         load(content)
+
+
+def test_stray_spaces_around_a_token_are_no_part_of_the_word(load):
+    result = load(({"tokens": [" take ", "zinc\xa0", "now"], "ner_tags": ["O", "B-DRUG", "O"]},))
+    [document] = result.documents
+    assert [document.text[start:end] for start, end in document.words] == ["take", "zinc", "now"]
+    assert result.found == [("zinc", "DRUG")]
+    assert "word boundaries" not in result.said

@@ -88,6 +88,12 @@ def test_a_misaligned_span_is_kept_and_listed(load):
     assert "'zinc'" in result.said
 
 
+def test_a_long_misaligned_span_shows_its_end(load):
+    said = load((record("so " * 30 + "zinc", (0, 93, "DRUG")),)).said
+    assert "so zin' (0-93)" in said
+    assert said.endswith("so zinc'.")
+
+
 def test_the_longest_span_wins_aloud(load):
     result = load((record("Oslo Bank", (0, 4, "LOC"), (0, 9, "ORG")),))
     assert result.found == [("Oslo Bank", "ORG")]

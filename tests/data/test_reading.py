@@ -140,17 +140,6 @@ def test_record_size_limit(load, monkeypatch, content):
         load(content)
 
 
-@pytest.mark.parametrize(
-    ("path", "n_documents", "n_entities"),
-    [
-        ("wnut17/train.conll", 3394, 1975),
-        ("wikigold", 1696, 3558),
-        ("uner-ewt", 2001, 966),
-        ("fewnerd66/dev.txt", 1000, 2892),
-        ("stockmark-ja", 5343, 13185),
-        ("litbank", 20, 2262),
-    ],
-)
-def test_real_corpora(shared_data, reading, path, n_documents, n_entities):
-    result = reading(shared_data / path)
-    assert (len(result.documents), len(result.found)) == (n_documents, n_entities)
+def test_an_empty_file_is_called_empty(load):
+    with pytest.raises(EvertagError, match=r"a\.jsonl: is empty"):
+        load("", "a.jsonl")

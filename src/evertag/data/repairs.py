@@ -10,7 +10,7 @@ from itertools import pairwise
 from evertag.data.documents import Document, Entity, Span
 from evertag.data.findings import Findings, count, quote
 from evertag.data.readers.drafts import Draft, Mark
-from evertag.data.readers.fields import visible_words
+from evertag.data.readers.fields import stripped, visible_words
 from evertag.data.words import covering_words, split_words
 from evertag.errors import EvertagError
 
@@ -66,15 +66,9 @@ def _renamed(draft: Draft, rename: Mapping[str, str], findings: Findings) -> Ite
             yield mark
 
 
-def _stripped(text: str, start: int, end: int) -> Span:
-    inner = text[start:end]
-    start += len(inner) - len(inner.lstrip())
-    return start, start + len(inner.strip())
-
-
 def _trim(draft: Draft, mark: Mark, findings: Findings) -> bool:
     """Take white space off the mark's edges, and say whether anything is left."""
-    start, end = _stripped(draft.text, mark.start, mark.end)
+    start, end = stripped(draft.text, mark.start, mark.end)
     place, what = mark.place or draft.place, f"the {mark.type} span {mark.start}-{mark.end}"
     if start == end:
         findings.warning("empty-span", place, f"{what} covers no text, and was left out.")
@@ -136,13 +130,18 @@ def note_misaligned(text: str, words: Sequence[Span], entity: Entity, place: str
     first, stop = covering_words(words, entity.start, entity.end)
     if first < stop and (words[first][0], words[stop - 1][1]) == (entity.start, entity.end):
         return
-    what = f"{entity.type} {quote(text[entity.start : entity.end])} ({entity.start}-{entity.end})"
+    what = f"{entity.type} {_both_ends(text[entity.start : entity.end])} ({entity.start}-{entity.end})"
     if first == stop:
         findings.warning("misaligned", place, f"{what} covers no word, so it cannot be learned. Correct its offsets.")
     else:
-        widened = quote(text[words[first][0] : words[stop - 1][1]])
+        widened = _both_ends(text[words[first][0] : words[stop - 1][1]])
         message = f"{what} does not lie on word boundaries. Training and scoring take it as {widened}."
         findings.warning("misaligned", place, message)
+
+
+def _both_ends(text: str) -> str:
+    """A long span is cut in the middle, since what is wrong with it lies at an edge."""
+    return quote(text if len(text) <= 60 else f"{text[:28]}…{text[-28:]}")
 
 
 def _outside(text: str, stretches: Iterable[Span], entities: Sequence[Entity]) -> Iterator[Span]:
@@ -155,7 +154,7 @@ def _outside(text: str, stretches: Iterable[Span], entities: Sequence[Entity]) -
     end = 0
     while (start := mask.find(1, end)) >= 0:
         end = mask.find(0, start)
-        if (span := _stripped(text, start, end))[0] < span[1]:
+        if (span := stripped(text, start, end))[0] < span[1]:
             yield span
 
 

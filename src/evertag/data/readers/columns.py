@@ -20,6 +20,7 @@ Row = tuple[int, list[str]]
 SAMPLE_ROWS = 20_000
 """The columns are chosen from this many rows."""
 MAX_TITLE_ROWS = 30
+_MAX_LONE_SENTENCE = 300
 
 _WORD_HEADINGS = ("word", "words", "token", "tokens", "form", "tokentext", "text", "sentence")
 _TAG_HEADINGS = (
@@ -227,5 +228,11 @@ def rows_to_drafts(rows: Iterable[Row], layout: Layout, name: str, context: Cont
             tags.append(sys.intern(cells[layout.tag]))
             lines.append(line)
     close()
+    if len(drafts) == 1 and (n_words := len(drafts[0].lines or ())) > _MAX_LONE_SENTENCE:
+        message = (
+            f"nothing parts the sentences, so all {n_words:,} words were read as one document. "
+            "If they are several, put an empty row after each, or number them in a column headed Sentence."
+        )
+        context.findings.warning("no-sentences", name, message)
     resolve_tags(drafts, name, context)
     return drafts

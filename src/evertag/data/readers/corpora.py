@@ -56,6 +56,8 @@ def _read_path(path: Path, context: Context) -> list[Corpus]:
     pair = [sources.file_source(Path(file.stem + suffix)) for suffix in (".txt", ".ann")]
     if file.suffix == ".ann" or context.format == "brat" or (file.suffix == ".txt" and Path(pair[1].name).is_file()):
         return [(file.name, [_read_pair(pair[0], pair[1], context)])]
+    if not data:
+        raise EvertagError(f"{file.name}: is empty, so it holds no annotated records. Export or copy it again.")
     return [(file.name, read_file(data, file.name, file.suffix, context))]
 
 

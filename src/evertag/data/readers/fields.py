@@ -88,9 +88,17 @@ def _is_invisible(gap: str) -> bool:
 
 
 def visible_words(text: str, words: tuple[Span, ...]) -> tuple[Span, ...]:
-    """Tokens that are empty or all white space are not words, though they stay in the text."""
-    visible = tuple(word for word in words if text[word[0] : word[1]].strip())
-    return words if len(visible) == len(words) else visible
+    """Blank tokens, and white space at a token's edge, stay in the text but belong to no word."""
+    if all((token := text[start:end]) and token == token.strip() for start, end in words):
+        return words
+    trimmed = (stripped(text, start, end) for start, end in words)
+    return tuple((start, end) for start, end in trimmed if start < end)
+
+
+def stripped(text: str, start: int, end: int) -> Span:
+    inner = text[start:end]
+    start += len(inner) - len(inner.lstrip())
+    return start, start + len(inner.strip())
 
 
 def is_span(item: Any) -> bool:

@@ -24,6 +24,7 @@ from evertag.errors import EvertagError
 _DELIMITERS = "\t,;|"
 # An item of a list as Python or NumPy prints it. NumPy leaves the commas out.
 _LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,]+""")
+_QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"((?:[^"]|"")*+)"(?![^\t\r\n])')
 
 
 def find_delimiter(text: str, context: Context, *, expected: bool) -> str | None:
@@ -58,7 +59,8 @@ def _header_row(rows: Sequence[Row], context: Context) -> int | None:
 
 
 def read_table(text: str, name: str, delimiter: str, context: Context) -> list[Draft]:
-    rows = _tab_rows(text, name) if delimiter == "\t" else _csv_rows(text, name, delimiter)
+    by_line = delimiter == "\t" and not _quotes_hold_breaks(text)
+    rows = _tab_rows(text, name) if by_line else _csv_rows(text, name, delimiter)
     sample = list(islice(rows, columns.SAMPLE_ROWS))
     at = _header_row(sample, context)
     header = None if at is None else sample[at][1]
@@ -78,6 +80,20 @@ def read_table(text: str, name: str, delimiter: str, context: Context) -> list[D
         sample = sample[n_titles:]
     rows = chain(sample, rows if header is None else _padded(rows, header))
     return columns.rows_to_drafts(_checked(rows, layout, name, context), layout, name, context)
+
+
+def _quotes_hold_breaks(text: str) -> bool:
+    """Whether tab-separated cells were quoted to hold a line break or a tab.
+
+    Quotation marks that are words also pair up, but then a tab follows the first, or whole rows lie between them.
+    """
+    found = False
+    for cell in _QUOTED_CELL.findall(text):
+        has_tab, has_line_end = "\t" in cell, "\n" in cell or "\r" in cell
+        if cell.startswith("\t") or (has_tab and has_line_end):
+            return False
+        found = found or has_tab or has_line_end
+    return found and '"' not in _QUOTED_CELL.sub("", text)
 
 
 def _tab_rows(text: str, name: str) -> Iterator[Row]:
@@ -129,11 +145,23 @@ def _checked(rows: Iterator[Row], layout: Layout, name: str, context: Context) -
                 f"{place}: has {count(len(cells), 'cell')}, and the other rows have {layout.width}. "
                 'If the word is the delimiter, put it in quotation marks: ",".'
             )
-        elif cells[layout.tag] and not cells[layout.word]:
-            context.findings.warning("empty-word", place, f"the tag {quote(cells[layout.tag])} has no word.")
-            yield line, cells
+        elif "\n" in cells[layout.tag] or "\r" in cells[layout.tag]:
+            raise EvertagError(f"{place}: the tag {quote(cells[layout.tag])} runs over several lines. Keep one tag.")
         else:
+            if not cells[layout.word]:
+                _note_wordless(cells, layout, place, context)
             yield line, cells
+
+
+def _note_wordless(cells: Sequence[str], layout: Layout, place: str, context: Context) -> None:
+    if cells[layout.tag]:
+        context.findings.warning("empty-word", place, f"the tag {quote(cells[layout.tag])} has no word.")
+    elif not all(cell[-1].isdecimal() for cell in cells if cell):  # A sentence's number may have a row of its own.
+        message = (
+            f"{quote(' '.join(filter(None, cells)))} is in neither the words' nor the tags' column, and was left out. "
+            "If it holds a word, part its cells as in the other rows."
+        )
+        context.findings.warning("empty-word", place, message)
 
 
 def _records(
