@@ -1,10 +1,9 @@
 """`evertag check` and `evertag convert`."""
 
 import json
+import re
 import subprocess
 import sys
-from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 import typer
@@ -13,7 +12,7 @@ from typer.testing import CliRunner
 from evertag.cli.check import check
 from evertag.cli.convert import convert
 from evertag.cli.reading import reading_options
-from evertag.data.documents import Entity
+from evertag.data.writers import to_records
 from evertag.errors import EvertagError, EvertagWarning
 
 GOOD, BAD = {"text": "take zinc", "label": [[5, 9, "DRUG"]]}, {"text": "iron", "label": [[0, 9, "DRUG"]]}
@@ -59,17 +58,22 @@ def test_check_shows_text_as_text(write):
     assert "\x1b[2J" not in shown
 
 
-def test_check_with_a_model_and_dev(write, monkeypatch):
-    def tag_documents(documents):
-        return (replace(document, entities=(Entity(5, 9, "MISC"),)) for document in documents)
+def test_check_with_a_model_and_dev(write, first_model):
+    """The model knows CITY and PERSON. Here its cities are called PORT, and its people Person."""
+    import tiny
 
-    tagger = SimpleNamespace(types=("MISC",), tag_documents=tag_documents)
-    monkeypatch.setitem(vars(sys.modules["evertag"]), "load", lambda name: tagger)
-    args = ("check", write((GOOD,)), "--dev", write((GOOD,), "dev"), "--model", "m")
-    report = json.loads(run(*args, "--json").stdout)
-    assert (report["ok"], report["new_types"], report["overlaps"]) == (True, ["DRUG"], {"DRUG": {"MISC": 1}})
-    assert "dev-overlap" in {finding["kind"] for finding in report["findings"]}
-    assert "new; now tagged MISC 100%" in run(*args).stdout
+    path = write(tuple(to_records(tiny.corpus(["CITY", "PERSON", "DRUG"], n=48, seed=2))))
+    args = ("check", path, "--dev", path, "--model", first_model, "--rename", "CITY=PORT")
+    report = json.loads(run(*args, "--rename", "PERSON=Person", "--json").stdout)
+    assert (report["ok"], report["new_types"]) == (True, ["DRUG", "PORT", "Person"])
+    assert report["overlaps"]["PORT"]["CITY"] >= 0.9 * report["types"]["PORT"]["entities"]
+    said = {(finding["kind"], finding["message"].rpartition(" ")[2]) for finding in report["findings"]}
+    assert {pair for kind, pair in said if kind == "model-overlap"} == {"PORT=CITY.", "Person=PERSON."}
+    assert ("similar-names", "Person=PERSON.") in said
+    assert "dev-overlap" in dict(said)
+    shown = run(*args).stdout
+    assert re.search(r"PERSON .* known", shown)
+    assert re.search(r"PORT .* new; now tagged CITY \d+%", shown)
 
 
 def test_rename_option():
@@ -79,10 +83,22 @@ def test_rename_option():
             reading_options(rename=values)
 
 
-def test_convert_loads_no_pytorch(write):
-    code = "from evertag.cli.main import main; main()"
-    command = [sys.executable, "-X", "importtime", "-c", code, "convert", write((GOOD,))]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+def run_alone(*args):
+    """The real command in a process of its own, and the heavy modules that it imported."""
+    command = [sys.executable, "-X", "importtime", "-m", "evertag", *args]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "evertag.data.reading" in imported
-    assert not imported & {"torch", "transformers"}
+    return done, imported & {"torch", "transformers"}
+
+
+def test_convert_loads_no_pytorch(write):
+    done, heavy = run_alone("convert", write((GOOD,)))
+    assert (done.returncode, heavy) == (0, set())
+
+
+def test_learn_refuses_a_bad_file_before_pytorch_or_the_model_loads(write, tmp_path):
+    done, heavy = run_alone("learn", write((GOOD, BAD)), "--from", tmp_path / "absent", "--out", tmp_path / "out")
+    assert (done.returncode, heavy) == (2, set())
+    assert "line 2: the 'DRUG' span 0-9 is out of range" in done.stderr
+    assert not (tmp_path / "out").exists()
