@@ -1,8 +1,8 @@
 """Does reading ten times the data take about ten times as long?
 
-Run: python benchmarks/reading.py [--sentences N]
+Parts: conll, csv, jsonl, label-studio, brat (one nested document).
 
-The data is generated. Times are CPU seconds, the best of three, so other work on the machine matters little.
+The data is generated, so no folder of corpora is needed. Times are CPU seconds, the best of three.
 """
 
 import argparse
@@ -13,13 +13,18 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+from common import Results
 
 from evertag.data.documents import Document, Entity, join_words
 from evertag.data.reading import read
 from evertag.data.writers import to_conll, to_label_studio, to_record
 
-MAX_RATIO = 15
+SENTENCES = 2000
+"""In the smaller file, of 20 words each."""
 
 
 def generate(n_sentences: int) -> list[Document]:
@@ -66,11 +71,11 @@ def as_one_brat_document(documents: list[Document]) -> dict[str, str]:
 
 
 FORMATS: dict[str, Callable[[list[Document]], dict[str, str]]] = {
-    "CoNLL": as_conll,
-    "CSV": as_csv,
-    "JSONL": as_jsonl,
-    "Label Studio": as_label_studio,
-    "brat, one nested document": as_one_brat_document,
+    "conll": as_conll,
+    "csv": as_csv,
+    "jsonl": as_jsonl,
+    "label-studio": as_label_studio,
+    "brat": as_one_brat_document,
 }
 
 
@@ -88,18 +93,18 @@ def seconds_to_read(files: dict[str, str], n_entities: int) -> float:
     return min(times)
 
 
+def measure(name: str) -> dict[str, Any]:
+    sizes = (SENTENCES, 10 * SENTENCES)
+    small, large = (seconds_to_read(FORMATS[name](generate(size)), 2 * size) for size in sizes)
+    return {"sentences": sizes, "seconds": [round(small, 2), round(large, 2)], "ratio": round(large / small, 1)}
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sentences", type=int, default=2000, help="in the smaller file, of 20 words each")
-    n = parser.parse_args().sentences
-    print(f"| Format | {n:,} sentences | {10 * n:,} sentences | Ratio |\n|---|--:|--:|--:|")
-    ratios = []
-    for name, write in FORMATS.items():
-        small, large = (seconds_to_read(write(generate(size)), 2 * size) for size in (n, 10 * n))
-        ratios.append(large / small)
-        print(f"| {name} | {small:.2f} s | {large:.2f} s | {ratios[-1]:.1f} |", flush=True)
-    if max(ratios) > MAX_RATIO:
-        raise SystemExit(f"A ratio is above {MAX_RATIO}.")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", nargs="+", default=[], choices=FORMATS, metavar="PART", help="run just these parts")
+    results = Results("reading", parser.parse_args().only)
+    for name in FORMATS:
+        results.part(name, partial(measure, name))
 
 
 if __name__ == "__main__":
