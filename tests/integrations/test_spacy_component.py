@@ -5,11 +5,9 @@ import sys
 
 import pytest
 import spacy
-
-import evertag
 import tiny
 
-TEXT = "💊 Mira took folic acid in Oslo"
+import evertag
 
 
 def pipeline(model, **config):
@@ -22,54 +20,61 @@ def ents(doc):
     return [(span.start_char, span.end_char, span.label_) for span in doc.ents]
 
 
-def test_pipe_gives_what_tag_gives_in_batches(second_model, monkeypatch):
-    texts = ["", TEXT, *(document.text for document in tiny.corpus(["DRUG"], n=18))]
+def spans(document):
+    return [(entity.start, entity.end, entity.type) for entity in document.entities]
+
+
+def test_pipe_gives_what_tag_gives_in_batches(second_model, sample, monkeypatch):
+    texts = ["", sample.text, *(document.text for document in tiny.corpus(["DRUG"], n=18))]
     nlp = pipeline(second_model)
     tagger, sizes = nlp.get_pipe("evertag").tagger, []
     expected, original = list(tagger.tag_documents(texts)), tagger.tag_documents
     monkeypatch.setattr(tagger, "tag_documents", lambda batch, **kw: sizes.append(len(batch)) or original(batch, **kw))
     for doc, document in zip(nlp.pipe(texts, batch_size=8), expected, strict=True):
-        assert ents(doc) == [(e.start, e.end, e.type) for e in document.entities]
+        assert ents(doc) == spans(document)
         assert doc.spans["evertag"].attrs["scores"] == pytest.approx([e.score for e in document.entities], abs=1e-3)
     assert sizes == [8, 8, 4]
     assert nlp.pipe_labels["evertag"] == list(tagger.types)
 
 
-@pytest.mark.parametrize(("overwrite", "label"), [(False, "ACID"), (True, "DRUG")])
-def test_earlier_entities_stay_unless_overwritten(second_model, overwrite, label):
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_earlier_entities_stay_unless_overwritten(second_model, sample, overwrite):
     nlp = pipeline(second_model, overwrite_ents=overwrite)
-    nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "ACID", "pattern": "acid"}])
-    doc = nlp(TEXT)
-    assert (doc[4].ent_type_, doc[-1].ent_type_) == (label, "CITY")
-    assert "folic acid" in [span.text for span in doc.spans["evertag"]]
+    doc, ((start, end, found), *others) = nlp.make_doc(sample.text), spans(sample)
+    doc.ents = [doc.char_span(start, end, label="EARLIER")]
+    assert ents(nlp(doc)) == [(start, end, found if overwrite else "EARLIER"), *others]
+    assert [(span.start_char, span.end_char, span.label_) for span in doc.spans["evertag"]] == spans(sample)
 
 
-def test_entities_inside_one_token(second_model):
+def test_entities_inside_one_token(second_model, sample):
     nlp = pipeline(second_model)
-    doc = nlp(spacy.tokens.Doc(nlp.vocab, words=[TEXT], spaces=[False]))
-    found = evertag.load(second_model).tag(TEXT)
+    doc = nlp(spacy.tokens.Doc(nlp.vocab, words=[sample.text], spaces=[False]))
+    found = evertag.load(second_model).tag(sample.text)
     assert len(found) == len(doc.spans["evertag"]) > 1
-    assert ents(doc) == [(0, len(TEXT), max(found, key=lambda entity: entity.score).type)]
+    assert ents(doc) == [(0, len(sample.text), max(found, key=lambda entity: entity.score).type)]
 
 
 @pytest.mark.parametrize("exported", [False, True])
-def test_a_saved_pipeline_needs_no_other_folder(second_model, tmp_path, exported):
+def test_a_saved_pipeline_needs_no_other_folder(second_model, sample, tmp_path, exported):
     source, saved = tmp_path / "source", tmp_path / "pipeline"
     if exported:
         evertag.load(second_model).export(source)
     else:
         shutil.copytree(second_model, source)
     nlp = pipeline(source)
-    expected = ents(nlp(TEXT))
-    assert (12, 22, "DRUG") in expected
-    assert ents(pickle.loads(pickle.dumps(nlp))(TEXT)) == expected
+    assert ents(nlp(sample.text)) == ents(pickle.loads(pickle.dumps(nlp))(sample.text)) == spans(sample)
     nlp.to_disk(saved)
     nlp.to_disk(saved)
     shutil.rmtree(source)
     spacy.load(saved).to_disk(saved)
-    assert ents(spacy.load(saved.rename(tmp_path / "moved"))(TEXT)) == expected
+    loaded = spacy.load(saved.rename(tmp_path / "moved"))
+    assert loaded.pipe_labels == nlp.pipe_labels
+    assert ents(loaded(sample.text)) == spans(sample)
+    shutil.rmtree(tmp_path / "moved" / "evertag")
+    with pytest.raises(evertag.EvertagError, match="Copy the whole pipeline"):
+        spacy.load(tmp_path / "moved")
 
 
 def test_the_entry_point_registers_it_without_loading_a_model_library():
-    code = "import sys, spacy; print(spacy.blank('xx').has_factory('evertag'), 'transformers' in sys.modules)"
+    code = "import sys, spacy; print(spacy.blank('en').has_factory('evertag'), 'transformers' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "False"]

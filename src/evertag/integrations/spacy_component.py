@@ -40,6 +40,11 @@ class Component:
     def labels(self) -> tuple[str, ...]:
         return self.tagger.types
 
+    @property
+    def hide_labels(self) -> bool:
+        """`spacy.load` asks for the labels before `from_disk`, when the configured model may no longer exist."""
+        return self._tagger is None
+
     def __call__(self, doc: Any) -> Any:
         return next(self.pipe([doc]))
 
@@ -78,7 +83,7 @@ class Component:
         folder = Path(path).absolute() / "model"
         if not folder.is_dir():
             raise EvertagError(f"{folder}: the pipeline's evertag model is missing. Copy the whole pipeline again.")
-        self._model, self._tagger = folder, None
+        self._model, self._tagger = folder, load(folder, backend=self._backend, device=self._device)
         return self
 
     def __getstate__(self) -> dict[str, Any]:
