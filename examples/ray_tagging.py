@@ -40,7 +40,8 @@ def private_ray(n_cpus: int) -> Iterator[None]:
         os.environ.update(PYTHONUSERBASE=site.getuserbase(), HOME=home, USERPROFILE=home)
         import ray
 
-        ray.init(address="local", num_cpus=n_cpus, include_dashboard=False)
+        # Where Ray finds a TPU, it asks Google's metadata address about that too.
+        ray.init(address="local", num_cpus=n_cpus, resources={"TPU": 0}, include_dashboard=False)
         try:
             yield
         finally:
