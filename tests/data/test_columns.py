@@ -170,9 +170,10 @@ def test_quotation_marks_that_pair_up_are_still_words(load, rows, text):
 
 
 @pytest.mark.parametrize("delimiter", ["\t", ","])
-def test_a_tag_over_two_lines_is_refused(load, delimiter):
-    with pytest.raises(EvertagError, match=r"line 3: the tag .* runs over several lines"):
-        load('sentence,word,tag\n1,take,O\n1,zinc,"B-X\nsure?"\n1,now,O\n'.replace(",", delimiter))
+@pytest.mark.parametrize("gap", ["\n", "\t"])
+def test_a_line_break_or_tab_in_a_tag_is_refused(load, delimiter, gap):
+    with pytest.raises(EvertagError, match=r"line 3: the tag .* holds a line break or tab"):
+        load(f'sentence,word,tag\n1,take,O\n1,zinc,"B-X{gap}sure?"\n1,now,O\n'.replace(",", delimiter))
 
 
 def test_a_row_outside_the_columns_is_not_dropped_in_silence(load):

@@ -145,8 +145,8 @@ def _checked(rows: Iterator[Row], layout: Layout, name: str, context: Context) -
                 f"{place}: has {count(len(cells), 'cell')}, and the other rows have {layout.width}. "
                 'If the word is the delimiter, put it in quotation marks: ",".'
             )
-        elif "\n" in cells[layout.tag] or "\r" in cells[layout.tag]:
-            raise EvertagError(f"{place}: the tag {quote(cells[layout.tag])} runs over several lines. Keep one tag.")
+        elif re.search(r"[\t\r\n]", cells[layout.tag]):
+            raise EvertagError(f"{place}: the tag {quote(cells[layout.tag])} holds a line break or tab. Keep one tag.")
         else:
             if not cells[layout.word]:
                 _note_wordless(cells, layout, place, context)
