@@ -1,13 +1,13 @@
 """`evertag check`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.table import Table
 from rich.text import Text
 
-from evertag.cli import reading
 from evertag.cli.console import out, plain
+from evertag.cli.reading import with_reading_options
 from evertag.data.checks import Report, add_model, read_checked
 from evertag.data.findings import count, group_by_kind
 from evertag.data.writers import to_json
@@ -15,6 +15,7 @@ from evertag.data.writers import to_json
 _SHOWN_PER_KIND = 10
 
 
+@with_reading_options
 def check(
     data: Annotated[list[str], typer.Argument(help="Annotation files or folders, or - for standard input.")],
     dev: Annotated[str | None, typer.Option(metavar="FILE", help="Held-out data, to compare with.")] = None,
@@ -26,29 +27,12 @@ def check(
         bool, typer.Option("--all", help=f"List every finding, not {_SHOWN_PER_KIND} of each kind.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Write the whole report as JSON.")] = False,
-    types: reading.Types = None,
-    rename: reading.Rename = None,
-    input_format: reading.InputFormat = None,
-    encoding: reading.Encoding = None,
-    tag_names: reading.TagNames = None,
-    tag_column: reading.TagColumn = None,
-    text_column: reading.TextColumn = None,
-    offsets: reading.Offsets = None,
+    **options: Any,
 ) -> None:
     """Count each type's examples and list faults by file and line. Exits 1 if one would stop training.
 
     Example: evertag check drugs.jsonl --model dslim/bert-base-NER
     """
-    options = reading.reading_options(
-        types=types,
-        rename=rename,
-        input_format=input_format,
-        encoding=encoding,
-        tag_names=tag_names,
-        tag_column=tag_column,
-        text_column=text_column,
-        offsets=offsets,
-    )
     documents, _, report = read_checked(data, dev=dev, **options)
     if model is not None:
         import evertag

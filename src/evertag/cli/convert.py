@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from evertag.cli import reading
+from evertag.cli.reading import with_reading_options
 from evertag.data.documents import Document
 from evertag.data.reading import read
 from evertag.data.writers import to_conll, to_json, to_label_studio, to_records
@@ -20,32 +20,16 @@ class Target(StrEnum):
     LABEL_STUDIO = "label-studio"
 
 
+@with_reading_options
 def convert(
     data: Annotated[list[str], typer.Argument(help="Annotation files or folders, or - for standard input.")],
     to: Annotated[Target, typer.Option(help="label-studio writes tasks with pre-annotations.")] = Target.JSONL,
-    types: reading.Types = None,
-    rename: reading.Rename = None,
-    input_format: reading.InputFormat = None,
-    encoding: reading.Encoding = None,
-    tag_names: reading.TagNames = None,
-    tag_column: reading.TagColumn = None,
-    text_column: reading.TextColumn = None,
-    offsets: reading.Offsets = None,
+    **options: Any,
 ) -> None:
     """Write annotations to standard output in another format.
 
     Example: evertag convert export.json --to conll > train.conll
     """
-    options = reading.reading_options(
-        types=types,
-        rename=rename,
-        input_format=input_format,
-        encoding=encoding,
-        tag_names=tag_names,
-        tag_column=tag_column,
-        text_column=text_column,
-        offsets=offsets,
-    )
     documents = read(data, **options)
     # As bytes, so that the file is UTF-8 with LF whatever the console's own encoding.
     sys.stdout.flush()

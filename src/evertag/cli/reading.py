@@ -1,6 +1,8 @@
 """The options that every command reading annotations shares."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
@@ -34,14 +36,14 @@ Offsets = Annotated[str | None, _option("--offsets", "UNIT", f"What span offsets
 
 def reading_options(
     *,
-    types: str | None = None,
-    rename: Sequence[str] | None = None,
-    input_format: str | None = None,
-    encoding: str | None = None,
-    tag_names: str | None = None,
-    tag_column: str | None = None,
-    text_column: str | None = None,
-    offsets: str | None = None,
+    types: Types = None,
+    rename: Rename = None,
+    input_format: InputFormat = None,
+    encoding: Encoding = None,
+    tag_names: TagNames = None,
+    tag_column: TagColumn = None,
+    text_column: TextColumn = None,
+    offsets: Offsets = None,
 ) -> dict[str, Any]:
     """Keyword arguments for `read` and `read_checked`."""
     return {
@@ -54,6 +56,23 @@ def reading_options(
         "text_column": text_column,
         "offsets": offsets,
     }
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command these options. They reach its `**options` as `reading_options` returns them."""
+    shared = inspect.signature(reading_options).parameters
+    own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        options = reading_options(**{name: given.pop(name) for name in shared})
+        command(**given, **options)
+
+    # Typer builds the command line from the signature and the annotations.
+    parameters = [*own, *shared.values()]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def _renames(values: Sequence[str]) -> dict[str, str]:
