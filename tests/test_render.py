@@ -3,6 +3,9 @@ import sys
 from html.parser import HTMLParser
 from itertools import islice, repeat
 
+import shell
+
+import evertag
 from evertag import Document, Entity
 from evertag.agreement import compare
 from evertag.render import diff_page, fragment, page
@@ -37,6 +40,15 @@ def test_markup_in_texts_types_and_model_names_stays_text():
         parsed = Parsed(html)
         assert not {"script", "img"} & set(parsed.tags)
         assert parsed.texts.count(SCRIPT) >= 3
+
+
+def test_the_command_and_a_notebook_show_the_same_paragraph(second_model):
+    text = f"Mira took folic acid in Oslo {SCRIPT}"
+    entities = evertag.load(second_model).tag(text)
+    shown = entities._repr_html_()
+    assert len(Parsed(shown).marks) == len(entities) > 0
+    paragraph = shown[shown.index("<p ") : shown.index("</p>")]
+    assert paragraph in shell.run("tag", second_model, "--text", text, "--format", "html").out
 
 
 def test_a_page_is_streamed_and_can_always_be_written():

@@ -3,8 +3,10 @@ from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
+import tiny
 import uvicorn
 
+import evertag
 from evertag.serve.app import create_app
 from evertag.serve.limits import Limits
 from evertag.serve.live import LiveModel
@@ -36,6 +38,14 @@ def serve():
     """Starts a real server on loopback, and gives an HTTP client whose `model` is the server's."""
     with ExitStack() as stack:
         yield lambda folder, **options: stack.enter_context(_serving(folder, **options))
+
+
+@pytest.fixture(scope="session")
+def sample(second_model):
+    """A document, tagged by `second_model`, with an emoji and then entities of every type that it knows."""
+    tagger = evertag.load(second_model)
+    texts = [f"so 💊 so {document.text}" for document in tiny.corpus(tagger.types, present=tagger.types)]
+    return next(d for d in tagger.tag_documents(texts) if {e.type for e in d.entities} == set(tagger.types))
 
 
 @pytest.fixture(scope="session")

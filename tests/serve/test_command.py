@@ -1,21 +1,24 @@
+import logging
 import os
 import re
 import shutil
 import signal
 import subprocess
-import sys
 import warnings
 
 import httpx
 import pytest
+import shell
+import tiny
+from fastapi.testclient import TestClient
 
 from evertag import EvertagError, EvertagWarning
 from evertag.serve.server import bind, read_key, warn_if_exposed
 
 
-def test_it_serves_on_loopback_outlives_its_files_and_logs_no_text_or_secret(first_model, tmp_path):
-    folder = shutil.copytree(first_model, tmp_path / "model")
-    command = [sys.executable, "-c", "from evertag.cli.main import main; main()", "serve", folder, "--port", "0"]
+def test_it_serves_on_loopback_outlives_its_files_and_logs_no_text_or_secret(second_model, sample, tmp_path):
+    folder = shutil.copytree(second_model, tmp_path / "model")
+    command, body = shell.command("serve", folder, "--port", "0"), {"text": f"{sample.text}\n\nMira"}
     environment = {**os.environ, "EVERTAG_API_KEY": "sesame"}
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
@@ -24,18 +27,31 @@ def test_it_serves_on_loopback_outlives_its_files_and_logs_no_text_or_secret(fir
             started = next(line for line in server.stdout if "Serving at" in line)
             url = re.search(r"http://127\.0\.0\.1:\d+", started)[0]
             with httpx.Client(base_url=url, auth=("", "sesame"), trust_env=False, timeout=60) as client:
-                before = client.post("/tag?q=Mira", json={"text": "Mira in Oslo"}).json()
+                before = client.post("/tag?q=Mira", json=body).json()
                 assert before["entities"]
                 assert client.post("/tag", json={"text": "Mira"}, auth=("", "sesame?")).status_code == 401
                 assert client.post("/setup", json={"schema": "<Mira", "access_token": "sesame"}).status_code == 422
                 (folder / "model.safetensors").write_bytes(b"")  # as `cp` begins
-                assert client.post("/tag", json={"text": "Mira in Oslo"}).json() == before
+                assert client.post("/tag", json=body).json() == before
             server.send_signal(signal.SIGINT)
             log = server.communicate(timeout=60)[0]
         finally:
             server.kill()
     assert server.returncode == 0
     assert not re.search("Mira|sesame|Traceback", log)
+
+
+def test_a_checkpoint_with_unnamed_labels_is_served_once_they_are_given(tmp_path, monkeypatch):
+    log = logging.getLogger("evertag.serve")
+    for name in ("handlers", "propagate"):  # so that what the command sets is undone
+        monkeypatch.setattr(log, name, getattr(log, name))
+    folder = tiny.encoder(tmp_path, labels=["LABEL_0", "LABEL_1", "LABEL_2"])
+    refused = shell.run("serve", folder, "--port", "0")
+    assert (refused.code, "--labels" in refused.err) == (2, True)
+    apps = []
+    monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: apps.append(server.config.app))
+    assert shell.run("serve", folder, "--port", "0", "--labels", "O,B-DRUG,I-DRUG").code == 0
+    assert TestClient(apps[0]).get("/info").json()["types"] == ["DRUG"]
 
 
 def test_a_port_in_use_is_an_error_with_a_remedy():

@@ -1,7 +1,7 @@
 import pytest
 from label_studio_sdk.label_interface import LabelInterface
 
-TEXT = "💊 Mira took folic acid in Oslo"
+TEXT = "Mira took folic acid"
 
 
 def project(labels='<Label value="DRUG"/>', text='value="$body"', more=""):
@@ -18,15 +18,19 @@ def predict(client, config, *data):
 
 
 def found(prediction):
-    return [(r["from_name"], r["value"]["text"], *r["value"]["labels"]) for r in prediction["result"]]
+    regions = [(region["from_name"], region["value"]) for region in prediction["result"]]
+    return [(name, value["start"], value["end"], value["text"], *value["labels"]) for name, value in regions]
 
 
-def test_one_valid_prediction_for_each_task_under_the_projects_names(client):
+def expected(sample, type_name, from_name, label):
+    return [(from_name, e.start, e.end, e.text, label) for e in sample.entities if e.type == type_name]
+
+
+def test_one_valid_prediction_for_each_task_under_the_projects_names(client, sample):
     setup = client.post("/setup", json={"project": "1.1", "schema": project(), "access_token": "x"}).json()
-    results = predict(client, project(), {"body": ""}, {"body": TEXT}, {"body": None}, {"$undefined$": TEXT})
-    drug = ("ner", "folic acid", "DRUG")
-    assert list(map(found, results)) == [[], [drug], [], [drug]]
-    assert results[1]["result"][0]["value"]["start"] == 12
+    tasks = [{"body": ""}, {"body": sample.text}, {"body": None}, {"$undefined$": sample.text}]
+    results, drugs = predict(client, project(), *tasks), expected(sample, "DRUG", "ner", "DRUG")
+    assert list(map(found, results)) == [[], drugs, [], drugs]
     assert {result["model_version"] for result in results} == {setup["model_version"], client.model.tagger.version}
     assert not LabelInterface(project('<Label value="FOOD"/>')).validate_prediction(results[1])
 
@@ -39,15 +43,17 @@ def test_one_valid_prediction_for_each_task_under_the_projects_names(client):
         ('value="Medicine" predicted_values="PILL, DRUG"', "Medicine"),
     ],
 )
-def test_a_type_finds_its_label(client, label, stored):
-    (result,) = predict(client, project(f"<Label {label}/>"), {"body": TEXT})
-    assert found(result) == [("ner", "folic acid", stored)]
+def test_a_type_finds_its_label(client, sample, label, stored):
+    (result,) = predict(client, project(f"<Label {label}/>"), {"body": sample.text})
+    assert found(result) == expected(sample, "DRUG", "ner", stored)
 
 
-def test_two_texts_in_a_task(client):
+def test_two_texts_in_a_task(client, sample):
     more = '<Labels name="where" toName="title"><Label value="CITY"/></Labels><Text name="title" value="$meta.title"/>'
-    (result,) = predict(client, project(more=more), {"body": TEXT, "meta": {"title": "we took the Lima"}})
-    assert found(result) == [("ner", "folic acid", "DRUG"), ("where", "Lima", "CITY")]
+    tasks = [{"body": body, "meta": {"title": title}} for body, title in ((sample.text, ""), ("", sample.text))]
+    results = predict(client, project(more=more), *tasks)
+    drugs, cities = expected(sample, "DRUG", "ner", "DRUG"), expected(sample, "CITY", "where", "CITY")
+    assert list(map(found, results)) == [drugs, cities]
 
 
 @pytest.mark.parametrize(

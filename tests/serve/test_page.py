@@ -3,14 +3,13 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
+import shell
+import tiny
 from playwright.sync_api import expect, sync_playwright
 
 import evertag
-import tiny
 from evertag.data.words import split_words
 from evertag.render import fragment
 
@@ -68,14 +67,26 @@ def downloaded(page, path, trigger):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
+def test_entities_have_scores_and_the_legend_filters_them(visit, client, sample):
+    page = visit(client)
+    page.fill("#text", sample.text)
+    page.click("#tag")
+    marks = [(e.type, re.compile(rf"^{re.escape(e.text)}{e.type}\d\.\d\d$")) for e in sample.entities]
+    expect(page.locator("#result mark")).to_have_text([mark for _, mark in marks])
+    scores = list(map(float, page.locator("#result .et-score").all_inner_texts()))
+    assert scores == pytest.approx([entity.score for entity in sample.entities], abs=0.006)
+    page.locator("#legend button", has_text="CITY").click()
+    expect(page.locator("#result mark")).to_have_text([mark for name, mark in marks if name != "CITY"])
+    for name in ("DRUG", "PERSON"):
+        page.locator("#legend button", has_text=name).click()
+    expect(page.locator("#result")).to_have_text(sample.text)
+
+
 def test_tag_mark_after_an_emoji_download_and_check(visit, client, tmp_path):
     page = visit(client, viewport={"width": 1280, "height": 900})
     page.fill("#text", "\n".join(LINES))
     page.click("#tag")
-    expect(page.locator("#result mark", has_text="folic acid")).to_have_text(re.compile(r"^folic acidDRUG\d\.\d\d$"))
-    page.locator("#legend button", has_text="CITY").click()
-    expect(page.locator("#result mark", has_text="CITY")).to_have_count(0)
-    expect(page.locator("#result")).to_contain_text("in Oslo")
+    expect(page.locator("#result p")).to_have_count(len(LINES))
 
     page.fill("#type", "VITAMIN")
     word(page, "folic").drag_to(word(page, "acid"))
@@ -89,13 +100,13 @@ def test_tag_mark_after_an_emoji_download_and_check(visit, client, tmp_path):
     records = downloaded(page, path, lambda: page.click("#download"))
     assert [(r["text"], r["types"]) for r in records] == [(LINES[i], ["VITAMIN"]) for i in (0, 2, 3)]
 
-    command = [sys.executable, "-c", "from evertag.cli.main import main; main()", "check", path, "--json"]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "VITAMIN" in report
-    assert not re.search("offset|inside|boundar", report)
+    report = shell.run("check", path, "--json")
+    assert (report.code, "VITAMIN" in report.out) == (0, True)
+    assert not re.search("offset|inside|boundar", report.out + report.err)
     marks = [[(e.start, e.end, e.text) for e in document.entities] for document in evertag.read(path)]
     assert marks == [[(12, 22, "folic acid")], [], [(8, 13, "mango")]]
     assert [(e["start"], e["end"]) for r in records for e in r["entities"]] == [(12, 22), (8, 13)]
+    assert client.model.tagger.learn(evertag.read(path), epochs=1).types[-1] == "VITAMIN"
 
 
 def test_by_keyboard_alone(visit, client, tmp_path):
@@ -112,7 +123,7 @@ def test_by_keyboard_alone(visit, client, tmp_path):
     expect(page.locator("#result p")).to_have_count(2)
 
 
-def test_markup_stays_text_and_a_key_is_asked_for(visit, serve, second_model, tmp_path):
+def test_markup_stays_text_and_a_key_is_asked_for(visit, serve, second_model, sample, tmp_path):
     evertag.load(second_model).rename_types({"CITY": SCRIPT}).save(tmp_path / "model")
     page = visit(serve(tmp_path / "model", api_key="sesame"))
     page.fill("#key", "wrong")
@@ -121,10 +132,10 @@ def test_markup_stays_text_and_a_key_is_asked_for(visit, serve, second_model, tm
     page.fill("#key", "sesame")
     press(page, "Enter")
     expect(page.locator("#model")).to_contain_text(f"Renamed CITY to {SCRIPT}")
-    page.fill("#text", f"{LINES[0]}\n{SCRIPT} <img src=x>")
+    page.fill("#text", f"{sample.text}\n{SCRIPT} <img src=x>")
     page.click("#tag")
     page.fill("#type", SCRIPT)
-    word(page, "took").click()
+    word(page, "💊").click()
     page.click("#mark")
     for place in ("#legend", "#result p >> nth=0", "#line"):
         expect(page.locator(place)).to_contain_text(SCRIPT)
@@ -134,7 +145,7 @@ def test_markup_stays_text_and_a_key_is_asked_for(visit, serve, second_model, tm
 
 
 def test_a_narrow_touch_screen_shows_reports_and_marks_by_tapping(visit, serve, first_model, tmp_path):
-    tagger = evertag.load(first_model).learn(tiny.corpus(["DRUG"], seed=1), dev=tiny.corpus(["DRUG"], seed=2))
+    tagger = evertag.load(first_model).learn(tiny.corpus(["DRUG"], seed=1), dev=tiny.corpus(["DRUG"], seed=2), epochs=2)
     tagger.save(tmp_path / "model")
     phone = {"viewport": {"width": 340, "height": 700}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
     page = visit(serve(tmp_path / "model"), **phone)
@@ -168,6 +179,12 @@ def test_the_page_splits_words_and_renders_entities_as_python_does(visit, client
     drawn = page.evaluate(script, [text, [entity.to_dict() for entity in entities]])
     assert [re.sub(r": (\d+);", r":\1", mark) for mark in drawn] == expected
     expect(page.locator("#error")).to_contain_text("Is the server running?")
+
+
+def test_a_step_that_was_judged_on_nothing_shows_its_note_and_no_empty_tables(visit, client):
+    step = visit(client).locator("#model > details[open]")
+    expect(step).to_contain_text(client.model.tagger.steps[-1]["report"]["note"])
+    expect(step.locator("caption")).to_have_count(0)
 
 
 def test_the_api_reference_lists_every_route(visit, client, tmp_path):

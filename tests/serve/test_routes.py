@@ -1,11 +1,9 @@
 import json
 
 import pytest
+import tiny
 from huggingface_hub import InferenceClient
 
-import tiny
-
-TEXT = "💊 Mira took folic acid in Oslo"
 JSON = {"Content-Type": "application/json"}
 
 
@@ -17,15 +15,17 @@ def offline(client, text):
     return spans(entity.to_dict() for entity in client.model.tagger.tag(text))
 
 
-def test_one_text_or_many(client):
-    one = client.post("/tag", json={"text": TEXT}).json()
-    assert (12, 22, "DRUG", "folic acid") in spans(one["entities"])
-    assert (one["text"], one["model_version"]) == (TEXT, client.model.tagger.version)
-    texts = [TEXT, "", "so Lima"]
+def test_one_text_or_many(client, sample):
+    one = client.post("/tag", json={"text": sample.text}).json()
+    assert one["entities"] == [pytest.approx(entity.to_dict(), abs=1e-3) for entity in sample.entities]
+    assert (one["text"], one["model_version"]) == (sample.text, client.model.tagger.version)
+    texts = [sample.text, "", "so Lima"]
     many = client.post("/tag", json={"texts": texts}).json()["documents"]
     assert [(d["text"], spans(d["entities"])) for d in many] == [(text, offline(client, text)) for text in texts]
     assert client.post("/tag", json={"texts": []}).json()["documents"] == []
-    assert client.post("/tag", json={"text": TEXT, "threshold": 1}).json()["entities"] == []
+    for threshold in (1, *(entity["score"] for entity in one["entities"])):
+        kept = client.post("/tag", json={"text": sample.text, "threshold": threshold}).json()["entities"]
+        assert kept == [entity for entity in one["entities"] if entity["score"] >= threshold]
 
 
 @pytest.mark.parametrize("joint", [". So ", '." "', "\n\n", " ", " 💊。"])
@@ -41,13 +41,13 @@ def test_lone_surrogates_and_nulls_come_back_as_sent(client):
     assert client.post("/token-classification", content=json.dumps({"inputs": [text]}), headers=JSON).is_success
 
 
-def test_hugging_faces_own_client(client):
+def test_hugging_faces_own_client(client, sample):
     hosted = InferenceClient(str(client.base_url.join("/token-classification")), token="unused")
-    rows = hosted.token_classification(TEXT, aggregation_strategy="simple", ignore_labels=["O", "CITY"])
-    expected = [span for span in offline(client, TEXT) if span[2] != "CITY"]
+    rows = hosted.token_classification(sample.text, aggregation_strategy="simple", ignore_labels=["O", "CITY"])
+    expected = [span for span in offline(client, sample.text) if span[2] != "CITY"]
     assert [(row.start, row.end, row.entity_group, row.word) for row in rows] == expected
-    many = client.post("/token-classification", json={"inputs": ["", TEXT]}).json()
-    assert [len(rows) for rows in many] == [0, len(offline(client, TEXT))]
+    many = client.post("/token-classification", json={"inputs": ["", sample.text]}).json()
+    assert [len(rows) for rows in many] == [0, len(sample.entities)]
 
 
 def test_information(client):

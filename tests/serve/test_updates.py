@@ -3,8 +3,9 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import evertag
 import tiny
+
+import evertag
 from evertag.serve.live import LiveModel
 
 
@@ -60,6 +61,15 @@ def test_the_old_model_stays_until_a_copy_is_complete(first_model, second_model,
     shutil.copy(second_model / "memory.safetensors", folder)
     settle(model)
     assert ("DRUG" in model.tagger.types, model.stale) == (True, False)
+
+
+def test_repointing_a_link_switches_models(first_model, second_model, tmp_path):
+    (link := tmp_path / "current").symlink_to(first_model)
+    model = LiveModel(link)
+    link.unlink()
+    link.symlink_to(second_model)
+    settle(model)
+    assert (model.tagger.version, model.stale) == (evertag.load(second_model).version, False)
 
 
 def test_a_missing_folder_or_a_bare_encoder_is_not_switched_to(first_model, bare_encoder, tmp_path):

@@ -14,12 +14,14 @@ def serve(
     model: options.Model,
     host: Annotated[str, typer.Option(help="The address to listen at; 0.0.0.0 admits other machines.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
-    backend: options.Backend = None,
-    device: options.Device = None,
     max_body_bytes: Annotated[int, typer.Option(min=1, help="Larger requests get 413.")] = Limits.body_bytes,
     max_queue: Annotated[
         int, typer.Option(min=1, help="With this many requests in hand, more get 503.")
     ] = Limits.queue,
+    backend: options.Backend = None,
+    device: options.Device = None,
+    labels: options.Labels = None,
+    trust: options.Trust = False,
 ) -> None:
     """Serve an HTTP API, a web page and a Label Studio backend, switching over when the model's folder is updated.
 
@@ -35,5 +37,15 @@ def serve(
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
     limits = Limits(body_bytes=max_body_bytes, queue=max_queue)
+    names = None if labels is None else [name.strip() for name in labels.split(",")]
     with suppress(KeyboardInterrupt):  # the ordinary way to stop a server
-        run(model, host=host, port=port, backend=backend, device=device, limits=limits)
+        run(
+            model,
+            host=host,
+            port=port,
+            limits=limits,
+            backend=backend,
+            device=device,
+            labels=names,
+            trust_remote_code=trust,
+        )

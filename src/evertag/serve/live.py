@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from evertag.errors import EvertagError
 from evertag.model.hub import locate
@@ -18,12 +19,15 @@ _MAX_RETRY_SECONDS = 300
 
 
 class LiveModel:
-    """`tagger` has always loaded and tagged. `stale` says that the folder holds something newer, which has not."""
+    """`tagger` has always loaded and tagged. `stale` says that the folder holds something newer, which has not.
 
-    def __init__(
-        self, model: Folder, *, backend: str | None = None, device: str | None = None, interval: float = 1.0
-    ) -> None:
-        self._model, self._backend, self._device, self._interval = model, backend, device, interval
+    Args:
+        interval: Seconds between looks at the folder.
+        opening: The options of `evertag.load`.
+    """
+
+    def __init__(self, model: Folder, *, interval: float = 1.0, **opening: Any) -> None:
+        self._model, self._opening, self._interval = model, opening, interval
         self._folder = locate(model)
         self._served = self._seen = self._tried = stamp(self._folder)
         self._retry_at, self._pause = math.inf, interval
@@ -31,7 +35,7 @@ class LiveModel:
         self.stale = False
 
     def _open(self) -> Tagger:
-        tagger = load(self._model, backend=self._backend, device=self._device)
+        tagger = load(self._model, **self._opening)
         _unmap_weights(tagger)
         tagger.tag("The first request should not be the first to try this model.")
         _log.info("Loaded model version %s.", tagger.version)  # also keeps the hashing out of the event loop

@@ -1,4 +1,4 @@
-"""The bodies of requests and replies. Requests are checked against these, and the OpenAPI description is made of them."""
+"""The bodies of requests and replies. They check requests, and the OpenAPI description is made of them."""
 
 from typing import Any, Literal
 

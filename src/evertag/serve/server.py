@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import socket
+from typing import Any
 
 from evertag.errors import EvertagError, require, warn
 from evertag.serve.limits import KEY_VARIABLE, Limits
@@ -13,7 +14,8 @@ from evertag.serve.live import LiveModel
 _log = logging.getLogger(__name__)
 
 
-def run(model: str, *, host: str, port: int, backend: str | None, device: str | None, limits: Limits) -> None:
+def run(model: str, *, host: str, port: int, limits: Limits, **opening: Any) -> None:
+    """`opening` has the options of `evertag.load`."""
     require("fastapi", extra="serve", purpose="Serving")
     uvicorn = require("uvicorn", extra="serve", purpose="Serving")
     from evertag.serve.app import create_app
@@ -22,7 +24,7 @@ def run(model: str, *, host: str, port: int, backend: str | None, device: str | 
     with bind(host, port) as listener:  # first, since a model takes far longer to fail
         address, port = listener.getsockname()[:2]
         warn_if_exposed(address, api_key)
-        app = create_app(LiveModel(model, backend=backend, device=device), limits, api_key=api_key)
+        app = create_app(LiveModel(model, **opening), limits, api_key=api_key)
         listener.listen()
         _log.info("Serving at http://%s:%d (Ctrl+C stops it).", f"[{address}]" if ":" in address else address, port)
         # An access log would record whatever a client puts in a query string.

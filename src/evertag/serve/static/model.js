@@ -33,7 +33,7 @@ function contents(step) {
     const rows = Object.entries(scores.types).map(([type, s]) => [type, ...[s.precision, s.recall, s.f1].map(tenths)]);
     parts.push(table(`Scores on ${judgedOn}`, ["Type", "Precision", "Recall", "F1"], rows));
   }
-  if (agreement && Object.keys(agreement.types).length) {
+  if (agreement?.sentences && Object.keys(agreement.types).length) {
     const rows = Object.entries(agreement.types).map(([type, fate]) => {
       return [type, fate.kept, fate.lost + fate.retyped, fate.verified ? `${tenths(fate.drop)}%` : "unverified"];
     });
