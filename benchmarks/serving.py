@@ -1,17 +1,14 @@
-"""Compare `evertag serve` under concurrent clients with offline tagging of the same sentences.
+"""`evertag serve` under 32 concurrent clients, against offline tagging of the same sentences.
 
-    python benchmarks/serving.py MODEL FILE --update SECOND_MODEL
-
-Each client sends one sentence a request, and the next as soon as it is answered. With --update, the served folder is
-replaced a third of the way through, so the server loads a model within the time measured. MODEL itself is not touched.
-Exits 1 if a request fails or gets another's answer, or if the update is not served before the sentences run out.
+The sentences are every second one of WikiGold. Each client sends one a request, and the next as soon as it is answered.
+A third of the way through, the served folder is replaced by the same model with a type renamed, so the server loads a
+model within the time measured. The script fails if a request does, or gets another's answer. The part is named after
+--model.
 """
 
-import argparse
 import http.client
 import json
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,49 +17,51 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from common import NER, Results, parser, timed
 
 import evertag
-from evertag.data.sentences import into_sentences
-from evertag.data.texts import read_texts
-from evertag.model.hub import locate
 
+arguments = parser(__doc__)
+arguments.add_argument("--model", default=NER, help="a folder or a Hugging Face name")
+options = arguments.parse_args()
+CLIENTS = 32
 Spans = list[tuple[int, int, str]]
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     """`reply` is empty if the request failed."""
 
-    index: int
+    number: int
     seconds: float
     reply: dict[str, Any]
 
 
-def offline(folder: Path, texts: list[str], backend: str | None) -> tuple[str, float, list[Spans]]:
-    """The model's version, the seconds that it takes, and what it finds."""
-    tagger = evertag.load(folder, backend=backend)
-    list(tagger.tag_documents(texts[:32]))
-    began = time.perf_counter()
-    found = [[(e.start, e.end, e.type) for e in document.entities] for document in tagger.tag_documents(texts)]
-    seconds = time.perf_counter() - began
-    return tagger.version, seconds, found
+def offline(texts: list[str], served: Path, waiting: Path) -> tuple[float, dict[str, list[Spans]]]:
+    """Saves both models. Gives the sentences tagged a second, and what each model's version should find."""
+    source = evertag.load(options.model, device="cpu")
+    names = {source.types[0]: f"{source.types[0]}_RENAMED"}
+    source.save(served)
+    source.rename_types(names).save(waiting)
+    old, new = (evertag.load(folder, device="cpu") for folder in (served, waiting))
+    list(old.tag_documents(texts[:CLIENTS]))
+    seconds, tagged = timed(lambda: list(old.tag_documents(texts)))
+    return len(texts) / seconds, {
+        version: [[(e.start, e.end, renamed.get(e.type, e.type)) for e in document.entities] for document in tagged]
+        for version, renamed in ((old.version, {}), (new.version, names))
+    }
 
 
 @contextmanager
-def serving(folder: Path, backend: str | None) -> Iterator[int]:
-    command = [sys.executable, "-c", "from evertag.cli.main import main; main()", "serve", str(folder), "--port", "0"]
-    with subprocess.Popen(
-        command + ["--backend", backend] * bool(backend), stderr=subprocess.PIPE, text=True
-    ) as server:
+def serving(folder: Path) -> Iterator[int]:
+    command = [sys.executable, "-m", "evertag", "serve", str(folder), "--port", "0", "--device", "cpu"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             for line in server.stderr:
-                print(line, end="", file=sys.stderr)
+                sys.stderr.write(line)
                 if match := re.search(r"Serving at http://127\.0\.0\.1:(\d+)", line):
                     yield int(match[1])
                     return
@@ -80,14 +79,14 @@ def ask(port: int, texts: list[str], n_clients: int, update: Callable[[], None] 
         with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
             while True:
                 with lock:
-                    index, text = next(queue, (None, ""))
-                if index is None:
+                    number, text = next(queue, (None, ""))
+                if number is None:
                     return answers
-                if update and index == len(texts) // 3:
+                if update and number == len(texts) // 3:
                     update()
                 began = time.perf_counter()
                 reply = post(connection, text)
-                answers.append(Answer(index, time.perf_counter() - began, reply))
+                answers.append(Answer(number, time.perf_counter() - began, reply))
 
     with ThreadPoolExecutor(n_clients) as pool:
         return [answer for answers in pool.map(client, range(n_clients)) for answer in answers]
@@ -104,59 +103,49 @@ def post(connection: http.client.HTTPConnection, text: str) -> dict[str, Any]:
     return json.loads(body) if response.status == 200 else {}
 
 
-def percentiles(answers: list[Answer]) -> str:
+def latencies(answers: list[Answer]) -> dict[str, int]:
     values = np.percentile([1000 * answer.seconds for answer in answers], (50, 90, 99, 100))
-    return ", ".join(f"{name} {value:.0f} ms" for name, value in zip(("p50", "p90", "p99", "max"), values, strict=True))
+    return dict(zip(("p50", "p90", "p99", "max"), map(round, values), strict=True))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model")
-    parser.add_argument("file", help="text, or annotations in any format that evertag reads")
-    parser.add_argument("--update", metavar="MODEL", help="a second model of the same size, to switch to")
-    parser.add_argument("--requests", type=int, default=1500, help="the file's sentences are repeated if too few")
-    parser.add_argument("--clients", type=int, default=32)
-    parser.add_argument("--backend")
-    args = parser.parse_args()
-    sentences = (sentence.text for sentence in into_sentences(read_texts(args.file)) if sentence.text.strip())
-    if not (texts := list(islice(cycle(sentences), args.requests))):
-        parser.error("there are no sentences to send")
+def measure(served: Path, waiting: Path) -> dict[str, Any]:
+    texts = [document.text for document in evertag.read(options.data / "wikigold" / "all.conll")[::2]]
+    offline_rate, expected = offline(texts, served, waiting)
+    _, new_version = expected
 
-    with tempfile.TemporaryDirectory() as work:
-        served, waiting = Path(work, "served"), Path(work, "waiting")
-        models = {served: args.model, **({waiting: args.update} if args.update else {})}
-        runs = [offline(shutil.copytree(locate(name), folder), texts, args.backend) for folder, name in models.items()]
+    def update() -> None:
+        served.rename(served.with_name("retired"))
+        waiting.rename(served)
 
-        def update() -> None:
-            served.rename(Path(work, "retired"))
-            waiting.rename(served)
+    with serving(served) as port:
+        ask(port, texts[:CLIENTS], CLIENTS)
+        alone = ask(port, texts[:50], 1)
+        began = time.perf_counter()
+        answers = ask(port, texts, CLIENTS, update)
+        while all(answer.reply.get("model_version") != new_version for answer in answers):  # a fast model is done first
+            if time.perf_counter() - began > 120:
+                sys.exit("The update was never served.")
+            answers += ask(port, texts, CLIENTS)
+        served_rate = len(answers) / (time.perf_counter() - began)
 
-        with serving(served, args.backend) as port:
-            ask(port, texts[: args.clients], args.clients)
-            alone = ask(port, texts[:50], 1)
-            began = time.perf_counter()
-            answers = ask(port, texts, args.clients, update if args.update else None)
-            served_rate = len(texts) / (time.perf_counter() - began)
-
-    expected = {version: found for version, _, found in runs}
-    offline_rate = len(texts) * len(runs) / sum(seconds for _, seconds, _ in runs)
-    good = [answer for answer in answers if answer.reply]
-    swapped = sum(answer.reply["text"] != texts[answer.index] for answer in good)
+    if wrong := sum(answer.reply.get("text") != texts[answer.number] for answer in (*alone, *answers)):
+        sys.exit(f"{wrong} requests failed or got another's answer.")
     differing = sum(
-        [(e["start"], e["end"], e["type"]) for e in a.reply["entities"]] != expected[a.reply["model_version"]][a.index]
-        for a in good
+        [(e["start"], e["end"], e["type"]) for e in reply["entities"]] != expected[reply["model_version"]][number]
+        for number, _, reply in answers
     )
-    by_model = [sum(answer.reply["model_version"] == version for answer in good) for version in expected]
-    print(f"Offline: {offline_rate:.1f} sentences a second")
-    print(f"Served:  {served_rate:.1f} sentences a second, {served_rate / offline_rate:.0%} of offline")
-    print(f"Latency with {args.clients} clients: {percentiles(answers)}")
-    print(f"Latency with one client: {percentiles(alone)}")
-    print(f"Requests: {len(answers)}, answered by each model: {' and '.join(map(str, by_model))}")
-    print(f"Failed: {len(answers) - len(good)}; another's answer: {swapped}; entities differ from offline: {differing}")
-    if args.update and not (len(by_model) == 2 and by_model[1]):
-        sys.exit("The update was never served. Give a different second model, or more --requests.")
-    sys.exit(int(len(good) < len(answers) or swapped > 0))
+    return {
+        "requests": len(answers),
+        "answered_by_new_model": sum(answer.reply["model_version"] == new_version for answer in answers),
+        "entities_differ_from_offline": differing,
+        "offline_per_second": round(offline_rate, 1),
+        "served_per_second": round(served_rate, 1),
+        "ratio": round(served_rate / offline_rate, 2),
+        "latency_ms": {"1": latencies(alone), str(CLIENTS): latencies(answers)},
+    }
 
 
-if __name__ == "__main__":
-    main()
+options.work.mkdir(parents=True, exist_ok=True)
+with tempfile.TemporaryDirectory(dir=options.work) as work:
+    results = Results("serving", options.only)
+    results.part(Path(options.model).name, lambda: measure(Path(work, "served"), Path(work, "waiting")))
