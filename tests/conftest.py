@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -25,8 +26,9 @@ def bare_encoder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def first_model(bare_encoder, tmp_path_factory):
     """The folder of a tiny evertag model that knows CITY and PERSON. Copy it before changing it."""
-    import evertag
     import tiny
+
+    import evertag
 
     folder = tmp_path_factory.mktemp("first") / "model"
     evertag.load(bare_encoder).learn(tiny.corpus(["CITY", "PERSON"])).save(folder)
@@ -34,10 +36,18 @@ def first_model(bare_encoder, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def foreign_model(first_model, tmp_path_factory):
+    """`first_model` as someone else's checkpoint, with no statistics or history."""
+    ours = shutil.ignore_patterns("evertag.json", "memory.*", "README.md")
+    return shutil.copytree(first_model, tmp_path_factory.mktemp("foreign") / "model", ignore=ours)
+
+
+@pytest.fixture(scope="session")
 def second_model(first_model, tmp_path_factory):
     """The folder of `first_model` taught DRUG."""
-    import evertag
     import tiny
+
+    import evertag
 
     folder = tmp_path_factory.mktemp("second") / "model"
     evertag.load(first_model).learn(tiny.corpus(["DRUG"], seed=1)).save(folder)

@@ -25,7 +25,9 @@ def test_agrees_with_seqeval(seed):
     assert ours.macro_f1 == pytest.approx(100 * metrics.f1_score(gold, guess, average="macro"))
     theirs = metrics.classification_report(gold, guess, output_dict=True)
     for name, own in ours.types.items():
-        assert (own.precision / 100, own.recall / 100, own.f1 / 100, own.support) == pytest.approx(tuple(theirs[name].values()))
+        assert (own.precision / 100, own.recall / 100, own.f1 / 100, own.support) == pytest.approx(
+            tuple(theirs[name].values())
+        )
 
 
 def test_only_what_a_document_is_annotated_for_is_judged():

@@ -18,6 +18,8 @@ NAMES = {
 }
 FILLER = ["so", "the", "in", "took", "saw", "and", "with", "then", "we", "waits", "near", "liked", "(", ")", ","]
 FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "modernbert")
+QUICK = {"epochs": 4, "head_rate": 0.03}
+"""Settings that learn these words in a third of the default's updates."""
 
 
 def corpus(marked, *, present=None, n=96, seed=0):
@@ -42,7 +44,7 @@ def tokenizer(family):
     words = [*FILLER, *" ".join(name for names in NAMES.values() for name in names).split()]
     special = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
     letters = sorted(set("".join(words) + "abcdefghijklmnopqrstuvwxyzC.我从北京到上海"))
-    whole = sorted(set(words) - {"insulin", "Cairo"})  # these two fall into several pieces
+    whole = sorted({*words, "insu", "Cai"} - {"insulin", "Cairo"})  # these two fall into several pieces
     if family in ("roberta", "modernbert"):
         inner = Tokenizer(models.BPE())
         inner.pre_tokenizer, inner.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
@@ -63,13 +65,34 @@ def tokenizer(family):
     return transformers.PreTrainedTokenizerFast(tokenizer_object=inner, model_max_length=62, **roles)
 
 
+def _word_vectors(pieces, width):
+    """In place of pretraining: words with the same tag lie together, and each has a direction of its own too."""
+    axes = torch.ones(1, 1)
+    while len(axes) < width:
+        axes = torch.kron(axes, torch.tensor([[1.0, 1.0], [1.0, -1.0]]))
+    plain, *others = axes[1:]  # at right angles, and with mean 0, so that layer norm keeps them
+    centres = plain.repeat(len(pieces), 1)
+    for i, names in enumerate(NAMES.values()):
+        for name in names:
+            for position, word in enumerate(name.split()):
+                first = pieces.encode(f" {word}", add_special_tokens=False)[0]
+                centres[first] = 0.4 * others[3 * i] + 0.9 * others[3 * i + 1 + position]
+    return centres + 0.5 * torch.randn_like(centres)
+
+
 def encoder(folder, family="bert", *, labels=None):
-    """Write a random three-layer encoder to `folder`; with `labels`, a token classifier."""
+    """Write an untrained three-layer encoder to `folder`; with `labels`, a token classifier."""
     pieces = tokenizer(family)
     sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
     sizes |= {
         "distilbert": {"hidden_dim": 64},
-        "modernbert": {"local_attention": 8, "bos_token_id": 0, "cls_token_id": 0, "eos_token_id": 2, "sep_token_id": 2},
+        "modernbert": {
+            "local_attention": 8,
+            "bos_token_id": 0,
+            "cls_token_id": 0,
+            "eos_token_id": 2,
+            "sep_token_id": 2,
+        },
         "electra": {"embedding_size": 32},
     }.get(family, {})
     config = transformers.AutoConfig.for_model(
@@ -79,7 +102,7 @@ def encoder(folder, family="bert", *, labels=None):
         config.id2label, config.label2id = dict(enumerate(labels)), {label: i for i, label in enumerate(labels)}
     torch.manual_seed(0)
     model = (transformers.AutoModelForTokenClassification if labels else transformers.AutoModel).from_config(config)
-    model.get_input_embeddings().weight.data *= 20  # words, not positions, should dominate a random encoder
+    model.get_input_embeddings().weight.data = _word_vectors(pieces, config.hidden_size)
     model.save_pretrained(folder)
     pieces.save_pretrained(folder)
     return folder

@@ -17,7 +17,9 @@ def entities(tagger):
 @pytest.mark.filterwarnings("ignore:.*trunk cache")
 @pytest.mark.parametrize("family", [*tiny.FAMILIES, "electra"])
 def test_an_export_tags_like_its_model(family, tmp_path):
-    tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(tiny.corpus(["CITY", "DRUG"]), epochs=6)
+    tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(
+        tiny.corpus(["CITY", "DRUG"], n=48), **tiny.QUICK
+    )
     tagger.export(tmp_path / "out")
     exported = evertag.load(tmp_path / "out")
     assert entities(exported) == entities(tagger) != []
@@ -26,7 +28,10 @@ def test_an_export_tags_like_its_model(family, tmp_path):
 
 def test_a_conversion_is_cached_by_checksum(first_model, second_model, tmp_path, monkeypatch):
     monkeypatch.setenv("EVERTAG_CACHE", str(tmp_path))
-    ours, theirs = set(entities(evertag.load(second_model, backend="onnx-int8"))), set(entities(evertag.load(second_model)))
+    ours, theirs = (
+        set(entities(evertag.load(second_model, backend="onnx-int8"))),
+        set(entities(evertag.load(second_model))),
+    )
     assert len(ours & theirs) > 0.95 * len(ours | theirs)
     assert evertag.load(first_model, backend="onnx-int8").types == ("CITY", "PERSON")
     monkeypatch.delattr("evertag.model.onnx_export.write_onnx")
@@ -36,7 +41,9 @@ def test_a_conversion_is_cached_by_checksum(first_model, second_model, tmp_path,
 def test_an_export_tags_without_pytorch_and_cannot_replace_or_teach_a_model(second_model, tmp_path):
     tagger = evertag.load(second_model)
     tagger.export(tmp_path / "out", int8=True)
-    program = "import sys; sys.modules['torch'] = sys.modules['transformers'] = None; import evertag.cli.main as m; m.main()"
+    program = (
+        "import sys; sys.modules['torch'] = sys.modules['transformers'] = None; import evertag.cli.main as m; m.main()"
+    )
     command = [sys.executable, "-c", program, "tag", tmp_path / "out", "--text", "took zinc"]
     assert '"type": "DRUG"' in subprocess.run(command, capture_output=True, text=True, check=True).stdout
     with pytest.raises(EvertagError, match="cannot learn"):

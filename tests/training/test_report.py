@@ -10,7 +10,9 @@ def sentences(n):
     return [Document(f"s{i}", (Entity(0, 1, "A"),)) for i in range(n)]
 
 
-@pytest.mark.parametrize(("n", "share", "held"), [(99, None, 0), (100, None, 10), (9000, None, 500), (50, 0.2, 10), (300, 0, 0)])
+@pytest.mark.parametrize(
+    ("n", "share", "held"), [(99, None, 0), (100, None, 10), (9000, None, 500), (50, 0.2, 10), (300, 0, 0)]
+)
 def test_how_much_is_held_out(n, share, held):
     train, rest = hold_out(sentences(n), share, 0)
     assert (len(train), len(rest)) == (n - held, held)
@@ -29,10 +31,15 @@ def test_a_small_file_says_that_it_is_not_scored(second_model):
     assert not any(row["verified"] for row in report["agreement"]["types"].values())
 
 
+def test_the_note_gives_the_true_reason(first_model):
+    report = evertag.load(first_model).learn(tiny.corpus(["DRUG"], n=1) * 100, epochs=1).steps[-1]["report"]
+    assert report["note"].startswith("No sentence was held out")
+
+
 def test_the_report_on_dev_matches_evaluate_and_diff(first_model):
     old, dev = evertag.load(first_model), tiny.corpus(["DRUG"], present=["CITY"], n=40, seed=7)
     data = tiny.corpus(["DRUG"], present=["PERSON"], n=120)
-    new = old.learn(data, dev=dev)
+    new = old.learn(data, dev=dev, **tiny.QUICK)
     step = new.steps[-1]
     assert step["sentences"] == 120 and step["report"]["judged_on"] == "dev"
     assert step["report"]["scores"]["macro_f1"] == pytest.approx(new.evaluate(dev).macro_f1, abs=0.01)
@@ -42,9 +49,9 @@ def test_the_report_on_dev_matches_evaluate_and_diff(first_model):
 
 def test_the_gate_stops_forgetting_and_what_it_cannot_verify(first_model):
     old, data = evertag.load(first_model), tiny.corpus(["DRUG"], n=300)
-    assert old.learn(data, max_drop=15).steps[-1]["report"]["sentences"] == 30
+    assert old.learn(data, max_drop=15, **tiny.QUICK).steps[-1]["report"]["sentences"] == 30
     with pytest.raises(evertag.ForgettingError, match="more than the 15% allowed") as raised:
-        old.learn(data, method="finetune", max_drop=15)
+        old.learn(data, method="finetune", max_drop=15, **tiny.QUICK)
     assert raised.value.tagger.types[-1] == "DRUG"
     with pytest.raises(evertag.ForgettingError, match="the drop is unknown"):
         old.learn(data, dev=tiny.corpus(["DRUG"], n=1, seed=5), max_drop=15, epochs=1)
