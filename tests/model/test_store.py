@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import sys
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -114,12 +115,36 @@ def test_the_card_is_rewritten_unless_the_user_edited_it(old, second_model):
     tagger.save(old, overwrite=True)
     assert "DRUG" in (old / "README.md").read_text()
     (old / "README.md").write_text("my notes")
-    tagger.rename_types({"DRUG": "<b>PILL"}).save(old, overwrite=True)
+    tagger.rename_types({"DRUG": "<b>PILL", "CITY": "_BIG_CITY_"}).save(old, overwrite=True)
     assert (old / "README.md").read_text() == "my notes"
-    assert "&#60;b&#62;PILL" in (old / "EVERTAG.md").read_text()
+    assert "&#95;BIG_CITY&#95;, PERSON, &#60;b&#62;PILL" in (old / "EVERTAG.md").read_text()
 
 
 def test_a_second_writer_is_refused(old, second_model):
+    with store.reserve(old, overwrite=True), pytest.raises(EvertagError, match="another process is writing"):
+        evertag.load(second_model).save(old, overwrite=True)
+
+
+def test_a_lock_on_a_file_that_its_holder_removed_does_not_count(old, monkeypatch):
+    """The first writer finishes, and a third starts, between the second's opening the lock file and locking it."""
+    path, real, third = old.with_name(".model.evertag.lock"), store.FileLock, ExitStack()
+
+    @contextmanager
+    def overtaken(*arguments, **named):
+        monkeypatch.undo()
+        with real(*arguments, **named):
+            path.unlink()
+            third.enter_context(store.reserve(old, overwrite=True))
+            yield
+
+    monkeypatch.setattr(store, "FileLock", overtaken)
+    with third, pytest.raises(EvertagError, match="another process is writing"), store.reserve(old, overwrite=True):
+        pass
+    assert list(old.parent.iterdir()) == [old]
+
+
+def test_saving_where_files_have_no_stable_identity(old, second_model, monkeypatch):
+    monkeypatch.setattr(store.os.path, "samestat", lambda one, other: False)
     with store.reserve(old, overwrite=True), pytest.raises(EvertagError, match="another process is writing"):
         evertag.load(second_model).save(old, overwrite=True)
 
@@ -158,6 +183,8 @@ def test_every_file_is_checked(old, second_model):
         (lambda record: json.dumps(record)[:50], "damaged"),
         (lambda record: "[]", "damaged"),
         (lambda record: json.dumps({**record, "files": {"../other": ""}}), "outside its folder"),
+        (lambda record: json.dumps({**record, "files": {}}), "damaged"),
+        (lambda record: json.dumps({**record, "types": ["PERSON", "CITY"]}), "edited.*CITY, PERSON.*evertag rename"),
     ],
 )
 def test_a_manifest_that_cannot_be_used(old, change, message):
@@ -183,7 +210,9 @@ def test_pickles_and_remote_code_are_refused(tmp_path):
     folder = tiny.encoder(tmp_path)
     config = json.loads((folder / "config.json").read_text())
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    (folder / "config.json").write_text(json.dumps({**config, "model_type": "own", "auto_map": {"AutoConfig": "own.C"}}))
+    (folder / "config.json").write_text(
+        json.dumps({**config, "model_type": "own", "auto_map": {"AutoConfig": "own.C"}})
+    )
     with pytest.raises(EvertagError, match="--trust-remote-code"):
         evertag.load(folder)
     assert not (tmp_path / "ran").exists()
@@ -192,12 +221,15 @@ def test_pickles_and_remote_code_are_refused(tmp_path):
         evertag.load(folder)
 
 
-@pytest.mark.parametrize("stored", sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name)
-def test_every_format_version_still_opens_tags_and_learns(stored):
+@pytest.mark.parametrize("stored", sorted((Path(__file__).parent / "stored").glob("v*")), ids=lambda path: path.name)
+def test_every_format_version_still_opens_tags_and_learns(stored, tmp_path):
     """These folders were written by earlier code. Never write them again: add one for each new version."""
     tagger, expected = evertag.load(stored / "model"), json.loads((stored / "expected.json").read_text())
     assert list(tagger.types) == expected["types"] and len(tagger.steps) == expected["steps"]
     for record in expected["predictions"]:
         wanted = [{**entity, "score": pytest.approx(entity["score"], abs=2e-3)} for entity in record["entities"]]
         assert [entity.to_dict() for entity in tagger.tag(record["text"])] == wanted
-    assert tagger.learn(tiny.corpus(["FOOD"])).evaluate(tiny.corpus([*tagger.types, "FOOD"], seed=9)).macro_f1 > 70
+    tagger.learn(tiny.corpus(["FOOD"])).save(tmp_path / "next")
+    taught = evertag.load(tmp_path / "next")
+    scores = taught.evaluate(tiny.corpus([*tagger.types, "FOOD"], seed=9))
+    assert taught.steps[:-1] == tagger.steps and min(score.f1 for score in scores.types.values()) > 80

@@ -11,7 +11,8 @@ def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
     """One step of the history as labelled lines."""
 
     def pairs(values: Mapping[str, Any]) -> str:
-        return ", ".join(f"{name} {value}" for name, value in values.items() if value is not None)
+        given = {name: value for name, value in values.items() if value is not None}
+        return ", ".join(f"{name} {v:g}" if isinstance(v, float) else f"{name} {v}" for name, v in given.items())
 
     facts = {"Date": step["date"]}
     if step["action"] == "rename":
@@ -28,7 +29,8 @@ def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
         facts["Settings"] = pairs(step["settings"])
         report = step.get("report", {})
         if scores := report.get("scores"):
-            facts[f"F1 on {report['judged_on']}"] = pairs({name: s["f1"] for name, s in scores["types"].items()})
+            f1 = {name: f"{s['f1']:.1f}" if s["support"] else "not scored" for name, s in scores["types"].items()}
+            facts[f"F1 on {report['judged_on']}"] = pairs(f1)
         if agreement := report.get("agreement"):
             drops = {name: f"{t['drop']}%" if t["verified"] else "unverified" for name, t in agreement["types"].items()}
             facts["Drop from the previous model"] = pairs(drops)
@@ -37,7 +39,8 @@ def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
 
 def _text(value: str) -> str:
     """Markdown that shows `value` as it is."""
-    return re.sub(r"[\\`*_\[\]<>|&~#$]", lambda match: f"&#{ord(match[0])};", " ".join(value.split()))
+    markup = r"[\\`*\[\]<>|&~#$\x00-\x1f\x7f]|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is no markup
+    return re.sub(markup, lambda match: f"&#{ord(match[0])};", " ".join(value.split()))
 
 
 def model_card(manifest: Manifest) -> str:

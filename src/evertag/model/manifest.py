@@ -46,7 +46,8 @@ class Manifest:
                     f"{path}: the model has format version {version}, and this evertag reads up to {FORMAT_VERSION}. "
                     "Upgrade evertag."
                 )
-            manifest = cls(**{key: tuple(value) if isinstance(value, list) else value for key, value in record.items()})
+            values: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in record.items()}
+            manifest = cls(**values)
             if any(Path(name).name != name for name in (*manifest.files, *manifest.card[:1])):
                 raise ValueError("it lists a file outside its folder")
         except (ValueError, TypeError, KeyError, AttributeError) as error:
@@ -54,6 +55,8 @@ class Manifest:
         return manifest
 
     def verify(self, folder: Path) -> None:
+        if not self.files:
+            raise EvertagError(f"{folder / MANIFEST}: the file is damaged (it lists no checksums). {_RESTORE}")
         for name, expected in self.files.items():
             if not (folder / name).is_file():
                 raise EvertagError(f"{folder / name}: this file of the model is missing. {_RESTORE}")

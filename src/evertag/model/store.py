@@ -9,7 +9,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -95,23 +95,46 @@ def reserve(folder: str | os.PathLike[str], *, overwrite: bool) -> Iterator[Dest
     """Lock `folder` against other writers, and make sure now that a model can be saved there later."""
     path = Path(folder).expanduser().resolve()
     work = work_folder(path)
-    lock = FileLock(work.with_name(f"{work.name}.lock"))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path if path.is_dir() else path.parent).close()
-        lock.acquire(timeout=0)
-    except Timeout as error:
-        raise EvertagError(f"{path}: another process is writing this model. Wait for it to finish.") from error
-    except OSError as error:
-        raise EvertagError(f"{path}: cannot write there ({error}). Name a folder that you can write to.") from error
-    try:
-        destination = Destination(path, work, overwrite)
-        destination.check()
-        yield destination
-    finally:
-        with suppress(OSError):
-            work.rmdir()
-        lock.release()
+    with ExitStack() as held:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path if path.is_dir() else path.parent).close()
+            held.enter_context(_locked(work.with_name(f"{work.name}.lock")))
+        except Timeout as error:
+            raise EvertagError(f"{path}: another process is writing this model. Wait for it to finish.") from error
+        except OSError as error:
+            raise EvertagError(f"{path}: cannot write there ({error}). Name a folder that you can write to.") from error
+        try:
+            destination = Destination(path, work, overwrite)
+            destination.check()
+            yield destination
+        finally:
+            with suppress(OSError):
+                work.rmdir()
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Hold a lock file, and leave none behind. Raises `Timeout` if it is taken.
+
+    The holder removes the file, and a lock on a removed file keeps nobody out. So a lock counts only if `path` is
+    still the file that it was before the lock was asked for.
+    """
+    for _ in range(10):
+        with path.open("ab") as before, FileLock(path, timeout=0):
+            try:
+                same = os.path.samestat(os.fstat(before.fileno()), path.stat())
+            except FileNotFoundError:
+                same = False
+            if same:
+                try:
+                    yield
+                finally:
+                    with suppress(OSError):
+                        path.unlink()
+                return
+    with FileLock(path, timeout=0):  # a file system that cannot tell files apart, where nobody removes the lock file
+        yield
 
 
 @contextmanager
