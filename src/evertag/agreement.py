@@ -71,7 +71,10 @@ class Agreement:
 def compare(
     texts: Iterable[tuple[Document, Document, Document]], old_types: Sequence[str], taught: Collection[str]
 ) -> Agreement:
-    """`texts` has each text as annotated, as the old model tags it and as the new one does. `taught` are the new types."""
+    """`texts` has each text as annotated, as the old model tags it and as the new one does.
+
+    An entity is taken over where the text is annotated as another type, and that is one of `taught`.
+    """
     counts: dict[str, Counter[str]] = {name: Counter() for name in old_types}
     new_entities: Counter[str] = Counter()
     changed = []

@@ -1,11 +1,12 @@
 """The Python API. PyTorch is imported only by what needs it, so an exported model tags without it."""
 
 import copy
-import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
+from importlib.util import find_spec
 from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ from evertag.errors import EvertagError, warn
 from evertag.model import store
 from evertag.model.decoding import check_decoding
 from evertag.model.hub import locate
-from evertag.model.manifest import Manifest, short_digest
+from evertag.model.manifest import MANIFEST, Manifest, short_digest
 from evertag.model.onnx_backend import cache_folder, onnx_predictor
 from evertag.model.predictor import Predictor
 from evertag.scoring import Scores, score
@@ -105,8 +106,7 @@ class Tagger:
         self, documents: Iterable[Document | str], *, threshold: float = 0.0, decoding: str | None = None
     ) -> Iterator[Document]:
         """Each document with the model's entities in place of its own: lazily, in batches, and in order."""
-        if not self.types:
-            raise EvertagError(f"{self._manifest.base} is a bare encoder and knows no types. Teach it some with learn.")
+        self._require_types()
         if not 0 <= threshold <= 1:
             raise EvertagError(f"The threshold is {threshold}. Give a number from 0 to 1.")
         chosen = check_decoding(decoding or self._manifest.decoding)
@@ -124,10 +124,27 @@ class Tagger:
         return score(gold, self.tag_documents(gold, threshold=threshold, decoding=decoding))
 
     def diff(self, new: "Tagger", documents: Iterable[Document | str]) -> Agreement:
-        """What changes, sentence by sentence, from this tagger to `new`."""
+        """What changes, sentence by sentence, from this tagger to `new`. A type renamed since goes by its new name."""
+        names, taught = self._since(new)
         gold, before, after = tee(into_sentences(_documents(documents)), 3)
-        texts = zip(gold, self.tag_documents(before), new.tag_documents(after), strict=True)
-        return compare(texts, self.types, set(new.types) - set(self.types))
+        renamed = (
+            replace(document, entities=tuple(replace(e, type=names[e.type]) for e in document.entities))
+            for document in self.tag_documents(before)
+        )
+        return compare(zip(gold, renamed, new.tag_documents(after), strict=True), list(names.values()), taught)
+
+    def _since(self, new: "Tagger") -> tuple[dict[str, str], set[str]]:
+        """What `new` calls each of this tagger's types, and the types that it was taught and this one was not."""
+        names, ours, theirs = {name: name for name in self.types}, self._manifest.steps, new._manifest.steps
+        descends = theirs[: len(ours)] == ours and (bool(ours) or self._manifest.base == new._manifest.base)
+        taught: set[str] = set()
+        for step in theirs[len(ours) :] if descends else ():
+            change = step.get("names", {})
+            changed = {old: change.get(name, name) for old, name in names.items()}
+            if len(set(changed.values())) == len(names):  # not so if a removed type's name was given to another
+                names = changed
+            taught = {change.get(name, name) for name in taught}.union(step.get("examples", ()))
+        return names, taught.union(set(new.types).difference(names.values()))
 
     def learn(
         self,
@@ -152,14 +169,15 @@ class Tagger:
             checkpoints: A folder from which the same call continues after an interruption.
             settings: `train_layers`, `epochs`, `seed`, and the others in docs/learning.md.
         """
+        old = self._editable("learn")
         from evertag.methods.registry import find_method
         from evertag.training.update import update
 
-        if max_drop is not None and not 0 <= max_drop < math.inf:
+        if max_drop is not None and not 0 <= max_drop <= 100:
             raise EvertagError(f"max_drop is {max_drop}. Give a percentage from 0 to 100.")
         with _resources():
             model = update(
-                self._editable("learn"),
+                old,
                 list(_documents(documents)),
                 find_method(method),
                 Settings(**settings),
@@ -183,21 +201,30 @@ class Tagger:
 
     def rename_types(self, names: Mapping[str, str]) -> "Tagger":
         """A new tagger with types renamed, old name to new. Nothing is trained."""
+        if same := [name for name in names if names[name] == name]:
+            raise EvertagError(f"The type {same[0]!r} would keep its name. Give another, or leave it out.")
         renamed = [names.get(name, name) for name in self.types]
         if bad := [name for name in renamed if name.strip() in ("", "O") or renamed.count(name) > 1]:
             raise EvertagError(f"The name {bad[0]!r} is empty, reserved or taken. Give each type a name of its own.")
-        return self._edited(dict(names), "rename", names=dict(names))
+        tagger = self._edited(dict(names), "rename", names=dict(names))
+        # A checkpoint with bare labels would read "B-side" as a tag, and a column file cannot hold a tab or line end.
+        if bad := [name for name in renamed if name not in tagger.types or name != " ".join(name.split())]:
+            raise EvertagError(f"The name {bad[0]!r} looks like a tag, or has stray white space. Choose another.")
+        return tagger
 
     def remove_types(self, types: Iterable[str]) -> "Tagger":
         """A new tagger without those types. Their entities fall to the next likeliest type, or to none."""
         removed = [types] if isinstance(types, str) else list(types)
-        if set(removed) >= set(self.types):
+        if self.types and set(removed) >= set(self.types):
             raise EvertagError("That would remove every type. Keep at least one, or start from a bare encoder.")
         return self._edited(dict.fromkeys(removed), "remove", removed=removed)
 
     def _edited(self, changes: dict[str, str | None], action: str, **facts: Any) -> "Tagger":
         from evertag.training.step import history_entry
 
+        self._require_types()
+        if not changes:
+            raise EvertagError(f"No type was named. The model's types are: {', '.join(self.types)}.")
         if unknown := [name for name in changes if name not in self.types]:
             raise EvertagError(f"The model has no type {unknown[0]!r}. Its types are: {', '.join(self.types)}.")
         return Tagger._of(self._editable("be edited").edited(changes, history_entry(action, **facts)))
@@ -208,19 +235,23 @@ class Tagger:
             self._save_to(destination)
 
     def _save_to(self, destination: store.Destination) -> None:
-        if not self.types:
-            raise EvertagError("A bare encoder has nothing of evertag's to save. Teach it some types first.")
+        self._require_types()
         destination.save(self._editable("be saved").write)
 
     def export(self, folder: Folder, *, int8: bool = False, overwrite: bool = False) -> None:
         """Write an ONNX model that `evertag.load` tags with, without PyTorch. It cannot learn: keep the original."""
+        self._require_types()
+        model = self._editable("be exported")
         from evertag.model.onnx_export import write_onnx
 
-        model = self._editable("be exported")
         with store.reserve(folder, overwrite=overwrite) as destination:
             if (destination.path / "config.json").exists():
                 raise EvertagError(f"{folder} holds a model that can learn, and an export cannot. Name a new folder.")
             destination.save(lambda staging: write_onnx(model, staging, int8=int8))
+
+    def _require_types(self) -> None:
+        if not self.types:
+            raise EvertagError(f"{self._manifest.base} is a bare encoder and knows no types. Teach it some with learn.")
 
     def _editable(self, purpose: str) -> "Model":
         if self._model is None:
@@ -239,7 +270,7 @@ def load(
     """Open a folder or a Hugging Face name: an evertag model, any token classifier, or a bare encoder.
 
     Args:
-        backend: "torch", "onnx" or "onnx-int8". By default, what the folder holds. A conversion is made once and cached.
+        backend: "torch", "onnx" or "onnx-int8". By default, what the folder holds. A conversion is cached.
         device: A PyTorch device. By default CUDA, else MPS, else the CPU.
         labels: The names of the head's rows, for a checkpoint that calls them LABEL_0, LABEL_1 and so on.
         trust_remote_code: Allow a checkpoint's own Python code to run.
@@ -249,12 +280,28 @@ def load(
     folder = locate(model, with_code=trust_remote_code)
 
     def in_torch(manifest: Manifest | None) -> Tagger:
+        if not find_spec("torch"):
+            raise EvertagError(
+                f"{folder} needs PyTorch, which is not installed. Install it, or give the output of `evertag export`."
+            )
         from evertag.model.model import open_model
 
         options: dict[str, Any] = {"labels": labels, "device": device, "trust_remote_code": trust_remote_code}
-        return Tagger._of(open_model(folder, os.fspath(model), manifest, **options))
+        opened = open_model(folder, os.fspath(model), manifest, **options)
+        if opened.manifest.types != opened.network.types:
+            raise EvertagError(
+                f"{folder / MANIFEST}: its types were edited, and the model's are {', '.join(opened.network.types)}. "
+                "Put those back, and use `evertag rename` or `evertag remove`."
+            )
+        return Tagger._of(opened)
 
     def read(manifest: Manifest | None) -> Tagger:
+        if manifest and labels is not None:
+            raise EvertagError(
+                f"{folder}: an evertag model's labels have names. Leave out --labels; `evertag rename` changes them."
+            )
+        if device not in (None, "cpu") and (backend or (manifest.backend if manifest else "torch")) != "torch":
+            raise EvertagError(f"The ONNX back ends run on the CPU, not on {device}. Name no device, or use torch.")
         if manifest and manifest.backend != "torch":
             if backend not in (None, manifest.backend):
                 raise EvertagError(

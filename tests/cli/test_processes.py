@@ -4,14 +4,15 @@ import os
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tiny
-from shell import command, run, write
+import torch
+from shell import run, start, write
 
 import evertag
 from evertag.model.memory import arrays
@@ -22,24 +23,28 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POS
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
 def test_an_interrupted_learn_ends_with_the_weights_of_an_unbroken_one(sent, first_model, tmp_path):
     model, data = shutil.copytree(first_model, tmp_path / "model"), write(tmp_path / "d.jsonl", tiny.corpus(["DRUG"]))
-    learn = ["learn", data, "--from", model, "--epochs", 10, "--device", "cpu", "--overwrite", "--out"]
+    learn = ["learn", data, "--from", model, "--epochs", 6, "--device", "cpu", "--overwrite", "--out"]
     assert run(*learn, tmp_path / "unbroken").code == 0
-    process = subprocess.Popen(
-        command(*learn, model),
-        env={**os.environ, "EVERTAG_CHECKPOINT_SECONDS": "0"},
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
-    )
-    while process.poll() is None and not list(tmp_path.glob(".model.evertag/*.safetensors")):
-        time.sleep(0.005)
-    process.send_signal(sent)
-    said = process.communicate()[1]
-    assert process.returncode == (130 if sent == signal.SIGINT else -sent) and "Traceback" not in said
+    process = start(*learn, model, log=tmp_path / "log", env={"EVERTAG_CHECKPOINT_SECONDS": "0"})
+    while process.is_alive() and not list(tmp_path.glob(".model.evertag/*.safetensors")):
+        time.sleep(0.002)
+    os.kill(process.pid, signal.SIGSTOP)
+    try:
+        second_writer = run(*learn, model)
+    finally:
+        os.kill(process.pid, sent)
+        if sent != signal.SIGKILL:
+            os.kill(process.pid, signal.SIGCONT)
+    process.join()
+    said = (tmp_path / "log").read_text()
+    assert second_writer.code == 2 and "another process is writing" in second_writer.err
+    assert process.exitcode == (130 if sent == signal.SIGINT else -sent) and "Traceback" not in said
+    assert ("Run the same command to continue" in said) == (sent == signal.SIGINT)
     assert evertag.load(model).types == ("CITY", "PERSON")
     assert "resumed at update" in run(*learn, model).err
     for name in ("model.safetensors", "memory.safetensors"):
         assert (model / name).read_bytes() == (tmp_path / "unbroken" / name).read_bytes()
+    assert not list(tmp_path.glob(".*"))
 
 
 _KILL_WHILE_SAVING = """
@@ -65,34 +70,55 @@ for number in itertools.count():
 
 
 def test_a_process_killed_at_each_stage_of_a_save(first_model, second_model, tmp_path):
-    subprocess.run([sys.executable, "-c", _KILL_WHILE_SAVING, first_model, second_model, tmp_path], check=True)
+    process = start(first_model, second_model, tmp_path, program=_KILL_WHILE_SAVING, log=tmp_path / "log")
+    process.join()
+    assert process.exitcode == 0, (tmp_path / "log").read_text()
     old, new = evertag.load(first_model).version, evertag.load(second_model).version
     versions = [evertag.load(tmp_path / str(i)).version for i in range(len(list(tmp_path.glob("[0-9]*"))))]
     assert min(versions.count(old), versions.count(new)) > 5
     assert versions == sorted(versions, key=[old, new].index)
 
 
-def test_two_processes_over_gloo_match_one(first_model, tmp_path):
+def test_two_processes_over_gloo_match_one(foreign_model, tmp_path):
     # Adopted and with the head alone training, so that both runs take every statistic from the same weights.
-    start = shutil.copytree(first_model, tmp_path / "start", ignore=shutil.ignore_patterns("evertag.json", "memory.*"))
     data = write(tmp_path / "d.jsonl", tiny.corpus(["DRUG"], n=201))
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        launch = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {probe.getsockname()[1]}"
-    learn = ["learn", data, "--from", start, "--train-layers", 0, "--device", "cpu", "--out"]
+        port = probe.getsockname()[1]
+    launch = f"--start-method fork --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    learn = ["learn", data, "--from", foreign_model, "--train-layers", 0, "--device", "cpu", "--out"]
     assert run(*learn, tmp_path / "one").code == 0
-    done = subprocess.run(
-        [sys.executable, *launch.split(), *command(*learn, tmp_path / "two")[1:]],
-        env={**os.environ, "CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"},
-        capture_output=True,
-        text=True,
+    process = start(
+        *launch.split(),
+        *("--run-path", Path(evertag.__file__).with_name("__main__.py"), *learn, tmp_path / "two"),
+        program="from torch.distributed.run import main; main()",  # torchrun, forking so that nothing is imported again
+        env={"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"},
+        log=tmp_path / "log",
     )
-    assert done.returncode == 0 and done.stdout.count("Saved") == 1, done.stderr
+    process.join()
+    said = (tmp_path / "log").read_text()
+    assert process.exitcode == 0 and said.count("Saved") == said.count("Training...") == 1, said
     one, two = evertag.load(tmp_path / "one"), evertag.load(tmp_path / "two")
     for group in ("words", "spans"):
         theirs = arrays(getattr(two._model.memory, group))
         for name, array in arrays(getattr(one._model.memory, group)).items():
             np.testing.assert_allclose(theirs[name], array, rtol=1e-3, atol=1e-3)
+    assert not torch.equal(one._model.network.head.weight, two._model.network.head.weight)  # the batches differed
     test = tiny.corpus(["CITY", "PERSON", "DRUG"], seed=9)
     assert two.evaluate(test).macro_f1 == pytest.approx(one.evaluate(test).macro_f1, abs=5)
-    assert two.evaluate(test).types["DRUG"].f1 > 50
+    assert two.evaluate(test).types["DRUG"].f1 > 90
+
+
+def test_a_reader_that_stops_early_causes_no_traceback(second_model, tmp_path):
+    (tmp_path / "in.txt").write_text("in Oslo\n" * 200)
+    program = """
+import os, sys
+reader, writer = os.pipe()
+os.close(reader)
+sys.stdout = open(writer, "w")
+from evertag.cli.main import main
+main()
+"""
+    process = start("tag", second_model, tmp_path / "in.txt", program=program, log=tmp_path / "log")
+    process.join()
+    assert process.exitcode == 1 and (tmp_path / "log").read_text() == ""

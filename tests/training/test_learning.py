@@ -1,5 +1,4 @@
 import json
-import shutil
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +6,7 @@ import pytest
 import tiny
 import torch
 import transformers
+from tiny import QUICK
 
 import evertag
 from evertag import Document, Entity, EvertagError, EvertagWarning
@@ -17,8 +17,8 @@ from evertag.training.settings import Settings
 OLD = ["CITY", "PERSON"]
 
 
-def f1(tagger, types):
-    return tagger.evaluate(tiny.corpus(types, seed=9)).macro_f1
+def f1(tagger, types, threshold=0.0):
+    return tagger.evaluate(tiny.corpus(types, n=48, seed=9), threshold=threshold).macro_f1
 
 
 def same_weights(one, other):
@@ -26,23 +26,17 @@ def same_weights(one, other):
     return all(torch.equal(a, b) for a, b in pairs)
 
 
-@pytest.fixture
-def foreign(first_model, tmp_path):
-    """`first_model` as someone else's checkpoint, with no statistics."""
-    return shutil.copytree(first_model, tmp_path / "foreign", ignore=shutil.ignore_patterns("evertag.json", "memory.*"))
-
-
-@pytest.mark.parametrize(("method", "low", "high"), [("pof", 70, 100), ("default", 70, 100), ("finetune", 0, 10)])
+@pytest.mark.parametrize(("method", "low", "high"), [("pof", 90, 100), ("default", 90, 100), ("finetune", 0, 10)])
 def test_old_types_over_several_steps_with_saving_between(method, low, high, first_model, tmp_path):
     folder = first_model
     for seed, name in enumerate(["DRUG", "FOOD", "SPORT"]):
-        tagger = evertag.load(folder).learn(tiny.corpus([name], seed=seed), method=method)
+        tagger = evertag.load(folder).learn(tiny.corpus([name], seed=seed), method=method, **QUICK)
         tagger.save(folder := tmp_path / name)
     reloaded = evertag.load(folder)
     assert reloaded.types == (*OLD, "DRUG", "FOOD", "SPORT") and len(reloaded.steps) == 4
     assert reloaded.tag("Mira took zinc and judo") == tagger.tag("Mira took zinc and judo")
     assert low <= f1(reloaded, OLD) <= high
-    assert f1(reloaded, ["SPORT"]) > 60
+    assert f1(reloaded, ["SPORT"]) > 90
     assert reloaded._model.memory.words.count[::2].all() and reloaded._model.memory.spans.count.all()
 
 
@@ -63,53 +57,61 @@ def test_the_seed_decides_the_model_and_spilling_does_not(first_model):
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_every_family_as_trunk_and_top_and_in_the_pipeline(family, tmp_path):
-    tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(tiny.corpus(OLD), epochs=12)
-    tagger.learn(tiny.corpus(["DRUG"], seed=1)).save(tmp_path / "model")
-    pipeline = transformers.pipeline("token-classification", model=str(tmp_path / "model"), aggregation_strategy="simple")
+    tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(tiny.corpus(OLD), **QUICK)
+    tagger.learn(tiny.corpus(["DRUG"], seed=1), **QUICK).save(tmp_path / "model")
+    pipeline = transformers.pipeline(
+        "token-classification", model=str(tmp_path / "model"), aggregation_strategy="simple"
+    )
     assert [group["entity_group"] for group in pipeline("so Mira took zinc in Oslo")] == ["PERSON", "DRUG", "CITY"]
 
 
 def test_an_unknown_architecture_trains_without_the_cache_and_says_so(tmp_path):
     with pytest.warns(EvertagWarning, match="without the trunk cache"):
-        tagger = evertag.load(tiny.encoder(tmp_path, "electra")).learn(tiny.corpus(OLD), epochs=12)
+        tagger = evertag.load(tiny.encoder(tmp_path, "electra")).learn(tiny.corpus(OLD), **QUICK)
     assert f1(tagger, OLD) > 70
 
 
-def test_an_adopted_checkpoint_gets_statistics_from_its_own_predictions(foreign, first_model):
+def test_an_adopted_checkpoint_gets_statistics_from_its_own_predictions(foreign_model):
     data = tiny.corpus(["DRUG"], present=["CITY"])
     with pytest.warns(EvertagWarning, match=r"weakly protected: PERSON \(\d\)\. .*--unlabelled"):
-        tagger = evertag.load(foreign).learn(data)
+        tagger = evertag.load(foreign_model).learn(data, epochs=1)
     assert tagger._model.memory.spans.count[0] == pytest.approx(2 * 96, rel=0.15)
-    rehearsed = evertag.load(foreign).learn(data, unlabelled=[d.text for d in tiny.corpus(["PERSON"], n=60)])
+    rehearsed = evertag.load(foreign_model).learn(
+        data, unlabelled=[d.text for d in tiny.corpus(["PERSON"], n=60)], **QUICK
+    )
     assert rehearsed._model.memory.spans.count[1] > 40 and f1(rehearsed, OLD) > 70
 
 
+@pytest.mark.filterwarnings("ignore:.*weakly protected")
 @pytest.mark.parametrize("labels", [["O", "I-CITY"], ["CITY", "O"], ["O", "S-CITY", "B-CITY", "I-CITY", "E-CITY"]])
 def test_other_label_schemes_can_learn(labels, tmp_path):
     old = evertag.load(tiny.encoder(tmp_path, labels=labels))
-    new = old.learn(tiny.corpus(["CITY", "DRUG"]))
+    new = old.learn(tiny.corpus(["CITY", "DRUG"]), **QUICK)
     assert new._model.network.labels == ["O", "B-CITY", "I-CITY", "B-DRUG", "I-DRUG"] and f1(new, ["CITY"]) > 70
 
 
 def test_each_file_speaks_only_for_its_own_types(first_model):
     drugs, foods = tiny.corpus(["DRUG"], present=["FOOD", "CITY"]), tiny.corpus(["FOOD"], present=["DRUG", "PERSON"])
-    old = evertag.load(first_model)
-    assert f1(old.learn(drugs + foods), ["DRUG", "FOOD"]) > 80
-    assert f1(old.learn([replace(d, types=("DRUG", "FOOD")) for d in drugs + foods]), ["DRUG", "FOOD"]) < 80
+    old, both = evertag.load(first_model), ("DRUG", "FOOD")
+    assert f1(old.learn(drugs + foods, **QUICK), both, threshold=0.85) > 90
+    # Read as one file, half of each type's mentions say O, and the model is left unsure.
+    assert f1(old.learn([replace(d, types=both) for d in drugs + foods], **QUICK), both, threshold=0.85) < 50
 
 
 def test_unlabelled_and_unjudged_text_may_hold_the_new_type(first_model):
     mentions = tiny.corpus(["DRUG"], present=["DRUG", "CITY"], n=150, seed=3)
     unjudged = [replace(d, entities=(), unknown=((0, len(d.text)),)) for d in mentions]
     old, data = evertag.load(first_model), tiny.corpus(["DRUG"], n=48)
-    assert f1(old.learn(data, unlabelled=mentions), ["DRUG"]) > 75
-    assert f1(old.learn(data + unjudged, holdout=0), ["DRUG"]) > 75
+    assert f1(old.learn(data, unlabelled=mentions, **QUICK), ["DRUG"]) > 75
+    assert f1(old.learn(data + unjudged, holdout=0, **QUICK), ["DRUG"]) > 75
 
 
 def test_annotations_of_a_known_type_beat_the_teacher_and_merge_its_statistics(first_model):
     old = evertag.load(first_model)
-    data = [replace(d, entities=tuple(e for e in d.entities if e.text != "Lima")) for d in tiny.corpus(["CITY"], seed=4)]
-    new = old.learn(data)
+    data = [
+        replace(d, entities=tuple(e for e in d.entities if e.text != "Lima")) for d in tiny.corpus(["CITY"], seed=4)
+    ]
+    new = old.learn(data, head_rate=0.03)
     assert [[e.text for e in t.tag("in Lima and Oslo")] for t in (old, new)] == [["Lima", "Oslo"], ["Oslo"]]
     added = new._model.memory.spans.count - old._model.memory.spans.count
     assert new.types == old.types and added.tolist() == [sum(len(d.entities) for d in data), 0]
@@ -117,10 +119,12 @@ def test_annotations_of_a_known_type_beat_the_teacher_and_merge_its_statistics(f
 
 def test_a_new_type_can_be_carved_out_of_an_old_one(first_model):
     data = [
-        replace(d, types=("CAPITAL",), entities=tuple(replace(e, type="CAPITAL") for e in d.entities if e.text == "Oslo"))
+        replace(
+            d, types=("CAPITAL",), entities=tuple(replace(e, type="CAPITAL") for e in d.entities if e.text == "Oslo")
+        )
         for d in tiny.corpus(["CITY"], seed=4)
     ]
-    tagger = evertag.load(first_model).learn(data)
+    tagger = evertag.load(first_model).learn(data, head_rate=0.03)
     assert [entity.type for entity in tagger.tag("in Lima and Oslo")] == ["CITY", "CAPITAL"]
 
 
@@ -162,7 +166,9 @@ def test_bad_requests(first_model, data, options, message):
 
 
 def test_less_data_gets_more_epochs():
-    epochs = [Settings().resolved(n_layers=12, width=768, n_windows=n, first_step=False).epochs for n in (5, 50, 300, 5000)]
+    epochs = [
+        Settings().resolved(n_layers=12, width=768, n_windows=n, first_step=False).epochs for n in (5, 50, 300, 5000)
+    ]
     assert epochs == [40, 15, 6, 3]
 
 
@@ -174,7 +180,7 @@ def test_batches_hold_every_sentence_once_with_little_padding():
 
 
 def test_bf16_learns(first_model):
-    assert f1(evertag.load(first_model).learn(tiny.corpus(["DRUG"]), precision="bf16"), [*OLD, "DRUG"]) > 70
+    assert f1(evertag.load(first_model).learn(tiny.corpus(["DRUG"]), precision="bf16", **QUICK), [*OLD, "DRUG"]) > 70
 
 
 def test_renaming_and_removing_need_no_training(second_model, tmp_path):
@@ -184,11 +190,37 @@ def test_renaming_and_removing_need_no_training(second_model, tmp_path):
     assert new.types == ("B-side", "DRUG") and [step["action"] for step in new.steps[2:]] == ["rename", "remove"]
     assert [(e.text, e.type) for e in new.tag(text)][-2:] == [("zinc", "DRUG"), ("Oslo", "B-side")]
     assert [e.type for e in old.tag(text)] == ["PERSON", "DRUG", "CITY"]
-    assert f1(new.learn(tiny.corpus(["FOOD"])), ["DRUG", "FOOD"]) > 70
+    assert f1(new.learn(tiny.corpus(["FOOD"]), **QUICK), ["DRUG", "FOOD"]) > 70
     with pytest.raises(EvertagError, match="taken"):
         old.rename_types({"CITY": "DRUG"})
     with pytest.raises(EvertagError, match="no type 'X'"):
         old.remove_types(["X"])
+
+
+def test_a_name_that_bare_labels_would_read_as_a_tag_is_refused(tmp_path):
+    with pytest.raises(EvertagError, match="looks like a tag"):
+        evertag.load(tiny.encoder(tmp_path, labels=["O", "CITY"])).rename_types({"CITY": "B-side"})
+
+
+def test_a_damaged_checkpoint_or_another_runs_is_not_resumed(first_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("EVERTAG_CHECKPOINT_SECONDS", "0")
+    old, data, stages = evertag.load(first_model, device="cpu"), tiny.corpus(["DRUG"], n=16), []
+
+    def learn(**more):
+        def progress(stage, total):
+            stages.append(stage)
+            return lambda done: None
+
+        return old.learn(data, epochs=1, checkpoints=tmp_path, progress=progress, **more)
+
+    unbroken = learn()
+    (path,) = tmp_path.iterdir()
+    learn(seed=1)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.warns(EvertagWarning, match="damaged.*starts over"):
+        assert same_weights(learn(), unbroken)
+    assert not any("resumed" in stage for stage in stages)
+    assert same_weights(learn(), unbroken) and any("resumed" in stage for stage in stages)
 
 
 def test_a_saved_model_holds_no_training_text(second_model):

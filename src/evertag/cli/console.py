@@ -48,8 +48,12 @@ def table(*headers: str) -> Table:
     return result
 
 
+def is_one_of_several() -> bool:
+    return os.environ.get("WORLD_SIZE", "1") not in ("", "0", "1")
+
+
 def is_first_process() -> bool:
-    return os.environ.get("RANK", "0") == "0"
+    return not is_one_of_several() or os.environ.get("RANK", "0") == "0"
 
 
 @contextmanager

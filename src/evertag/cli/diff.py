@@ -11,16 +11,17 @@ from evertag.cli.reports import show_agreement
 from evertag.cli.tag import write
 from evertag.data.reading import read
 from evertag.data.texts import read_texts
+from evertag.errors import EvertagError
 
 
 def diff(
-    old: options.Model,
-    new: options.Model,
+    old: Annotated[str, typer.Argument(help="The model before: a folder or a Hugging Face name.")],
+    new: Annotated[str, typer.Argument(help="The model after.")],
     file: Annotated[str, typer.Argument(help="Any text, or - for standard input.", show_default=False)],
     as_json: options.Json = False,
     output_format: Annotated[str, option("--format", "NAME", "table (the default), json or html.")] = "table",
     annotated: Annotated[
-        bool, option("--annotated", None, "FILE is annotated: count what its new types take over apart.")
+        bool, option("--annotated", None, "FILE is annotated: what it marks as a new type is no drop.")
     ] = False,
     backend: options.Backend = None,
     device: options.Device = None,
@@ -50,8 +51,12 @@ def diff(
         offsets=offsets,
     )
     options.choose(output_format, "--format", "table", "json", "html")
+    if as_json and output_format == "html":
+        raise EvertagError("Both --json and --format html were given. Give one of them.")
     annotated = annotated or any(value for name, value in how.items() if name != "encoding")
     documents = read(file, **how) if annotated else list(read_texts(file, encoding=encoding))
+    if not any(document.text.strip() for document in documents):
+        raise EvertagError(f"{file}: there is no text to compare the models on. Give a file with some.")
     before = options.open_tagger(old, labels, trust, backend=backend, device=device)
     agreement = before.diff(options.open_tagger(new, None, trust, backend=backend, device=device), documents)
     if as_json or output_format == "json":
@@ -67,7 +72,6 @@ def diff(
     else:
         show_agreement(agreement.to_dict())
         if agreement.new_entities:
-            say(
-                "Entities of new types: " + ", ".join(f"{name} {n}" for name, n in agreement.new_entities.items()) + "."
-            )
-        say(f"Sentences that changed: {len(agreement.changed)}. --format html shows them.")
+            say(f"Entities of new types: {', '.join(f'{name} {n}' for name, n in agreement.new_entities.items())}.")
+        hint = " --format html shows them." if agreement.changed else ""
+        say(f"Sentences that changed: {len(agreement.changed)}.{hint}")

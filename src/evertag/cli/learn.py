@@ -10,11 +10,13 @@ from typing import Annotated, Any
 import typer
 
 from evertag.cli import options, reading
-from evertag.cli.console import is_first_process, note, progress_bars, say
+from evertag.cli.console import is_first_process, is_one_of_several, note, progress_bars, say
 from evertag.cli.options import option
 from evertag.cli.reports import show_report
 from evertag.data.checks import read_checked
+from evertag.data.documents import Document
 from evertag.data.texts import read_texts
+from evertag.errors import EvertagError, warn
 from evertag.model import store
 from evertag.tagger import ForgettingError, Tagger
 from evertag.training.settings import Settings
@@ -31,10 +33,13 @@ def learn(
         list[str] | None, option("--unlabelled", "FILE", "Text that mentions the old types, to rehearse on.")
     ] = None,
     holdout: Annotated[
-        float | None, option("--holdout", "SHARE", "Sentences to report on. Default: 0.1 without --dev. 0 for none.")
+        float | None, option("--holdout", "SHARE", "The share to report on. Default: 0.1 without --dev; 0 for none.")
     ] = None,
     max_drop: Annotated[
-        float | None, option("--max-drop", "POINTS", "Exit 1 and leave --out alone if the old types drop by more.")
+        float | None,
+        option(
+            "--max-drop", "POINTS", "Save nothing to --out, and exit 1, if a higher percentage of old entities goes."
+        ),
     ] = None,
     overwrite: options.Overwrite = False,
     method: Annotated[str, option("--method", "NAME", "default, pof, finetune and others.", _TRAINING)] = "default",
@@ -46,7 +51,9 @@ def learn(
     ] = None,
     epochs: Annotated[int | None, option("--epochs", "N", "Default: more for less data.", _TRAINING)] = None,
     batch_size: Annotated[int | None, option("--batch-size", "N", "Sentences an update.", _TRAINING)] = None,
-    learning_rate: Annotated[float | None, option("--learning-rate", "RATE", "The encoder's.", _TRAINING)] = None,
+    learning_rate: Annotated[
+        float | None, option("--learning-rate", "RATE", "Of the layers, not the head.", _TRAINING)
+    ] = None,
     seed: Annotated[int, option("--seed", "N", "The same seed gives the same model.", _TRAINING)] = 0,
     precision: Annotated[str, option("--precision", "NAME", "auto, fp32 or bf16.", _TRAINING)] = Settings.precision,
     cache_mb: Annotated[
@@ -78,6 +85,8 @@ def learn(
         "cache_mb": cache_mb,
     }
     Settings(**settings)  # everything that can fail quickly does so before the model loads
+    if is_one_of_several() and "-" in (*data, dev, *(unlabelled or ())):
+        raise EvertagError("Several processes cannot share standard input. Give the data as a file.")
     documents, dev_documents, findings = read_checked(
         data,
         dev=dev,
@@ -93,14 +102,16 @@ def learn(
         ),
     )
     findings.enforce()
-    texts = [document for path in unlabelled or () for document in read_texts(path, encoding=encoding)]
+    texts = [document for path in unlabelled or () for document in _texts(path, encoding)]
 
     with _destination(out, overwrite) as destination:
         from evertag.methods.registry import find_method
         from evertag.training.ranks import Ranks
 
         chosen = find_method(method, options.pairs(method_settings, "replay_weight=0.5"))
-        old = options.open_tagger(start, labels, trust, device=device or Ranks.detect().device)
+        if (own := Ranks.detect(device).device) and own.startswith(device or ""):
+            device = own  # of several processes, "cuda" means each one's own GPU
+        old = options.open_tagger(start, labels, trust, device=device)
         try:
             with progress_bars() as progress:
                 new = old.learn(
@@ -115,16 +126,23 @@ def learn(
                     **settings,
                 )
         except KeyboardInterrupt:
-            note(f"Stopped. {out} is unchanged. Run the same command to continue.")
+            note(f"Stopped. Nothing was saved to {out}. Run the same command to continue.")
             raise
         except ForgettingError as error:
             if destination:
-                _set_aside(error, destination)
+                _set_aside(error, destination, out)
                 raise typer.Exit(1) from error
             return
         if destination:
             new._save_to(destination)
             _conclude(new, out)
+
+
+def _texts(path: str, encoding: str | None) -> list[Document]:
+    documents = list(read_texts(path, encoding=encoding))
+    if not any(document.text.strip() for document in documents):
+        warn(f"{path}: there is no text in it, so it rehearses nothing. Check the file given to --unlabelled.")
+    return documents
 
 
 @contextmanager
@@ -142,11 +160,11 @@ def _conclude(tagger: Tagger, out: Path) -> None:
     say(f"\nSaved {out}. Its types: {', '.join(tagger.types)}.")
 
 
-def _set_aside(error: ForgettingError, destination: store.Destination) -> None:
+def _set_aside(error: ForgettingError, destination: store.Destination, out: Path) -> None:
     names = (f"{destination.path.name}.rejected" + (f"-{n}" if n > 1 else "") for n in count(1))
-    aside = next(path for name in names if not (path := destination.path.with_name(name)).exists())
+    aside = next(path for name in names if not (path := destination.work.with_name(name)).exists())
     show_report(error.tagger.steps[-1]["report"])
-    note(f"{error} {destination.path} is unchanged.", label="Rejected: ", style="bold red")
+    note(f"{error} Nothing was saved to {out}.", label="Rejected: ", style="bold red")
     error.tagger.save(aside)
     shutil.rmtree(destination.work, ignore_errors=True)
-    note(f"The rejected model is in {aside}.")
+    note(f"The rejected model is in {aside}. `evertag diff` shows what it changes.")

@@ -22,14 +22,15 @@ def info(
         print_json(facts)
         return
     say(f"Types: {', '.join(facts['types']) or 'none; this is a bare encoder'}")
-    say(f"Started from {facts['base']}; decoding {facts['decoding']}; version {facts['version']}")
+    say(f"Started from: {facts['base']}")
+    say(f"Back end: {facts['backend']}. Decoding: {facts['decoding']}. Version: {facts['version']}.")
     for number, step in enumerate(facts["steps"], 1):
         say(f"\nStep {number}")
         grid = Table.grid(padding=(0, 2))
         grid.add_column(style="bold", max_width=20)
         grid.add_column(overflow="fold")
         for name, value in describe_step(step).items():
-            grid.add_row(name, plain(value))
+            grid.add_row(plain(name), plain(value))
         console.print(grid)
 
 
@@ -65,7 +66,11 @@ def remove(
     Example: evertag remove models/with-drugs MISC --out models/smaller
     """
     with store.reserve(out, overwrite=overwrite) as destination:
-        tagger = options.open_tagger(model, labels, trust, device="cpu").remove_types(types)
+        tagger = options.open_tagger(model, labels, trust, device="cpu")
+        # A,B is read as --types reads it, unless that is a type's name.
+        tagger = tagger.remove_types(
+            n for given in types for n in ([given] if given in tagger.types else given.split(","))
+        )
         tagger._save_to(destination)
     say(f"Saved {out}. Its types: {', '.join(tagger.types)}.")
 

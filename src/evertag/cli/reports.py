@@ -5,15 +5,18 @@ from typing import Any
 
 from evertag.agreement import MIN_VERIFIED
 from evertag.cli.console import out, plain, say, table
+from evertag.data.findings import count
 
 
 def show_scores(scores: Mapping[str, Any]) -> None:
     shown = table("Type", "Precision", "Recall", "F1", "Support")
     rows = [*scores["types"].items(), ("micro average", scores["micro"]), ("macro average", scores["macro"])]
     for number, (name, row) in enumerate(rows):
-        rates = (f"{row[rate]:.1f}" for rate in ("precision", "recall", "f1"))
+        rates = (f"{row[rate]:.1f}" if row["support"] else "-" for rate in ("precision", "recall", "f1"))
         shown.add_row(plain(name), *rates, str(row["support"]), style="bold" if number >= len(rows) - 2 else None)
     out.print(shown)
+    if absent := [name for name, row in scores["types"].items() if not row["support"]]:
+        say(f"Not scored, with no example in this text: {', '.join(absent)}. Any found still lower the averages.")
 
 
 def show_agreement(agreement: Mapping[str, Any]) -> None:
@@ -31,10 +34,16 @@ def show_agreement(agreement: Mapping[str, Any]) -> None:
 
 def show_report(report: Mapping[str, Any]) -> None:
     if report["scores"]:
-        say(f"Accuracy on {report['judged_on']} ({report['sentences']} sentences)")
+        say(f"Accuracy on {report['judged_on']} ({count(report['sentences'], 'sentence')})")
         show_scores(report["scores"])
     else:
         say(report["note"])
-    if report["agreement"]:
-        say(f"\nAgreement with the previous model on {report['agreement']['sentences']} sentences not trained on")
-        show_agreement(report["agreement"])
+    agreement = report["agreement"]
+    if agreement and agreement["sentences"]:
+        say(f"\nAgreement with the previous model on {count(agreement['sentences'], 'sentence')} not trained on")
+        show_agreement(agreement)
+    elif agreement:
+        say(
+            f"\nAll the text was trained on, so the old types are unverified: {', '.join(agreement['types'])}. "
+            "Compare the two models on other text with `evertag diff OLD NEW FILE`."
+        )

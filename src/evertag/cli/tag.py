@@ -1,5 +1,6 @@
 """`evertag tag`."""
 
+import os
 import sys
 from collections.abc import Iterable
 from itertools import chain, islice
@@ -37,7 +38,9 @@ def tag(
     options.choose(output_format, "--format", "jsonl", "conll", "html")
     if text is not None and file is not None:
         raise EvertagError(f"Both a file ({file}) and --text were given. Give one of them.")
-    if text is None and file is None and sys.stdin.isatty():
+    if file is not None and " " in file and not os.path.lexists(file):
+        raise EvertagError(f"{file}: there is no such file. Check the path, or put text to tag after --text.")
+    if text is None and file in (None, "-") and sys.stdin.isatty():
         note("Reading standard input: type some lines, then Ctrl-D.")
     documents = iter([Document(text)]) if text is not None else read_texts(file or "-", whole=whole, encoding=encoding)
     first = list(islice(documents, 1))  # a missing or unreadable file fails before the model loads

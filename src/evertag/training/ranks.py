@@ -21,11 +21,12 @@ class Ranks:
     state: Any = None
 
     @classmethod
-    def detect(cls) -> "Ranks":
-        if int(os.environ.get("WORLD_SIZE", "1")) < 2:
+    def detect(cls, device: str | None = None) -> "Ranks":
+        """Join the other processes, if there are any. `device` is where the model is, if that has been chosen."""
+        if int(os.environ.get("WORLD_SIZE") or 1) < 2:
             return cls()
         accelerate = require("accelerate", extra="distributed", purpose="Training in several processes")
-        state = accelerate.PartialState(cpu=not torch.cuda.is_available())
+        state = accelerate.PartialState(cpu=device == "cpu" or not torch.cuda.is_available())
         return cls(state.process_index, state.num_processes, state)
 
     @property

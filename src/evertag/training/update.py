@@ -25,7 +25,7 @@ _SHARE, _FEWEST, _MOST = 0.1, 100, 500
 
 
 def hold_out(sentences: Sequence[Document], share: float | None, seed: int) -> tuple[list[Document], list[Document]]:
-    """Sentences to train on and to judge by. Repeats of a text stay together, and no type loses most of its examples."""
+    """Sentences to train on and to judge by. Repeats stay together, and no type loses most of its examples."""
     if share is None:
         wanted = 0 if len(sentences) < _FEWEST else min(int(_SHARE * len(sentences)), _MOST)
     else:
@@ -74,8 +74,16 @@ def update(
     rehearsal, unseen = hold_out(list(into_sentences(bare)), holdout, settings.seed)
     trained = {sentence.text for sentence in (*train, *rehearsal)}
     judged = [*into_sentences(with_types(dev)), *held]
+    if strangers := set(annotated_types(dev)).difference(model.manifest.types, annotated_types(documents)):
+        warn(
+            f"The dev data has types that neither the model nor the training data has, so they are not scored: "
+            f"{', '.join(sorted(strangers))}. If they are other names for its types, see --rename."
+        )
     if gated and model.manifest.types and all(sentence.text in trained for sentence in (*judged, *unseen)):
-        raise EvertagError("--max-drop needs text that is not trained on, and there is none. Pass --dev or --holdout.")
+        raise EvertagError(
+            "--max-drop needs text that is not trained on, and there is none. "
+            "Pass --holdout, or --dev with sentences that are not in the training data."
+        )
 
     new, trunk = learn_step(
         model,
@@ -86,12 +94,13 @@ def update(
         dev=judged,
         checkpoint_folder=checkpoint_folder,
         progress=progress,
-        ranks=Ranks.detect(),
+        ranks=Ranks.detect(model.network.device.type),
     )
     report = _report(model, new, trunk, judged, unseen, trained, progress)
     report["judged_on"] = " and ".join(["dev"] * bool(dev) + ["held-out sentences"] * bool(held)) or None
     if not judged:
-        why = f"There are fewer than {_FEWEST} sentences, so none was" if holdout is None else "No sentence was"
+        few = holdout is None and len(train) < _FEWEST
+        why = f"There are fewer than {_FEWEST} sentences, so none was" if few else "No sentence was"
         report["note"] = f"{why} held out and the new types are not scored. Pass --dev or --holdout to score them."
     *earlier, last = new.manifest.steps
     return replace(new, manifest=replace(new.manifest, steps=(*earlier, {**last, "report": report})))
