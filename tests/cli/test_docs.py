@@ -1,0 +1,102 @@
+"""The manual's commands and Python, run as written. A folder named like the real checkpoint stands in for it."""
+
+import json
+import re
+import shlex
+import shutil
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+import tiny
+from safetensors.numpy import load_file
+from shell import run, write
+
+import evertag
+from evertag.training.settings import Settings
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def page(name):
+    return (DOCS / name).read_text(encoding="utf-8")
+
+
+def blocks(name):
+    return re.findall(r"```(\w+)\n(.*?)```", page(name), re.DOTALL)
+
+
+def follow(name):
+    """Run a page's blocks in order. Returns each command's output."""
+    outputs = []
+    for language, source in blocks(name):
+        if language == "python":
+            exec(source, {})
+            continue
+        for line in source.splitlines():
+            typed, _, target = line.partition(" > ")
+            program, *arguments = shlex.split(typed)
+            assert program == "evertag"
+            result = run(*arguments)
+            assert result.code == 0, f"{line}\n{result.out}\n{result.err}"
+            outputs.append(result.out)
+            if target:
+                Path(target).write_text(result.out, encoding="utf-8")
+    return outputs
+
+
+@pytest.fixture(autouse=True)
+def workplace(foreign_model, tmp_path, monkeypatch):
+    shutil.copytree(foreign_model, tmp_path / "dslim" / "bert-base-NER")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_tutorial(tmp_path, monkeypatch):
+    (tmp_path / "demo").mkdir()
+    write(tmp_path / "demo" / "train.jsonl", tiny.corpus(["FOOD", "SPORT"], n=120))
+    write(tmp_path / "demo" / "test.jsonl", tiny.corpus(["FOOD", "SPORT"], n=40, seed=1))
+    monkeypatch.setattr(evertag, "__file__", str(tmp_path / "__init__.py"))  # the tiny encoder reads only its own words
+    checked, first, _, _, tagged, _, _, second, _, history = follow("tutorial.md")
+    assert re.search(r"Food .* new", checked)
+    assert "held-out sentences (12 sentences)" in first and "Agreement is not accuracy" in first
+    assert [entity["type"] for entity in json.loads(tagged)["entities"]] == ["PERSON", "FOOD", "CITY"]
+    assert (
+        "lentil soup" in Path("changes.html").read_text() and len(Path("tagged.jsonl").read_text().splitlines()) == 40
+    )
+    assert "Accuracy on dev" in second and "Step 2" in history
+    tagger = evertag.load("models/tagger")
+    assert tagger.types == ("CITY", "PERSON", "FOOD", "SPORT")
+    assert tagger.evaluate(tiny.corpus(tagger.types, seed=9)).macro_f1 > 90
+
+
+def test_the_tutorials_exports_of_the_real_demo_corpus_pass_the_check():
+    exec(blocks("tutorial.md")[0][1], {})
+    for name, kind in (("food.json", "Food"), ("sport.jsonl", "SPORT")):
+        report = json.loads(run("check", name, "--json").out)
+        assert report["findings"] == [] and list(report["types"]) == [kind] and report["documents"] >= 100
+
+
+def test_the_tagging_page(second_model):
+    shutil.copytree(second_model, "models/with-drugs")
+    Path("notes.txt").write_text("in Oslo\n")
+    write(Path("drugs.jsonl"), tiny.corpus(["DRUG"]))
+    write(Path("drugs-test.jsonl"), tiny.corpus(["DRUG"], n=20, seed=9))
+    in_torch, *_, exported = follow("tagging.md")
+    for record in (in_torch, exported):
+        assert [entity["text"] for entity in json.loads(record)["entities"]] == ["Mira", "folic acid", "Oslo"]
+    assert evertag.load("models/from-python").types[-1] == "DRUG"
+
+
+def test_the_public_names_and_the_settings_are_documented():
+    members = [name for name in vars(evertag.Tagger) if not name.startswith("_")]
+    assert [
+        name for name in (*evertag.__all__, *members) if not re.search(rf"[`.]{name}[`(]", page("tagging.md"))
+    ] == []
+    assert [part.name for part in fields(Settings) if f"`{part.name}" not in page("learning.md")] == []
+
+
+def test_everything_stored_is_documented(second_model):
+    record = json.loads((second_model / "evertag.json").read_text())
+    names = [*record, *record["steps"][-1], *record["steps"][-1]["report"], *record["files"]]
+    names += load_file(second_model / "memory.safetensors")
+    assert [name for name in names if f"`{name}`" not in page("model-format.md")] == []
