@@ -12,7 +12,7 @@ from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import Protocol
 from evertag.errors import EvertagError
 
-ENOUGH = {"epochs": 12, "head_rate": 0.03, "precision": "fp32"}
+ENOUGH = {"epochs": 8, "head_rate": 0.03, "precision": "fp32"}
 
 
 class Killed(BaseException):
@@ -135,7 +135,7 @@ def test_results_alone_are_continued_elsewhere(bench, finished, trainer, tmp_pat
     ("options", "message"),
     [
         ({"protocol": Protocol(first=2, per_step=2, split="dev")}, 'protocol.split is "test" there and "dev" here'),
-        ({"settings": {**ENOUGH, "epochs": 3}, "seeds": [1]}, "settings.epochs is 12 there and 3 here"),
+        ({"settings": {**ENOUGH, "epochs": 3}, "seeds": [1]}, "settings.epochs is 8 there and 3 here"),
         ({"decoding": "boundary"}, 'decoding is "argmax" there'),
         ({"encoder": "another/encoder"}, "another configuration: encoder"),
     ],

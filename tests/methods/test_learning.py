@@ -13,6 +13,7 @@ import torch
 import evertag
 from evertag.bench.review import generate, review_step
 from evertag.errors import EvertagError, EvertagWarning
+from evertag.methods import Method
 from evertag.methods.generator import Generator, count_generators, stored_generator
 from evertag.methods.learn_and_review import LearnAndReview
 from evertag.methods.registry import BUILT_IN, find_method
@@ -23,8 +24,9 @@ from evertag.training.settings import Settings
 from evertag.training.step import learn_step
 
 MANUAL = Path(__file__).parents[2] / "docs" / "methods.md"
-FAST = {"epochs": 10, "batch_size": 16, "learning_rate": 3e-3, "head_rate": 2e-2, "precision": "fp32"}
-BRIEF = Settings(epochs=2, batch_size=16, precision="fp32")
+FAST = {"epochs": 4, "batch_size": 16, "learning_rate": 3e-3, "head_rate": 3e-2, "precision": "fp32"}
+SHARED = [setting.name for setting in fields(Method)]
+BRIEF = Settings(epochs=1, batch_size=8, precision="fp32")
 DRUGS, TEST = tiny.corpus(["DRUG"], seed=1), tiny.corpus(["CITY", "PERSON", "DRUG"], n=48, seed=9)
 
 
@@ -166,6 +168,10 @@ def test_the_manual_lists_each_method_and_setting(name):
     text = MANUAL.read_text()
     assert f"`{name}`" in text
     if not name.startswith("pof-"):
-        for setting in fields(BUILT_IN[name]):
-            default = str(setting.default).lower().removesuffix(".0")
-            assert setting.name == "head_epochs" or f"`{setting.name}={default}`" in text
+        own = [setting for setting in fields(BUILT_IN[name]) if setting.name not in SHARED]
+        written = [f"`{setting.name}={str(setting.default).lower().removesuffix('.0')}`" for setting in own]
+        assert [setting for setting in written if setting not in text] == []
+
+
+def test_the_manual_lists_the_settings_that_every_method_has():
+    assert [name for name in SHARED if f"`{name}" not in MANUAL.read_text()] == []

@@ -19,7 +19,7 @@ def found(entities):
 @pytest.fixture(scope="module", params=tiny.FAMILIES)
 def tagger(request, tmp_path_factory):
     folder = tiny.encoder(tmp_path_factory.mktemp("encoder"), request.param)
-    return evertag.load(folder).learn(tiny.corpus(["CITY", "PERSON"]), train_layers="all", **tiny.QUICK)
+    return evertag.load(folder).learn(tiny.corpus(["CITY", "PERSON"], n=48), train_layers="all", **tiny.QUICK)
 
 
 def test_nothing_past_the_encoders_limit_is_lost(tagger):

@@ -30,7 +30,7 @@ def same_weights(one, other):
 def test_old_types_over_several_steps_with_saving_between(method, low, high, first_model, tmp_path):
     folder = first_model
     for seed, name in enumerate(["DRUG", "FOOD", "SPORT"]):
-        tagger = evertag.load(folder).learn(tiny.corpus([name], seed=seed), method=method, **QUICK)
+        tagger = evertag.load(folder).learn(tiny.corpus([name], n=64, seed=seed), method=method, **QUICK)
         tagger.save(folder := tmp_path / name)
     reloaded = evertag.load(folder)
     assert reloaded.types == (*OLD, "DRUG", "FOOD", "SPORT") and len(reloaded.steps) == 4
@@ -43,13 +43,13 @@ def test_old_types_over_several_steps_with_saving_between(method, low, high, fir
 def test_learning_leaves_the_old_tagger_and_the_callers_random_state_alone(first_model):
     old = evertag.load(first_model)
     state = torch.get_rng_state()
-    old.learn(tiny.corpus(["DRUG"]), epochs=1, train_layers="all")
+    old.learn(tiny.corpus(["DRUG"], n=16), epochs=1, train_layers="all")
     assert torch.equal(state, torch.get_rng_state())
     assert old.types == tuple(OLD) and same_weights(old, evertag.load(first_model))
 
 
 def test_the_seed_decides_the_model_and_spilling_does_not(first_model):
-    old, data = evertag.load(first_model, device="cpu"), tiny.corpus(["DRUG"])
+    old, data = evertag.load(first_model, device="cpu"), tiny.corpus(["DRUG"], n=24)
     first = old.learn(data, epochs=1, seed=1)
     assert same_weights(first, old.learn(data, epochs=1, seed=1, cache_mb=0))
     assert not same_weights(first, old.learn(data, epochs=1, seed=2))
@@ -57,8 +57,8 @@ def test_the_seed_decides_the_model_and_spilling_does_not(first_model):
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_every_family_as_trunk_and_top_and_in_the_pipeline(family, tmp_path):
-    tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(tiny.corpus(OLD), **QUICK)
-    tagger.learn(tiny.corpus(["DRUG"], seed=1), **QUICK).save(tmp_path / "model")
+    tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(tiny.corpus(OLD, n=48), **QUICK)
+    tagger.learn(tiny.corpus(["DRUG"], n=48, seed=1), **QUICK).save(tmp_path / "model")
     pipeline = transformers.pipeline(
         "token-classification", model=str(tmp_path / "model"), aggregation_strategy="simple"
     )
@@ -86,7 +86,7 @@ def test_an_adopted_checkpoint_gets_statistics_from_its_own_predictions(foreign_
 @pytest.mark.parametrize("labels", [["O", "I-CITY"], ["CITY", "O"], ["O", "S-CITY", "B-CITY", "I-CITY", "E-CITY"]])
 def test_other_label_schemes_can_learn(labels, tmp_path):
     old = evertag.load(tiny.encoder(tmp_path, labels=labels))
-    new = old.learn(tiny.corpus(["CITY", "DRUG"]), **QUICK)
+    new = old.learn(tiny.corpus(["CITY", "DRUG"], n=48), **QUICK)
     assert new._model.network.labels == ["O", "B-CITY", "I-CITY", "B-DRUG", "I-DRUG"] and f1(new, ["CITY"]) > 70
 
 
