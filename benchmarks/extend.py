@@ -66,7 +66,9 @@ def three_steps(method: str) -> dict[str, Any]:
     for number, step in enumerate(steps, 1):
         if method == "default" or number > 1:
             out = work / f"{method}-{number}"
-            step |= old_types(out) | (new_types(out, others=("boundary", "argmax")) if method == "default" or number == 3 else {})
+            step |= old_types(out) | (
+                new_types(out, others=("boundary", "argmax")) if method == "default" or number == 3 else {}
+            )
     result = {"steps": steps, "megabytes": megabytes(Path(start))}
     if method == "default":
         dev = CORPORA["dev"]

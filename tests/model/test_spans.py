@@ -55,7 +55,8 @@ def test_a_rare_type_is_not_crowded_out_by_a_common_one(centres):
     close = centres * 0.3
     vectors, _ = spans_of(close, [500, 500], seed=3)
     shares = [
-        scores(statistics_of(*spans_of(close, [400, 5], seed=seed), 2), vectors).argmax(1).mean() for seed in range(4, 24)
+        scores(statistics_of(*spans_of(close, [400, 5], seed=seed), 2), vectors).argmax(1).mean()
+        for seed in range(4, 24)
     ]
     assert np.mean(shares) == pytest.approx(0.5, abs=0.07)
 

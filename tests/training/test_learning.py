@@ -226,3 +226,10 @@ def test_a_damaged_checkpoint_or_another_runs_is_not_resumed(first_model, tmp_pa
 def test_a_saved_model_holds_no_training_text(second_model):
     history = json.dumps(evertag.load(second_model).steps) + (second_model / "README.md").read_text()
     assert not any(name in history for name in ("zinc", "aspirin", "Oslo"))
+
+
+def test_a_resumed_run_records_the_loss_of_an_unbroken_one(first_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("EVERTAG_CHECKPOINT_SECONDS", "0")
+    old, data = evertag.load(first_model, device="cpu"), tiny.corpus(["DRUG"], n=16)
+    unbroken, resumed = (old.learn(data, epochs=1, checkpoints=tmp_path).steps[-1]["loss"] for _ in range(2))
+    assert resumed == unbroken != {}

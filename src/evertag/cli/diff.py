@@ -1,12 +1,13 @@
 """`evertag diff`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from evertag.cli import options, reading
+from evertag.cli import options
 from evertag.cli.console import print_json, say
 from evertag.cli.options import option
+from evertag.cli.reading import with_reading_options
 from evertag.cli.reports import show_agreement
 from evertag.cli.tag import write
 from evertag.data.reading import read
@@ -14,6 +15,7 @@ from evertag.data.texts import read_texts
 from evertag.errors import EvertagError
 
 
+@with_reading_options
 def diff(
     old: Annotated[str, typer.Argument(help="The model before: a folder or a Hugging Face name.")],
     new: Annotated[str, typer.Argument(help="The model after.")],
@@ -27,34 +29,17 @@ def diff(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
-    types: reading.Types = None,
-    rename: reading.Rename = None,
-    input_format: reading.InputFormat = None,
-    encoding: reading.Encoding = None,
-    tag_names: reading.TagNames = None,
-    tag_column: reading.TagColumn = None,
-    text_column: reading.TextColumn = None,
-    offsets: reading.Offsets = None,
+    **how: Any,
 ) -> None:
     """Show what changes between two models on the same text. --labels applies to OLD.
 
     Example: evertag diff dslim/bert-base-NER models/with-drugs news.txt --format html > changes.html
     """
-    how = reading.reading_options(
-        types=types,
-        rename=rename,
-        input_format=input_format,
-        encoding=encoding,
-        tag_names=tag_names,
-        tag_column=tag_column,
-        text_column=text_column,
-        offsets=offsets,
-    )
     options.choose(output_format, "--format", "table", "json", "html")
     if as_json and output_format == "html":
         raise EvertagError("Both --json and --format html were given. Give one of them.")
     annotated = annotated or any(value for name, value in how.items() if name != "encoding")
-    documents = read(file, **how) if annotated else list(read_texts(file, encoding=encoding))
+    documents = read(file, **how) if annotated else list(read_texts(file, encoding=how["encoding"]))
     if not any(document.text.strip() for document in documents):
         raise EvertagError(f"{file}: there is no text to compare the models on. Give a file with some.")
     before = options.open_tagger(old, labels, trust, backend=backend, device=device)

@@ -1,11 +1,15 @@
 """`evertag evaluate`."""
 
-from evertag.cli import options, reading
+from typing import Any
+
+from evertag.cli import options
 from evertag.cli.console import out, print_json, say, table
+from evertag.cli.reading import with_reading_options
 from evertag.cli.reports import show_scores
 from evertag.data.reading import read
 
 
+@with_reading_options
 def evaluate(
     model: options.Model,
     data: options.Data,
@@ -16,32 +20,13 @@ def evaluate(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
-    types: reading.Types = None,
-    rename: reading.Rename = None,
-    input_format: reading.InputFormat = None,
-    encoding: reading.Encoding = None,
-    tag_names: reading.TagNames = None,
-    tag_column: reading.TagColumn = None,
-    text_column: reading.TextColumn = None,
-    offsets: reading.Offsets = None,
+    **how: Any,
 ) -> None:
     """Score a model on the types that DATA is annotated for, by exact span and type.
 
     Example: evertag evaluate models/with-drugs drugs-test.jsonl
     """
-    documents = read(
-        data,
-        **reading.reading_options(
-            types=types,
-            rename=rename,
-            input_format=input_format,
-            encoding=encoding,
-            tag_names=tag_names,
-            tag_column=tag_column,
-            text_column=text_column,
-            offsets=offsets,
-        ),
-    )
+    documents = read(data, **how)
     tagger = options.open_tagger(model, labels, trust, backend=backend, device=device)
     scores = tagger.evaluate(documents, threshold=threshold, decoding=decoding).to_dict()
     if as_json:

@@ -9,9 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
-from evertag.cli import options, reading
+from evertag.cli import options
 from evertag.cli.console import is_first_process, is_one_of_several, note, progress_bars, say
 from evertag.cli.options import option
+from evertag.cli.reading import with_reading_options
 from evertag.cli.reports import show_report
 from evertag.data.checks import read_checked
 from evertag.data.documents import Document
@@ -24,6 +25,7 @@ from evertag.training.settings import Settings
 _TRAINING = "Training"
 
 
+@with_reading_options
 def learn(
     data: options.Data,
     start: Annotated[str, option("--from", "MODEL", "An evertag model, any token classifier, or a bare encoder.")],
@@ -62,14 +64,7 @@ def learn(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
-    types: reading.Types = None,
-    rename: reading.Rename = None,
-    input_format: reading.InputFormat = None,
-    encoding: reading.Encoding = None,
-    tag_names: reading.TagNames = None,
-    tag_column: reading.TagColumn = None,
-    text_column: reading.TextColumn = None,
-    offsets: reading.Offsets = None,
+    **how: Any,
 ) -> None:
     """Teach a model the types that DATA is annotated for, keeping those it knows.
 
@@ -87,22 +82,9 @@ def learn(
     Settings(**settings)  # everything that can fail quickly does so before the model loads
     if is_one_of_several() and "-" in (*data, dev, *(unlabelled or ())):
         raise EvertagError("Several processes cannot share standard input. Give the data as a file.")
-    documents, dev_documents, findings = read_checked(
-        data,
-        dev=dev,
-        **reading.reading_options(
-            types=types,
-            rename=rename,
-            input_format=input_format,
-            encoding=encoding,
-            tag_names=tag_names,
-            tag_column=tag_column,
-            text_column=text_column,
-            offsets=offsets,
-        ),
-    )
+    documents, dev_documents, findings = read_checked(data, dev=dev, **how)
     findings.enforce()
-    texts = [document for path in unlabelled or () for document in _texts(path, encoding)]
+    texts = [document for path in unlabelled or () for document in _texts(path, how["encoding"])]
 
     with _destination(out, overwrite) as destination:
         from evertag.methods.registry import find_method

@@ -54,9 +54,7 @@ class ArrayStore:
         except OSError as error:
             folder = self._index.parent if self._index else tempfile.gettempdir()
             remedy = "name another with --cache" if self._index else "set TMPDIR, or raise --cache-mb"
-            raise EvertagError(
-                f"{folder}: cannot write the cache ({error}). Free space there, or {remedy}."
-            ) from error
+            raise EvertagError(f"{folder}: cannot write the cache ({error}). Free space there, or {remedy}.") from error
 
     def _spill(self, key: str, array: np.ndarray) -> None:
         # Plain reads and writes, not a memory map, whose pages would count as the process's memory.

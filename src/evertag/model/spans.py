@@ -20,7 +20,7 @@ def span_vectors(vectors: np.ndarray, edges: np.ndarray, firsts: np.ndarray, sto
 
 @dataclass(frozen=True)
 class Discriminant:
-    """A linear score for each type. 
+    """A linear score for each type.
 
     Attributes:
         known: False for types that have no prototype.
@@ -93,7 +93,9 @@ class SpanStatistics:
         # A mean of n spans is itself off by 1/n of their spread, which would make rare types look far from everything.
         sampling_error = (precision * covariance).sum() / np.maximum(self.count, 1)
         bias = (sampling_error - (weight * (self.mean + centre)).sum(1)) / 2
-        return Discriminant((strength * weight).astype(np.float32), (strength * bias).astype(np.float32), known, adopted)
+        return Discriminant(
+            (strength * weight).astype(np.float32), (strength * bias).astype(np.float32), known, adopted
+        )
 
 
 def prototype_strength(n_steps: int) -> float:

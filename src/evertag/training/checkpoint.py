@@ -12,6 +12,9 @@ from torch import Tensor, nn
 
 from evertag.errors import EvertagError, warn
 
+Terms = dict[str, list[float]]
+"""Each term of the loss, at each update of the current epoch."""
+
 
 class Checkpoint:
     """One file, named for everything that decides the result: another run never picks it up.
@@ -27,11 +30,14 @@ class Checkpoint:
     def due(self) -> bool:
         return time.monotonic() - self._last >= self._interval
 
-    def save(self, done: int, parameters: Sequence[nn.Parameter], optimizer: torch.optim.Optimizer) -> None:
+    def save(
+        self, done: int, terms: Terms, parameters: Sequence[nn.Parameter], optimizer: torch.optim.Optimizer
+    ) -> None:
         if not self._writes:
             return
         started = time.monotonic()
         tensors: dict[str, Tensor] = {"done": torch.tensor(done)}
+        tensors |= {f"loss.{name}": torch.tensor(values, dtype=torch.float64) for name, values in terms.items()}
         for i, parameter in enumerate(parameters):
             tensors[f"{i}.weight"] = parameter.detach()
             tensors |= {f"{i}.{name}": value for name, value in optimizer.state.get(parameter, {}).items()}
@@ -49,16 +55,19 @@ class Checkpoint:
         if self._interval:  # spend at most a fiftieth of the time on this
             self._interval = max(self._interval, 50 * (self._last - started))
 
-    def restore(self, parameters: Sequence[nn.Parameter], optimizer: torch.optim.Optimizer) -> int:
-        """The number of updates already made."""
+    def restore(self, parameters: Sequence[nn.Parameter], optimizer: torch.optim.Optimizer) -> tuple[int, Terms]:
+        """The number of updates already made, and their epoch's losses."""
         if not self.path.exists():
-            return 0
+            return 0, {}
         try:
             tensors = load_file(self.path)
         except (OSError, SafetensorError) as error:
             warn(f"{self.path}: the checkpoint is damaged ({error}), so training starts over.")
-            return 0
+            return 0, {}
         done = int(tensors.pop("done"))
+        terms = {
+            key.removeprefix("loss."): tensors.pop(key).tolist() for key in list(tensors) if key.startswith("loss.")
+        }
         for key, tensor in tensors.items():
             index, name = key.split(".")
             parameter = parameters[int(index)]
@@ -66,4 +75,4 @@ class Checkpoint:
                 parameter.data.copy_(tensor)
             else:
                 optimizer.state[parameter][name] = tensor.to(parameter.device, copy=True)
-        return done
+        return done, terms

@@ -48,6 +48,13 @@ def shuffled_batches(lengths: np.ndarray, n_batches: int, rng: np.random.Generat
     return [batches[i] for i in rng.permutation(n_batches)]
 
 
+def _seed(seed: int, device: torch.device) -> None:
+    """`torch.manual_seed` records a stack trace for each kind of GPU that is absent, which is slow for every update."""
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        torch.manual_seed(seed)
+
+
 @contextmanager
 def _deferred_interrupt() -> Iterator[list[int]]:
     """Note Ctrl-C in the list instead of raising in the middle of an update. A second one raises at once."""
@@ -103,19 +110,21 @@ class Loop:
         body = [] if head_only else [p for p in self.student.parameters() if p.requires_grad and not _among(p, head)]
         parameters, optimizer = [*body, *head], self._optimizer(body, head)
         checkpoint = None if head_only else self.checkpoint
-        total, done = epochs * self.n_batches, checkpoint.restore(parameters, optimizer) if checkpoint else 0
+        total, (done, terms) = (
+            epochs * self.n_batches,
+            checkpoint.restore(parameters, optimizer) if checkpoint else (0, {}),
+        )
         if checkpoint and len(set(self.ranks.each(done))) > 1:
             raise EvertagError(f"{checkpoint.path}: only some processes can read it. Use a shared disk, or delete it.")
         advance = self.progress(f"{stage}, resumed at update {done}" if done else stage, total - done)
         best: tuple[float, list[Tensor]] = (-1.0, [])
-        terms: dict[str, list[float]] = {}
         with _deferred_interrupt() as interrupted:
             for epoch in range(done // self.n_batches, epochs):
                 rng = np.random.default_rng([self.settings.seed, epoch, self.ranks.rank, head_only])
                 batches, seeds = shuffled_batches(self._lengths, self.n_batches, rng), rng.integers(2**62, size=total)
-                terms = {}
+                terms = terms if done % self.n_batches else {}
                 for index in range(done - epoch * self.n_batches, self.n_batches):
-                    torch.manual_seed(int(seeds[index]))
+                    _seed(int(seeds[index]), self.student.device)
                     for group in optimizer.param_groups:
                         group["lr"] = self._rate(group["peak"], done, total, epoch)
                     for name, value in self._backward(batches[index].tolist(), epoch, index, head_only).items():
@@ -124,7 +133,7 @@ class Loop:
                     done += 1
                     advance(1)
                     if checkpoint and (interrupted or checkpoint.due()):
-                        checkpoint.save(done, parameters, optimizer)
+                        checkpoint.save(done, terms, parameters, optimizer)
                     if interrupted:
                         raise KeyboardInterrupt
                 self.student.eval()

@@ -24,7 +24,7 @@ def with_stand_ins(examples: Examples, trunk: Trunk, spans: SpanStatistics, shar
     old type's mean and its own type's, and the other words by the difference between the two types' contexts.
     """
     hosts = _mentions(examples)
-    targets = np.flatnonzero((spans.count > 0) & ~examples.excluded[:, 1::2].any(0)[: len(spans.count)])
+    targets = np.flatnonzero((spans.count > 0) & ~np.asarray(examples.excluded[:, 1::2].any(0))[: len(spans.count)])
     if not hosts or not len(targets):
         return examples
     rng, n = np.random.default_rng(seed), min(int(share * len(examples.windows)), _MOST)

@@ -113,7 +113,7 @@ def record(
     ranks: Ranks,
     advance: Advance,
 ) -> Memory:
-    """`memory` with the statistics of the entities in `tags` added, as `network` sees them, and its old discriminant."""
+    """`memory` plus the statistics of the entities in `tags`, as `network` sees them. Its discriminant is stale."""
     n_types, n_dimensions = len(network.types), memory.spans.mean.shape[1]
     words = WordStatistics.of(np.zeros((0, network.head.in_features)), np.zeros(0, int), n_types)
     count, total, outer = np.zeros(n_types), np.zeros((n_types, n_dimensions)), np.zeros((n_dimensions, n_dimensions))

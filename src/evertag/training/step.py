@@ -135,7 +135,9 @@ def learn_step(
     advance = progress("Recording statistics", len(statistics.tagged_sentences(examples, tags)))
     memory = statistics.record(memory, student, trunk, examples, tags, layer=span_layer, ranks=ranks, advance=advance)
     n_steps = 1 + sum(bool(earlier.get("types")) for earlier in old.steps)
-    discriminant = memory.spans.discriminant(prototype_strength(n_steps), np.array([t in old.adopted for t in student.types]))
+    discriminant = memory.spans.discriminant(
+        prototype_strength(n_steps), np.array([t in old.adopted for t in student.types])
+    )
     memory = replace(memory, discriminant=discriminant, extra={**memory.extra, **extra})
     decoding = "prototypes" if method.decoding == "prototypes" else "boundary"
     manifest = replace(manifest, decoding=decoding, steps=(*old.steps, step_record), files={})

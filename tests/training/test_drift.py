@@ -1,0 +1,33 @@
+import numpy as np
+import tiny
+import torch
+
+import evertag
+from evertag.model.cache import Trunk
+from evertag.model.memory import Memory
+from evertag.training import statistics
+from evertag.training.examples import Examples
+from evertag.training.ranks import Ranks
+
+
+def true_means(model, documents):
+    """What the statistics would be if the old data were still there."""
+    examples = Examples.of(documents, model.splitter, model.manifest.types)
+    empty = Memory.empty(0, model.network.head.in_features)
+    options = {"layer": model.manifest.span_layer, "ranks": Ranks(), "advance": lambda done: None}
+    trunk = Trunk(model.network, None, budget=0)
+    with torch.no_grad():
+        return statistics.record(empty, model.network, trunk, examples, examples.tags, **options).spans.mean[:2]
+
+
+def test_prototypes_stay_exact_on_a_frozen_trunk_and_follow_one_that_trains(bare_encoder):
+    old_data = tiny.corpus(["CITY", "PERSON"])
+    first = evertag.load(bare_encoder).learn(old_data, epochs=2)
+    before, new_data = first._model.memory.spans.mean, tiny.corpus(["DRUG"], seed=1)
+
+    frozen = first.learn(new_data, epochs=1)._model
+    np.testing.assert_allclose(frozen.memory.spans.mean[:2], true_means(frozen, old_data), atol=1e-4)
+
+    whole = first.learn(new_data, epochs=3, train_layers="all", learning_rate=3e-3)._model
+    truth = true_means(whole, old_data)
+    assert np.linalg.norm(whole.memory.spans.mean[:2] - truth) < 0.5 * np.linalg.norm(before - truth)
