@@ -1,4 +1,4 @@
-"""How time and memory grow with the input, on all-MiniLM-L6-v2.
+"""How time and memory grow with the input, on the first three layers of all-MiniLM-L6-v2.
 
 Parts: learn, tag, types, document, memory, large-learn.
 """
@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import transformers
 from common import SMALL, Results, evertag_process, parser, timed
 
 import evertag
@@ -27,6 +28,16 @@ def sentences() -> list[Document]:
 
 
 @cache
+def encoder() -> Path:
+    """A shallow encoder shows evertag's own costs more plainly. The caches' size depends on width, not on depth."""
+    folder = work / "encoder"
+    if not folder.exists():
+        transformers.AutoModel.from_pretrained(SMALL, num_hidden_layers=3).save_pretrained(folder)
+        transformers.AutoTokenizer.from_pretrained(SMALL).save_pretrained(folder)
+    return folder
+
+
+@cache
 def model(n_types: int) -> Path:
     """The head alone is trained, since only speed matters here. Both models are taught the same entities."""
     folder, names = work / f"types-{n_types}", sentences()[0].types or ()
@@ -36,7 +47,7 @@ def model(n_types: int) -> Path:
             replace(d, types=None, entities=tuple(replace(e, type=merged[e.type]) for e in d.entities))
             for d in sentences()[:2000]
         ]
-        evertag.load(SMALL).learn(documents, train_layers=0, holdout=0).save(folder)
+        evertag.load(encoder()).learn(documents, train_layers=0, holdout=0).save(folder)
     return folder
 
 
@@ -51,7 +62,7 @@ def tag_with(tagger: evertag.Tagger, documents: list[Document]) -> int:
 
 
 def learn() -> dict[str, Any]:
-    base = evertag.load(SMALL)
+    base = evertag.load(encoder())
     return growth(lambda part: base.learn([replace(d, types=None) for d in part], epochs=1, holdout=0), 200)
 
 
@@ -87,7 +98,7 @@ def tag_file(path: Path) -> dict[str, Any]:
 def large_learn() -> dict[str, Any]:
     """One epoch: later epochs allocate nothing new. The model that it starts from has types, so a teacher is cached."""
     data, out = options.data / "fewnerd36" / "train.txt", work / "large"
-    old = evertag.load(SMALL).learn([replace(d, types=None) for d in sentences()[:100]], epochs=1)
+    old = evertag.load(encoder()).learn([replace(d, types=None) for d in sentences()[:100]], epochs=1)
     old.save(work / "start", overwrite=True)
     run = evertag_process("learn", data, "--from", work / "start", "--out", out, "--epochs", 1, "--overwrite")
     step = evertag.load(out).steps[-1]
@@ -99,5 +110,5 @@ results.part("learn", learn)
 results.part("tag", lambda: growth(partial(tag_with, evertag.load(model(66))), 400))
 results.part("types", types)
 results.part("document", lambda: tag_file(text_file("one.txt", 10_000_000, " ")))
-results.part("memory", lambda: {"runs": [tag_file(text_file("many.txt", n, "\n")) for n in (400_000, 4_000_000)]})
+results.part("memory", lambda: {"runs": [tag_file(text_file("many.txt", n, "\n")) for n in (300_000, 3_000_000)]})
 results.part("large-learn", large_learn)

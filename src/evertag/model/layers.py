@@ -50,6 +50,12 @@ def dropout(values: Tensor, p: float) -> Tensor:
     return values * (draws.view(values.shape) >= cut).to(values.dtype).mul_(256 / (256 - cut))
 
 
+def _activated(activate: nn.Module, values: Tensor) -> Tensor:
+    """On a CPU, PyTorch hands a contiguous GELU to oneDNN, which keeps a kernel for each shape. Every batch has its
+    own shape, and the kernels fragment the heap by gigabytes over a long run. A transposed view avoids that."""
+    return activate(values) if torch.jit.is_tracing() else activate(values.T).T
+
+
 def _attend(q: Tensor, k: Tensor, v: Tensor, allowed: Tensor, p: float, maps: list[Tensor] | None) -> Tensor:
     if maps is None and not (p and q.device.type == "cpu"):
         mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=allowed, dropout_p=p)
@@ -82,7 +88,7 @@ class PostNorm:
             mixed, hidden = mixed.index_select(0, rows), hidden.index_select(0, rows)
         p = drop.p if layer.training else 0.0
         hidden = norm(dropout(merge(mixed), p) + hidden)
-        return last_norm(dropout(narrow(activate(widen(hidden))), p) + hidden)
+        return last_norm(dropout(narrow(_activated(activate, widen(hidden))), p) + hidden)
 
     def finish(self, model: Any, hidden: Tensor) -> Tensor:
         return hidden
