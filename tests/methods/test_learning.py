@@ -163,7 +163,7 @@ def test_the_manuals_method_is_taken_as_an_instance(first_model, plug_in):
     assert '"method": "my-method"' in (plug_in / "out" / "evertag.json").read_text()
 
 
-@pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "span-prototypes"])
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_the_manual_lists_each_method_and_setting(name):
     text = MANUAL.read_text()
     assert f"`{name}`" in text

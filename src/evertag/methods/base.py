@@ -99,7 +99,6 @@ class Method:
         inspects_layers: The batch carries every trained layer's output and attention, the teacher's too.
         cosine_head: Such a head cannot be saved as a plain checkpoint, so the method runs in `bench` only.
         head_epochs: Epochs of the same loss on the head alone, over the teacher's features, before the top trains.
-        stand_ins: Made-up phrases of old types to add to the data as unmarked text, for each real sentence.
     """
 
     name: ClassVar[str]
@@ -110,7 +109,6 @@ class Method:
     bench_only: ClassVar[bool] = False
 
     head_epochs: int = 0
-    stand_ins: float = 0.0
 
     def prepare(self, step: Step) -> Any:
         """Called once before training. The result is passed to `loss`. It may set the new rows of `step.head`."""

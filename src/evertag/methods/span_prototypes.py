@@ -12,7 +12,15 @@ from evertag.methods.replay import Prototypes
 
 @dataclass(frozen=True, kw_only=True)
 class SpanPrototypes(Method):
-    """Distil the teacher's probabilities, replay old tags evenly, and decode with span prototypes."""
+    """Distil the teacher's probabilities, replay old tags evenly, and decode with span prototypes.
+
+    docs/default-method.md explains it. Unlike POF it has no hard pseudo-labels, which would teach the old model's
+    guesses as certainties.
+
+    Attributes:
+        marked_weight: How many times an annotated word counts, against a mean over all words.
+        n_replayed: Features drawn for each batch. A tag's share is the square root of its count, to favour rare ones.
+    """
 
     name = "span-prototypes"
     decoding = "prototypes"

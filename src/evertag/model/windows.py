@@ -26,12 +26,10 @@ class Window:
     Attributes:
         ids: Piece ids, special pieces included.
         bounds: `(n_words + 1,)` where each word that this window answers for starts, and where the last one ends.
-        hidden: For a made-up window, the `(n_pieces, width)` vectors that stand in for the trunk's output.
     """
 
     ids: np.ndarray
     bounds: np.ndarray
-    hidden: np.ndarray | None = None
 
     @property
     def n_words(self) -> int:

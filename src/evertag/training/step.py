@@ -28,7 +28,6 @@ from evertag.training.loop import Loop
 from evertag.training.progress import Progress, silent
 from evertag.training.ranks import Ranks
 from evertag.training.settings import Settings
-from evertag.training.stand_ins import with_stand_ins
 from evertag.training.teacher import Teacher
 
 ENOUGH_SPANS = 10
@@ -88,12 +87,10 @@ def learn_step(
     if trunk.depth is not None:
         trunk.fill(examples.windows, progress("Running the trunk", n_pieces))
     drifts = (frozen is None or frozen < span_layer) and bool(model.memory.spans.count.any())
-    teacher, memory, estimated, taught = None, model.memory, np.zeros_like(examples.tags), examples
-    if method.stand_ins and trunk.depth == span_layer:
-        taught = with_stand_ins(examples, trunk, memory.spans, method.stand_ins, settings.seed)
+    teacher, memory, estimated = None, model.memory, np.zeros_like(examples.tags)
     if old.types:
-        teacher = Teacher(model.network, taught, budget=budget)
-        advance = progress("Asking the old model", sum(len(window.ids) for window in taught.windows))
+        teacher = Teacher(model.network, examples, budget=budget)
+        advance = progress("Asking the old model", n_pieces)
         teacher.fill(trunk, advance, tap=span_layer if drifts else None)
         if thin := [
             i for i, name in enumerate(old.types) if name in old.adopted and memory.spans.count[i] < ENOUGH_SPANS
@@ -109,9 +106,9 @@ def learn_step(
         torch.manual_seed(settings.seed)
         student = model.network.grown(new_types, train_layers=settings.top, cosine=method.cosine_head)
         manifest = replace(old, types=student.types, span_layer=span_layer)
-        step = _step(taught, teacher, student, replace(model, memory=memory))
+        step = _step(examples, teacher, student, replace(model, memory=memory))
         objective = method if teacher else Finetune()
-        loop = Loop(student, teacher, trunk, taught, objective, objective.prepare(step), settings, ranks, progress)
+        loop = Loop(student, teacher, trunk, examples, objective, objective.prepare(step), settings, ranks, progress)
         if settings.keep_best and dev:
             predictor = replace(model, network=student, manifest=manifest).predictor(trunk)
             loop.judge = lambda: score(dev, predictor.tag(dev, "argmax")).micro_f1
@@ -135,9 +132,8 @@ def learn_step(
     advance = progress("Recording statistics", len(statistics.tagged_sentences(examples, tags)))
     memory = statistics.record(memory, student, trunk, examples, tags, layer=span_layer, ranks=ranks, advance=advance)
     n_steps = 1 + sum(bool(earlier.get("types")) for earlier in old.steps)
-    discriminant = memory.spans.discriminant(
-        prototype_strength(n_steps), np.array([t in old.adopted for t in student.types])
-    )
+    adopted = np.array([name in old.adopted for name in student.types])
+    discriminant = memory.spans.discriminant(prototype_strength(n_steps), adopted)
     memory = replace(memory, discriminant=discriminant, extra={**memory.extra, **extra})
     decoding = "prototypes" if method.decoding == "prototypes" else "boundary"
     manifest = replace(manifest, decoding=decoding, steps=(*old.steps, step_record), files={})
