@@ -79,3 +79,12 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result
+
+
+def rates(runners: dict[Any, Callable[[], Any]], n_items: int, *, rounds: int) -> dict[Any, list[float]]:
+    """Items a second in each round. The runners take turns, so that a machine's slow spells fall on all of them."""
+    result: dict[Any, list[float]] = {name: [] for name in runners}
+    for _ in range(rounds):
+        for name, work in runners.items():
+            result[name].append(round(n_items / timed(work)[0], 1))
+    return result

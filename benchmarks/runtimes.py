@@ -4,11 +4,12 @@ Each runs the same batches, from every twelfth sentence of WikiGold. Tokenising 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import onnxruntime
 import openvino
-from common import NER, Results, parser, timed
+from common import NER, Results, parser, rates
 from onnxruntime.transformers.optimizer import optimize_model
 
 import evertag
@@ -28,15 +29,15 @@ def measure(int8: bool) -> dict[str, Any]:
     packs = [Packed.of([windows[i] for i in batch]) for batch in batches_by_length(windows, budget=512)]
     feeds = [{name: getattr(packed, name) for name in ("ids", "mask", "real", "grid", "firsts")} for packed in packs]
 
-    def rate(run: Callable[[dict[str, Any]], Any]) -> float:
+    def all_batches(run: Callable[[dict[str, Any]], Any]) -> Callable[[], Any]:
         run(feeds[0])
-        return round(len(documents) / timed(lambda: [run(feed) for feed in feeds])[0], 1)
+        return lambda: [run(feed) for feed in feeds]
 
-    result = {}
+    runners = {"openvino": all_batches(openvino.Core().compile_model(graph, "CPU"))}
     for name, path in (("onnxruntime", graph), ("onnxruntime_fused", fused)):
         session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-        result[name] = rate(lambda feed, session=session: session.run(None, feed))
-    return {**result, "openvino": rate(openvino.Core().compile_model(graph, "CPU"))}
+        runners[name] = all_batches(partial(session.run, None))
+    return rates(runners, len(documents), rounds=3)
 
 
 results = Results("runtimes", options.only)

@@ -4,11 +4,12 @@ Parts: speed, int8, extend (which needs the model that benchmarks/extend.py leav
 """
 
 from functools import partial
+from statistics import median
 from typing import Any
 
 import torch
 import transformers
-from common import NER, Results, parser, timed
+from common import NER, Results, parser, rates
 
 import evertag
 from evertag import Document, Entity
@@ -25,22 +26,25 @@ def pipeline_of(model: object, strategy: str, device: str = "cpu") -> Any:
 
 
 def speed(device: str, every: int, sizes: tuple[int, ...], backends: tuple[str, ...]) -> dict[str, Any]:
-    """Sentences a second, on raw strings, after a warm-up on others."""
+    """Sentences a second, on raw strings. One pass finds the pipeline's best batch sizes; then all race in turns."""
     texts, warm_up = ([document.text for document in part] for part in (WIKIGOLD[::every], WIKIGOLD[1::100]))
-    pipeline = pipeline_of(options.model, "simple", device)
-
-    def rate(work: Any, inputs: list[str]) -> float:
-        work(warm_up if device == "cpu" else inputs)  # a GPU prepares each shape when it first meets it
-        return round(len(inputs) / timed(partial(work, inputs))[0], 1)
-
-    result: dict[str, Any] = {"sentences": len(texts)}
-    result["pipeline"] = {n: rate(partial(pipeline, batch_size=n), texts) for n in sizes}
-    result["pipeline_sorted"] = {n: rate(partial(pipeline, batch_size=n), sorted(texts, key=len)) for n in sizes[-2:]}
+    pipeline, by_length = pipeline_of(options.model, "simple", device), sorted(texts, key=len)
+    warm_up = warm_up if device == "cpu" else texts  # a GPU prepares each shape when it first meets it
+    pipeline(warm_up, batch_size=sizes[-1])
+    plain = rates({n: partial(pipeline, texts, batch_size=n) for n in sizes}, len(texts), rounds=1)
+    ordered = rates({n: partial(pipeline, by_length, batch_size=n) for n in sizes[-2:]}, len(texts), rounds=1)
+    runners = {
+        "pipeline": partial(pipeline, texts, batch_size=max(plain, key=plain.get)),
+        "pipeline_sorted": partial(pipeline, by_length, batch_size=max(ordered, key=ordered.get)),
+    }
     for backend in backends:
         tagger = evertag.load(options.model, backend=backend, device=device)
-        own = rate(lambda inputs, tagger=tagger: list(tagger.tag_documents(inputs)), texts)
-        result[backend] = {"per_second": own, "ratio": round(own / max(result["pipeline"].values()), 2)}
-    return result
+        list(tagger.tag_documents(warm_up))
+        runners[backend] = lambda tagger=tagger: list(tagger.tag_documents(texts))
+    race = rates(runners, len(texts), rounds=3)
+    ratios = {name: round(median(own) / median(race["pipeline"]), 2) for name, own in race.items()}
+    sweep = {"pipeline": plain, "pipeline_sorted": ordered}
+    return {"sentences": len(texts), "by_batch_size": sweep, "per_second": race, "ratio_of_medians": ratios}
 
 
 def int8() -> dict[str, Any]:
