@@ -77,15 +77,19 @@ def progress_bars() -> Iterator[Progress]:
 
 
 def _log_lines(stage: str, total: int) -> Advance:
+    """Work may be reported in bursts, so a line tells of what was done before the report that prompts it."""
     note(f"{stage}...")
-    started = logged = time.monotonic()
+    started = logged = latest = time.monotonic()
     done = 0
 
     def advance(more: int) -> None:
-        nonlocal done, logged
-        done, now = done + more, time.monotonic()
-        if now - logged > _LOG_INTERVAL and 0 < done < total:
+        nonlocal done, logged, latest
+        now = time.monotonic()
+        if now - logged > _LOG_INTERVAL:
             logged = now
-            note(f"{stage}: {done / total:.0%}, about {(now - started) * (total - done) / done:.0f} s left")
+            if done and done + more < total:
+                left = (latest - started) * total / done - (now - started)
+                note(f"{stage}: {done / total:.0%}, about {max(left, 1):.0f} s left")
+        done, latest = done + more, now
 
     return advance
