@@ -57,7 +57,7 @@ def test_methods_fall_between_the_bounds(finished):
     last = [run["decodings"]["boundary"]["last_macro_f1"] for run in (finetune, pof, default, joint)]
     assert last[0] + 20 < min(last[1:3]) and last[3] > 90
     assert finetune["steps"][-1]["forgetting"] > 40
-    assert [run["decoding"] for run in finished[1]["runs"]] == ["argmax", "argmax", "prototypes", "boundary"]
+    assert [run["decoding"] for run in finished[1]["runs"]] == ["argmax", "argmax", "spans", "boundary"]
 
 
 def test_the_headline_figures_follow_from_the_steps(finished):

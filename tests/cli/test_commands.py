@@ -99,7 +99,7 @@ def test_tag_reads_standard_input(source, second_model):
     assert counts() == [1, 0, 2] and counts("--whole") == [3]
 
 
-@pytest.mark.parametrize("decoding", ["prototypes", "boundary", "viterbi", "argmax"])
+@pytest.mark.parametrize("decoding", ["spans", "prototypes", "boundary", "viterbi", "argmax"])
 def test_each_decoding_can_be_chosen(decoding, second_model):
     record = json.loads(run("tag", second_model, "--text", "folic acid in New York", "--decoding", decoding).out)
     assert [(e["text"], e["type"]) for e in record["entities"]] == [("folic acid", "DRUG"), ("New York", "CITY")]

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from evertag.model import decoding
+from evertag.model.candidates import choose, propose
 from evertag.model.decoding import Words, best_legal_path, decode
+from evertag.model.scorers import Scorers
 
 
 def spans(rows, how, edges=None):
@@ -49,3 +51,37 @@ def test_viterbi_equals_a_search_of_every_legal_path(seed, monkeypatch):
         paths = filter(legal, itertools.product(range(5), repeat=stop - start))
         expected += max(paths, key=lambda path: p[np.arange(start, stop), path].prod())
     assert best_legal_path(p, edges).tolist() == expected
+
+
+def test_a_proposed_span_has_the_chance_that_it_opens_goes_on_and_ends():
+    roles = np.array([[0.2, 0.8, 0], [0.5, 0, 0.5], [0, 0, 1]])
+    proposed = {(first, stop): chance for first, stop, chance in zip(*propose(roles, np.array([0, 2, 3])), strict=True)}
+    assert proposed == pytest.approx({(0, 1): 0.4, (0, 2): 0.4, (1, 2): 0.1, (2, 3): 1})
+
+
+def test_the_best_spans_are_chosen_without_overlap():
+    firsts, stops, scores = np.array([[0, 0, 1, 2, 3], [1, 2, 3, 3, 4], [1, 3, 2, 0, -2]])
+    assert choose(firsts, stops, scores, floor=-1).tolist() == [1, 3]
+
+
+def rescored(rows, last_word_odds):
+    """Type 0 is adopted. Type 1 has a scorer, whose log-odds are given for each word that a span could end on."""
+    scorers = Scorers.empty(2, 1)
+    scorers.weight[1, 2], scorers.known[1] = 1, True
+    vectors = np.array(last_word_odds, np.float32)[:, None]
+    words = Words(np.log(np.array(rows, np.float32) + 1e-9), vectors, np.array([0, len(rows)]))
+    found = decode(words, "spans", None, scorers)
+    return list(zip(found.firsts.tolist(), found.stops.tolist(), found.types.tolist(), strict=True)), found.scores
+
+
+def test_a_scorer_trims_a_dangling_word():
+    rows = [[0, 0, 0, 1, 0], [0.3, 0, 0, 0, 0.7]]
+    found, scores = rescored(rows, [3, -3])
+    assert spans(rows, "boundary") == [(0, 2, 1)] and found == [(0, 1, 1)]
+    assert scores == pytest.approx([1 / (1 + np.exp(-0.65 * 3 - 0.35 * np.log(0.3 / 0.701)))], abs=1e-4)
+
+
+def test_a_span_that_the_scorer_refuses_goes_back_to_the_adopted_types():
+    rows = [[0.01, 0.09, 0, 0.9, 0], [0.09, 0.01, 0, 0.9, 0], [0.01, 0.09, 0, 0.9, 0]]
+    assert rescored(rows, [-5, -5, 2])[0] == [(0, 1, 0), (2, 3, 1)]
+    assert rescored([[1, 0, 0, 0, 0]], [9])[0] == []

@@ -74,7 +74,7 @@ def test_an_unknown_architecture_trains_without_the_cache_and_says_so(tmp_path):
 def test_an_adopted_checkpoint_gets_statistics_from_its_own_predictions(foreign_model):
     data = tiny.corpus(["DRUG"], present=["CITY"])
     with pytest.warns(EvertagWarning, match=r"weakly protected: PERSON \(\d\)\. .*--unlabelled"):
-        tagger = evertag.load(foreign_model).learn(data, epochs=1)
+        tagger = evertag.load(foreign_model).learn(data, epochs=1, method="pof")
     assert tagger._model.memory.spans.count[0] == pytest.approx(2 * 96, rel=0.15)
     rehearsed = evertag.load(foreign_model).learn(
         data, unlabelled=[d.text for d in tiny.corpus(["PERSON"], n=60)], **QUICK

@@ -10,7 +10,7 @@ from evertag.methods.base import Method
 from evertag.model.memory import Memory, arrays
 from evertag.scoring import judge, score
 
-DECODINGS = ("argmax", "boundary", "prototypes")
+DECODINGS = ("argmax", "boundary", "prototypes", "spans")
 _HEADLINE = ("macro_f1", "micro_f1", "old_f1", "new_f1", "forgetting")
 
 Record = dict[str, Any]
@@ -75,7 +75,7 @@ def kept_bytes(memory: Memory, method: Method) -> Record:
     replayed = arrays(memory.words).values() if getattr(method, "replay_weight", 0) else ()
     return {
         "replay_bytes": sum(array.nbytes for array in (*replayed, *memory.extra.values())),
-        "prototype_bytes": sum(array.nbytes for array in arrays(memory.spans).values()),
+        "span_bytes": sum(array.nbytes for part in (memory.spans, memory.scorers) for array in arrays(part).values()),
     }
 
 

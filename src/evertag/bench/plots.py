@@ -29,7 +29,8 @@ def draw_plots(results: Results) -> dict[str, bytes]:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's own fonts draw an SVG's text
         headline = _curves(results, None)
         files = {"curves.svg": _encode(headline, "svg"), "curves.png": _encode(headline, "png")}
-        files |= {f"curves-{decoding}.svg": _encode(_curves(results, decoding), "svg") for decoding in DECODINGS}
+        scored = [decoding for decoding in DECODINGS if any(group.has(decoding) for group in groups(results))]
+        files |= {f"curves-{decoding}.svg": _encode(_curves(results, decoding), "svg") for decoding in scored}
         return files | {"types.svg": _encode(_heat_maps(results), "svg")}
 
 
@@ -52,6 +53,8 @@ def _curves(results: Results, decoding: str | None) -> Any:
     axes, legend = figure.subplots(), []
     steps = np.arange(len(results["config"]["protocol"]["steps"])) + 1
     for index, (group, name) in enumerate(zip(methods, names, strict=True)):
+        if not group.has(decoding):
+            continue
         curve = group.curve(decoding)
         means, deviations = np.array([(f1.mean, f1.deviation or 0) if f1 else (np.nan, 0) for f1 in curve]).T
         style = {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}

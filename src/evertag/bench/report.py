@@ -75,7 +75,8 @@ def _curves(plots: Mapping[str, bytes]) -> str:
 
     if not plots:
         return '<h2>Curves</h2><p>They need matplotlib: <code>pip install ".[bench]"</code>, then run again.</p>'
-    others = (_fold(f"Every method under {name} decoding", image(f"curves-{name}.svg")) for name in DECODINGS)
+    drawn = (name for name in DECODINGS if f"curves-{name}.svg" in plots)
+    others = (_fold(f"Every method under {name} decoding", image(f"curves-{name}.svg")) for name in drawn)
     return f"<h2>Curves</h2>{image('curves.svg')}{''.join(others)}"
 
 

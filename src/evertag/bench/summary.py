@@ -35,6 +35,10 @@ class Group:
     def decoding(self) -> str:
         return self.runs[0]["decoding"]
 
+    def has(self, decoding: str | None) -> bool:
+        """Runs that an earlier evertag recorded lack the decodings that came later."""
+        return all((decoding or self.decoding) in run["decodings"] for run in self.runs)
+
     def curve(self, decoding: str | None = None) -> list[Spread | None]:
         """Macro-F1 at each step, by default under the method's headline decoding."""
         return [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evertag.bench.measures import DECODINGS, mean
 from evertag.bench.results import Results
 from evertag.bench.summary import Group, Spread, conditions, groups, spread, title
+from evertag.model.decoding import ON_THE_TRUNK
 
 Cell = str | Spread | None
 _LATEX = {
@@ -51,7 +52,7 @@ def tables(results: Results) -> list[Table]:
         headline(results),
         Table(
             "Macro-F1 under each decoding",
-            "The same models, decoded three ways. Compare within a column to see what training alone changes.",
+            "The same models, decoded four ways. Compare within a column to see what training alone changes.",
             ["Method", *(f"{when}, {decoding}" for decoding in DECODINGS for when in ("Last", "Average"))],
             [[g.label, *(cell for decoding in DECODINGS for cell in _totals(g, decoding))] for g in methods],
         ),
@@ -65,7 +66,7 @@ def tables(results: Results) -> list[Table]:
             "Old types, new types and cost",
             "Old and New are macro-F1, averaged over the steps after the first. Forgetting is the old types' mean "
             "fall from their best, at the last step. Minutes are for training, with whatever was already cached.",
-            ["Method", "Old", "New", "Forgetting", "Last micro-F1", "Minutes", "Replay kB", "Span prototypes kB"],
+            ["Method", "Old", "New", "Forgetting", "Last micro-F1", "Minutes", "Replay kB", "Span models kB"],
             [_details(group) for group in methods],
         ),
     ]
@@ -73,7 +74,10 @@ def tables(results: Results) -> list[Table]:
 
 def _totals(group: Group, decoding: str) -> list[Cell]:
     names = ("last_macro_f1", "average_macro_f1")
-    return [spread(run["decodings"][decoding][name] for run in group.runs) for name in names]
+    return [
+        spread(run["decodings"][decoding][name] for run in group.runs) if group.has(decoding) else None
+        for name in names
+    ]
 
 
 def _details(group: Group) -> list[Cell]:
@@ -85,7 +89,7 @@ def _details(group: Group) -> list[Cell]:
         spread(run["last_micro_f1"] for run in runs),
         f"{sum(run['seconds'] for run in runs) / len(runs) / 60:.1f}",
         f"{last['replay_bytes'] / 1000:,.0f}",
-        f"{last['prototype_bytes'] / 1000:,.0f}" if group.decoding == "prototypes" else None,
+        f"{last['span_bytes'] / 1000:,.0f}" if group.decoding in ON_THE_TRUNK else None,
     ]
 
 

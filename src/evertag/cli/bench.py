@@ -45,7 +45,7 @@ def bench(
     changes: Annotated[
         list[str] | None, _option("Any training setting; repeat it for more.", _TRAINING, "--set", metavar="NAME=VALUE")
     ] = None,
-    decoding: Annotated[str | None, _option("For the headline: argmax, boundary or prototypes.", _TRAINING)] = None,
+    decoding: Annotated[str | None, _option("Headline: argmax, boundary, prototypes or spans.", _TRAINING)] = None,
     cache: Annotated[Path | None, _option("The trunk's cache; by default OUT/cache.", _TRAINING)] = None,
     device: Annotated[str | None, _option("Such as cpu or cuda:0.", _TRAINING)] = None,
     plots: Annotated[bool, typer.Option(help="Draw the plots, which needs matplotlib.")] = True,

@@ -22,7 +22,8 @@ Overwrite = Annotated[bool, option("--overwrite", None, "Replace the model in --
 Json = Annotated[bool, option("--json", None, "Write JSON.")]
 Threshold = Annotated[float, option("--threshold", "0..1", "Leave out entities that score less.")]
 Decoding = Annotated[
-    str | None, option("--decoding", "NAME", "prototypes, boundary, viterbi or argmax. Default: the model's own.")
+    str | None,
+    option("--decoding", "NAME", "spans, prototypes, boundary, viterbi or argmax. Default: the model's own."),
 ]
 Backend = Annotated[str | None, option("--backend", "NAME", "torch, onnx or onnx-int8.", _OPENING)]
 Device = Annotated[str | None, option("--device", "NAME", "cpu, cuda or mps. Default: the best there is.", _OPENING)]

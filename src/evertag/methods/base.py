@@ -110,6 +110,10 @@ class Method:
 
     head_epochs: int = 0
 
+    def mentions_wanted(self) -> int:
+        """Made-up phrases join the step's text until it mentions each of an adopted checkpoint's types this often."""
+        return 0
+
     def prepare(self, step: Step) -> Any:
         """Called once before training. The result is passed to `loss`. It may set the new rows of `step.head`."""
         return None

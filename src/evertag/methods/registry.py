@@ -23,9 +23,9 @@ from evertag.methods.podnet import PodNet
 from evertag.methods.pof import Pof, PofNoOfkd, PofNoReplay
 from evertag.methods.rdp import Rdp
 from evertag.methods.self_training import SelfTraining
-from evertag.methods.span_prototypes import SpanPrototypes
+from evertag.methods.span_rescoring import SpanRescoring
 
-DEFAULT = SpanPrototypes
+DEFAULT = SpanRescoring
 _BASELINES = (Finetune, SelfTraining, ExtendNer, Lucir, PodNet, Cfner, Dld, Rdp, Is3, Cpfd, LearnAndReview)
 BUILT_IN: dict[str, type[Method]] = {kind.name: kind for kind in (DEFAULT, *_BASELINES, Pof, PofNoReplay, PofNoOfkd)}
 

@@ -107,14 +107,17 @@ class Trunk:
                 self._store[_key(window)] = part.numpy()
             advance(len(hidden))
 
+    def output(self, windows: Sequence[Window]) -> np.ndarray:
+        """`(n_pieces, width)` for windows that `fill` has seen."""
+        return np.concatenate([self._store[_key(window)] for window in windows])
+
     def run(
         self, network: Network, windows: Sequence[Window], *, tap: int | None = None, inspect: bool = False
     ) -> tuple[Packed, Output]:
         """Run `network` on windows that `fill` has seen."""
         packed, start = Packed.of(windows), None
         if self.depth is not None:
-            hidden = np.concatenate([self._store[_key(window)] for window in windows])
-            start = self.depth, torch.from_numpy(hidden).to(network.device)
+            start = self.depth, torch.from_numpy(self.output(windows)).to(network.device)
         return packed, network(Inputs.of(packed, network.device), start=start, tap=tap, inspect=inspect)
 
 

@@ -25,6 +25,8 @@ def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
         facts["Data"] = (
             f"{step['sentences']} sentences, {step['unlabelled']} unlabelled; fingerprint {step['fingerprint']}"
         )
+        if step["made_up_phrases"]:
+            facts["Made-up phrases"] = str(step["made_up_phrases"])
         facts["Method"] = f"{step['method']} ({pairs(step['method_settings'])})"
         facts["Settings"] = pairs(step["settings"])
         report = step.get("report", {})

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from evertag.model.scorers import Scorers
 from evertag.model.spans import Discriminant, SpanStatistics
 
 
@@ -88,33 +89,44 @@ class Memory:
     words: WordStatistics
     spans: SpanStatistics
     discriminant: Discriminant
+    scorers: Scorers
     extra: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def empty(cls, n_types: int, width: int) -> "Memory":
         spans = SpanStatistics.empty(n_types, width)
         words = WordStatistics.of(np.zeros((0, width)), np.zeros(0, int), n_types)
-        return cls(words, spans, spans.discriminant(0, np.ones(n_types, bool)))
+        return cls(words, spans, spans.discriminant(0, np.ones(n_types, bool)), Scorers.empty(n_types, width))
 
     def select(self, types: Sequence[int]) -> "Memory":
         discriminant = Discriminant(**{name: array[list(types)] for name, array in arrays(self.discriminant).items()})
-        return Memory(self.words.select(types), self.spans.select(types), discriminant, self.extra)
+        words, spans, scorers = self.words.select(types), self.spans.select(types), self.scorers.select(types)
+        return Memory(words, spans, discriminant, scorers, self.extra)
 
     def to_bytes(self) -> bytes:
-        groups = {"words": arrays(self.words), "spans": arrays(self.spans), "discriminant": arrays(self.discriminant)}
-        named = {f"{group}.{name}": a for group, parts in groups.items() for name, a in parts.items()}
-        named |= {f"extra.{name}": array for name, array in self.extra.items()}
-        return save({name: np.ascontiguousarray(array) for name, array in named.items()})
+        records = {name: arrays(record) for name, record in arrays(self).items() if name != "extra"}
+        return pack({**records, "extra": self.extra})
 
     @classmethod
     def load(cls, path: Path) -> "Memory":
-        groups: dict[str, dict[str, np.ndarray]] = {"words": {}, "spans": {}, "discriminant": {}, "extra": {}}
-        for key, array in load_file(path).items():
-            group, name = key.split(".", 1)
-            groups[group][name] = array
+        groups = unpack(path)
         return cls(
             WordStatistics(**groups["words"]),
             SpanStatistics(**groups["spans"]),
             Discriminant(**groups["discriminant"]),
-            groups["extra"],
+            Scorers(**groups["scorers"]),
+            groups.get("extra", {}),
         )
+
+
+def pack(groups: Mapping[str, Mapping[str, np.ndarray]]) -> bytes:
+    """A safetensors file whose arrays are named `group.name`."""
+    return save({f"{g}.{name}": np.ascontiguousarray(a) for g, parts in groups.items() for name, a in parts.items()})
+
+
+def unpack(path: Path) -> dict[str, dict[str, np.ndarray]]:
+    groups: dict[str, dict[str, np.ndarray]] = {}
+    for key, array in load_file(path).items():
+        group, name = key.split(".", 1)
+        groups.setdefault(group, {})[name] = array
+    return groups

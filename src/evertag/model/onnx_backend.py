@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from evertag.errors import require
 from evertag.model.manifest import ONNX_GRAPH, Manifest
+from evertag.model.memory import unpack
 from evertag.model.predictor import Predictor
+from evertag.model.scorers import Scorers
 from evertag.model.spans import Discriminant
 from evertag.model.windows import Packed, Splitter, Window
 
-DISCRIMINANT = "discriminant.safetensors"
+DECODER = "decoder.safetensors"
 _BUDGET = 512
 
 
@@ -40,4 +41,6 @@ def onnx_predictor(folder: Path, manifest: Manifest) -> Predictor:
 
     pieces = (folder / "tokenizer.json").read_text(encoding="utf-8")
     splitter = Splitter(pieces, max_pieces=manifest.max_pieces, unknown_id=manifest.unknown_id)
-    return Predictor(splitter, run, manifest.types, Discriminant(**load_file(folder / DISCRIMINANT)), _BUDGET)
+    groups = unpack(folder / DECODER)
+    discriminant, scorers = Discriminant(**groups["discriminant"]), Scorers(**groups["scorers"])
+    return Predictor(splitter, run, manifest.types, discriminant, scorers, _BUDGET)

@@ -1,4 +1,4 @@
-"""Convert a model to an ONNX graph that gives the words' logits and the trunk vectors for span prototypes."""
+"""Convert a model to an ONNX graph that gives the words' logits and the trunk vectors that decoding needs."""
 
 import logging
 import tempfile
@@ -8,16 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.numpy import save_file
 from torch import Tensor, nn
 
 from evertag.errors import EvertagError, require
 from evertag.model.layers import Inputs
 from evertag.model.manifest import ONNX_GRAPH, Manifest
-from evertag.model.memory import arrays
+from evertag.model.memory import arrays, pack
 from evertag.model.model import Model, quiet_transformers
 from evertag.model.network import Network
-from evertag.model.onnx_backend import DISCRIMINANT
+from evertag.model.onnx_backend import DECODER
 from evertag.model.windows import Packed, Window
 
 _GRID = {0: "windows", 1: "length"}
@@ -51,7 +50,8 @@ def write_onnx(model: Model, folder: Path, *, int8: bool) -> Manifest:
     else:
         _trace(model, folder / ONNX_GRAPH)
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
-    save_file({k: np.ascontiguousarray(v) for k, v in arrays(model.memory.discriminant).items()}, folder / DISCRIMINANT)
+    decoder = {"discriminant": arrays(model.memory.discriminant), "scorers": arrays(model.memory.scorers)}
+    (folder / DECODER).write_bytes(pack(decoder))
     return replace(model.manifest, backend="onnx-int8" if int8 else "onnx")
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evertag.data.documents import Document, Entity
-from evertag.model.decoding import Words, decode
+from evertag.model.decoding import ON_THE_TRUNK, Words, decode
+from evertag.model.scorers import Scorers
 from evertag.model.spans import Discriminant
 from evertag.model.windows import Packed, Sentence, Splitter, Window, batches_by_length
 
@@ -23,6 +24,7 @@ class Predictor:
     run: Run
     types: tuple[str, ...]
     discriminant: Discriminant | None
+    scorers: Scorers | None
     budget: int
 
     def tag(self, documents: Iterable[Document], decoding: str, threshold: float = 0.0) -> Iterator[Document]:
@@ -61,9 +63,10 @@ class Predictor:
     def _find(
         self, chunk: Sequence[tuple[Sentence, str, list[list[Entity]]]], decodings: Sequence[str], threshold: float
     ) -> None:
-        words = self.words([sentence for sentence, _, _ in chunk], vectors="prototypes" in decodings)
+        vectors = any(decoding in ON_THE_TRUNK for decoding in decodings)
+        words = self.words([sentence for sentence, _, _ in chunk], vectors=vectors)
         for which, decoding in enumerate(decodings):
-            spans = decode(words, decoding, self.discriminant)
+            spans = decode(words, decoding, self.discriminant, self.scorers)
             owners = np.searchsorted(words.edges, spans.firsts, side="right") - 1
             columns = (owners, spans.firsts - words.edges[owners], spans.stops - words.edges[owners], spans.types)
             for owner, first, stop, kind, score in zip(*(c.tolist() for c in (*columns, spans.scores)), strict=True):

@@ -11,8 +11,8 @@ from evertag.model.decoding import Words, decode
 from evertag.model.memory import Memory, WordStatistics, arrays
 from evertag.model.model import to_numpy
 from evertag.model.network import Network
-from evertag.model.spans import SpanStatistics, span_vectors
-from evertag.model.windows import batches_by_length
+from evertag.model.spans import span_vectors
+from evertag.model.windows import Packed, batches_by_length
 from evertag.training.examples import Examples
 from evertag.training.progress import Advance
 from evertag.training.ranks import Ranks
@@ -76,30 +76,52 @@ def _encode(
     return features, vectors
 
 
+def trunk_vectors(
+    network: Network, trunk: Trunk, examples: Examples, layer: int, sentences: Sequence[int]
+) -> np.ndarray:
+    """`(n_words, width)` for the words of `sentences`."""
+    parts = []
+    for windows, _ in _chunks(examples, sentences):
+        if trunk.depth == layer:
+            chosen = [examples.windows[i] for i in windows]
+            parts.append(Packed.of(chosen).word_means(trunk.output(chosen)))
+        else:
+            parts.append(_encode(network, trunk, examples, windows, layer)[1])
+    return np.concatenate(parts)
+
+
 def follow_drift(
-    spans: SpanStatistics,
+    memory: Memory,
     network: Network,
     trunk: Trunk,
     teacher: Teacher,
     examples: Examples,
     layer: int,
     ranks: Ranks,
-) -> SpanStatistics:
-    """Carry span statistics over a step that trained the layers they were taken on.
+) -> Memory:
+    """Carry the span statistics and scorers over a step that trained the layers they were taken on.
 
-    The old spans are gone, so the affine map from old to new word vectors is fitted on this step's words, by ridge
-    regression towards the identity, and applied to the means and the covariance.
+    The old spans are gone, so affine maps between old and new word vectors are fitted on this step's words. The
+    statistics are moved by the one, and the scorers look through the other.
     """
     width = network.head.in_features
-    gram, cross = np.zeros((width + 1, width + 1)), np.zeros((width + 1, width))
+    gram = np.zeros((2 * width + 1, 2 * width + 1))
     for windows, _ in _chunks(examples, range(len(examples.sentences))):
-        before = np.pad(teacher.vectors(windows).astype(np.float64), ((0, 0), (0, 1)), constant_values=1)
-        gram += before.T @ before
-        cross += before.T @ (_encode(network, trunk, examples, windows, layer)[1] - before[:, :-1])
-    gram, cross = ranks.total(gram), ranks.total(cross)
-    ridge = _DRIFT_PRIOR * np.median(np.diag(gram)[:-1]) / gram[-1, -1]
-    change = np.linalg.solve(gram + np.diag([*[ridge] * width, 0]), cross)
-    return spans.moved(np.eye(width) + change[:-1], change[-1])
+        before, after = teacher.vectors(windows), _encode(network, trunk, examples, windows, layer)[1]
+        both = np.concatenate([before, after, np.ones((len(before), 1))], axis=1)
+        gram += both.T @ both
+    gram, old, new = ranks.total(gram), np.arange(width), width + np.arange(width)
+    spans, scorers = memory.spans.moved(*_affine(gram, old, new)), memory.scorers.through(*_affine(gram, new, old))
+    return replace(memory, spans=spans, scorers=scorers)
+
+
+def _affine(gram: np.ndarray, source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ridge regression towards the identity, from some columns to others. The last column is a constant 1."""
+    given = gram[np.append(source, -1)]
+    ridge = _DRIFT_PRIOR * np.median(np.diag(gram)[source]) / gram[-1, -1]
+    system = given[:, np.append(source, -1)] + np.diag([*[ridge] * len(source), 0])
+    change = np.linalg.solve(system, given[:, target] - given[:, source])
+    return np.eye(len(source)) + change[:-1], change[-1]
 
 
 def record(

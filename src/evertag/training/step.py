@@ -1,9 +1,11 @@
 """One step of learning: from a model and annotations to the next model."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from evertag.errors import EvertagError, warn
 from evertag.methods.base import Method, Step
 from evertag.methods.finetune import Finetune
 from evertag.model.cache import Trunk
+from evertag.model.decoding import ON_THE_TRUNK
 from evertag.model.manifest import short_digest
 from evertag.model.model import Model
 from evertag.model.network import Network
@@ -25,8 +28,10 @@ from evertag.training import statistics
 from evertag.training.checkpoint import Checkpoint
 from evertag.training.examples import Examples
 from evertag.training.loop import Loop
+from evertag.training.phrases import made_up_phrases
 from evertag.training.progress import Progress, silent
 from evertag.training.ranks import Ranks
+from evertag.training.scorers import fit_scorers
 from evertag.training.settings import Settings
 from evertag.training.teacher import Teacher
 
@@ -67,8 +72,9 @@ def learn_step(
         cache_folder: Keep the trunk's cache there, for later steps and other processes.
     """
     old, documents = model.manifest, with_types(documents)
+    annotated = annotated_types(documents)
     if new_types is None:
-        new_types = [name for name in annotated_types(documents) if name not in old.types]
+        new_types = [name for name in annotated if name not in old.types]
     rehearsal = [replace(document, entities=(), types=(), unknown=()) for document in unlabelled]
     share = [*documents, *rehearsal][ranks.rank :: ranks.size]
     examples = Examples.of(share, model.splitter, (*old.types, *new_types))
@@ -76,10 +82,10 @@ def learn_step(
     if not min(n_windows):
         raise EvertagError("There is no text to learn from. Give at least one annotated sentence for each process.")
     n_layers, width = model.network.n_layers, model.network.head.in_features
-    settings = settings.resolved(n_layers=n_layers, width=width, n_windows=sum(n_windows), first_step=not old.types)
+    resolve = partial(settings.resolved, n_layers=n_layers, width=width, first_step=not old.types)
+    settings = resolve(n_windows=sum(n_windows))
     frozen = None if settings.top is None else n_layers - settings.top
     span_layer = old.span_layer if old.span_layer is not None else _span_layer(n_layers, frozen)
-    step_record = _describe(documents, rehearsal, new_types, method, settings)
 
     budget = settings.cache_mb * 2**19  # half for the trunk, half for the teacher
     trunk = Trunk(model.network, _cache_depth(model, method, frozen, span_layer), budget=budget, folder=cache_folder)
@@ -87,11 +93,16 @@ def learn_step(
     if trunk.depth is not None:
         trunk.fill(examples.windows, progress("Running the trunk", n_pieces))
     drifts = (frozen is None or frozen < span_layer) and bool(model.memory.spans.count.any())
-    teacher, memory, estimated = None, model.memory, np.zeros_like(examples.tags)
+    teacher, memory, estimated, n_phrases = None, model.memory, np.zeros_like(examples.tags), 0
     if old.types:
-        teacher = Teacher(model.network, examples, budget=budget)
-        advance = progress("Asking the old model", n_pieces)
-        teacher.fill(trunk, advance, tap=span_layer if drifts else None)
+        teacher = Teacher(model.network, budget=budget, tap=span_layer if drifts else None)
+        teacher.fill(examples, trunk, progress("Asking the old model", n_pieces))
+        if wanted := _missing_mentions(model, method, examples, teacher, annotated, ranks):
+            phrases = made_up_phrases(model, trunk, share, wanted, [settings.seed, ranks.rank], progress)
+            examples = Examples.of([*share, *phrases], model.splitter, (*old.types, *new_types))
+            teacher.fill(examples, trunk, lambda n_pieces: None)
+            settings = resolve(n_windows=sum(ranks.each(len(examples.windows))))
+            n_phrases, estimated = sum(ranks.each(len(phrases))), np.zeros_like(examples.tags)
         if thin := [
             i for i, name in enumerate(old.types) if name in old.adopted and memory.spans.count[i] < ENOUGH_SPANS
         ]:
@@ -101,6 +112,7 @@ def learn_step(
             )
             _warn_of_rare(model, ranks.total(np.bincount(estimated, minlength=teacher.n_tags))[1::2], thin)
 
+    step_record = _describe(documents, rehearsal, new_types, method, settings) | {"made_up_phrases": n_phrases}
     device = model.network.device
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         torch.manual_seed(settings.seed)
@@ -127,15 +139,20 @@ def learn_step(
     # Estimated statistics are taken again from the student, which is the model that will be replayed into.
     memory, tags = model.memory, examples.tags + estimated
     if drifts and teacher:
-        spans = statistics.follow_drift(memory.spans, student, trunk, teacher, examples, span_layer, ranks)
-        memory = replace(memory, spans=spans)
+        memory = statistics.follow_drift(memory, student, trunk, teacher, examples, span_layer, ranks)
     advance = progress("Recording statistics", len(statistics.tagged_sentences(examples, tags)))
     memory = statistics.record(memory, student, trunk, examples, tags, layer=span_layer, ranks=ranks, advance=advance)
     n_steps = 1 + sum(bool(earlier.get("types")) for earlier in old.steps)
     adopted = np.array([name in old.adopted for name in student.types])
     discriminant = memory.spans.discriminant(prototype_strength(n_steps), adopted)
-    memory = replace(memory, discriminant=discriminant, extra={**memory.extra, **extra})
-    decoding = "prototypes" if method.decoding == "prototypes" else "boundary"
+    taught = [i for i, name in enumerate(student.types) if name in annotated and name not in old.adopted]
+    vectors_of = partial(statistics.trunk_vectors, student, trunk, examples, span_layer)
+    advance = progress("Fitting the span scorers", len(taught))
+    scorers = fit_scorers(
+        memory.scorers, examples, taught, vectors_of, seed=settings.seed, ranks=ranks, advance=advance
+    )
+    memory = replace(memory, discriminant=discriminant, scorers=scorers, extra={**memory.extra, **extra})
+    decoding = method.decoding if method.decoding in ON_THE_TRUNK else "boundary"
     manifest = replace(manifest, decoding=decoding, steps=(*old.steps, step_record), files={})
     return replace(model, network=student, manifest=manifest, memory=memory), trunk
 
@@ -156,6 +173,22 @@ def _cache_depth(model: Model, method: Method, frozen: int | None, span_layer: i
     if frozen is not None:
         warn(f"evertag cannot split the {kind} architecture, so it trains without the trunk cache, which is slower.")
     return None
+
+
+def _missing_mentions(
+    model: Model, method: Method, examples: Examples, teacher: Teacher, annotated: Sequence[str], ranks: Ranks
+) -> dict[str, int]:
+    """This rank's share of the mentions that the method wants of each adopted type, and the text does not have.
+
+    Unlabelled text does not count: it may hold the new types, so it cannot show their scorers what to refuse.
+    """
+    types = model.manifest.types
+    adopted = [i for i, name in enumerate(types) if name in model.manifest.adopted and name not in annotated]
+    if not adopted or not method.mentions_wanted():
+        return {}
+    tags = statistics.predicted_tags(examples, teacher, adopted)[examples.scope > 0]
+    missing = method.mentions_wanted() - ranks.total(np.bincount(tags, minlength=teacher.n_tags))[1::2]
+    return {types[i]: math.ceil(missing[i] / ranks.size) for i in adopted if missing[i] > 0}
 
 
 def _warn_of_rare(model: Model, found: np.ndarray, thin: Sequence[int]) -> None:

@@ -15,24 +15,29 @@ from evertag.training.progress import Advance
 
 
 class Teacher:
-    def __init__(self, network: Network, examples: Examples, *, budget: int) -> None:
-        self.network, self._examples = network, examples
+    """With `tap` it also keeps the word vectors of that layer, for when the student is about to change them."""
+
+    _examples: Examples
+
+    def __init__(self, network: Network, *, budget: int, tap: int | None) -> None:
+        self.network, self._tap, self._n_windows = network, tap, 0
         self.n_tags = 2 * len(network.types) + 1
         self._store = ArrayStore(budget=budget)
 
-    def fill(self, trunk: Trunk, advance: Advance, *, tap: int | None = None) -> None:
-        """With `tap`, also keep the word vectors of that layer, for when the student is about to change them."""
-        windows = self._examples.windows
+    def fill(self, examples: Examples, trunk: Trunk, advance: Advance) -> None:
+        """In a second call, `examples` begin with those of the first, which are not run again."""
+        done, self._n_windows, self._examples = self._n_windows, len(examples.windows), examples
+        windows = examples.windows[done:]
         for batch in batches_by_length(windows, budget=piece_budget(self.network.device)):
             with torch.no_grad():
-                packed, output = trunk.run(self.network, [windows[i] for i in batch], tap=tap)
+                packed, output = trunk.run(self.network, [windows[i] for i in batch], tap=self._tap)
             parts = {"outputs": to_numpy(torch.cat([output.logits.float(), output.features.float()], 1))}
             if output.tapped is not None:
                 parts["vectors"] = packed.word_means(to_numpy(output.tapped))
             cuts = np.cumsum([windows[i].n_words for i in batch[:-1]], dtype=int)
             for kind, rows in parts.items():
                 for i, own in zip(batch, np.split(rows, cuts), strict=True):
-                    self._store[f"{kind} {i}"] = own
+                    self._store[f"{kind} {done + i}"] = own
             advance(len(packed.real))
 
     def outputs(self, windows: Iterable[int]) -> tuple[Tensor, Tensor]:

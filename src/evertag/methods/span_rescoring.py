@@ -1,4 +1,4 @@
-"""evertag's own method: the head finds entities, and span prototypes on the frozen trunk help to type them."""
+"""evertag's own method: the head proposes entities, and linear models of spans on the frozen trunk rescore them."""
 
 from dataclasses import dataclass
 
@@ -11,8 +11,8 @@ from evertag.methods.replay import Prototypes
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpanPrototypes(Method):
-    """Distil the teacher's probabilities, replay old tags evenly, and decode with span prototypes.
+class SpanRescoring(Method):
+    """Distil the teacher's probabilities, replay old tags evenly, and decode with span scorers and prototypes.
 
     docs/default-method.md explains it. Unlike POF it has no hard pseudo-labels, which would teach the old model's
     guesses as certainties.
@@ -20,10 +20,11 @@ class SpanPrototypes(Method):
     Attributes:
         marked_weight: How many times an annotated word counts, against a mean over all words.
         n_replayed: Features drawn for each batch. A tag's share is the square root of its count, to favour rare ones.
+        old_mentions: An adopted type that the text mentions less often is rehearsed on made-up phrases.
     """
 
-    name = "span-prototypes"
-    decoding = "prototypes"
+    name = "span-rescoring"
+    decoding = "spans"
 
     head_epochs: int = 4
     marked_weight: float = 3.0
@@ -31,6 +32,10 @@ class SpanPrototypes(Method):
     replay_weight: float = 0.2
     feature_weight: float = 2.0
     n_replayed: int = 128
+    old_mentions: int = 50
+
+    def mentions_wanted(self) -> int:
+        return self.old_mentions
 
     def prepare(self, step: Step) -> Prototypes:
         return Prototypes.of(step.memory.words, step.tags.device)

@@ -5,9 +5,9 @@ from math import log
 import torch
 from methods.by_hand import batch, floats, head, logs, memory, near, step, values
 
-from evertag.methods.span_prototypes import SpanPrototypes
+from evertag.methods.span_rescoring import SpanRescoring
 
-METHOD = SpanPrototypes()
+METHOD = SpanRescoring()
 STUDENT = logs([[0.1, 0.1, 0.1, 0.5, 0.2], [0.25, 0.25, 0.1, 0.2, 0.2]])
 TEACHER = logs([[0.8, 0.1, 0.1], [0.2, 0.7, 0.1]])
 
