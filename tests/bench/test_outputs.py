@@ -3,6 +3,7 @@ import random
 import re
 import sys
 from html.parser import HTMLParser
+from importlib.util import find_spec
 
 import pytest
 
@@ -11,7 +12,7 @@ from evertag.bench.outputs import write_outputs
 from evertag.bench.presets import FEW_NERD
 from evertag.bench.report import to_html
 from evertag.bench.results import read_results, write_results
-from evertag.bench.tables import headline, to_latex, to_markdown
+from evertag.bench.tables import headline, tables, to_latex, to_markdown
 from evertag.errors import EvertagWarning
 
 HOSTILE = '<script>a_b|&"$\\frac$'
@@ -68,6 +69,17 @@ def test_seeds_give_a_mean_and_a_spread(real):
     assert headline(results).rows == [["pof", "argmax", "2", "42.00 ± 2.83", "50.00 ± 0.00"]]
     assert "| pof | argmax | 2 | 42.00 ± 2.83 | 50.00 ± 0.00 |" in to_markdown(results)
     assert r"pof & argmax & 2 & 42.00 $\pm$ 2.83 & 50.00 $\pm$ 0.00 \\" in to_latex(results)
+
+
+def test_a_run_that_lacks_a_decoding_leaves_its_cells_empty(real, tmp_path):
+    results = invented(real[1], ["A", "B"], 1, ["earlier", "later"])
+    for record in (results["runs"][0], *results["runs"][0]["steps"]):
+        del record["decodings"]["spans"]
+    write_results(tmp_path, results)
+    write_outputs(tmp_path, plots=find_spec("matplotlib") is not None)
+    earlier, later = tables(results)[1].rows
+    assert earlier[-2:] == ["-", "-"] and "-" not in earlier[:-2] + later
+    assert "earlier" in (tmp_path / "report.html").read_text()
 
 
 def test_the_report_shows_the_sentences_beside_the_gold(real):

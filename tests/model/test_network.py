@@ -29,6 +29,18 @@ def test_trunk_and_top_give_what_transformers_gives(family, tmp_path):
         torch.testing.assert_close(trunk.run(model.network, windows, inspect=inspect)[1].logits, torch.cat(alone))
 
 
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_a_bf16_trunk_is_near_fp32_and_has_a_cache_of_its_own(family, tmp_path):
+    model = evertag.load(tiny.encoder(tmp_path / "model", family, labels=LABELS), device="cpu")._model
+    windows, logits = windows_of(model), []
+    for precision in ("bf16", "fp32"):
+        trunk = Trunk(model.network, 2, budget=0, folder=tmp_path / "cache", precision=precision)
+        trunk.fill(windows)
+        logits.append(trunk.run(model.network, windows)[1].logits)
+    torch.testing.assert_close(*logits, atol=0.05, rtol=0.05)  # which also compares their dtypes
+    assert not torch.equal(*logits) and len(list((tmp_path / "cache").glob("*.trunk"))) == 2
+
+
 def test_a_student_shares_the_trunk_and_keeps_the_old_rows(first_model):
     old = evertag.load(first_model)._model.network
     new = old.grown(["DRUG"], train_layers=1)

@@ -24,10 +24,10 @@ from evertag.bench.samples import EXAMPLES, add_examples
 from evertag.bench.trial import Trial
 from evertag.errors import EvertagError
 from evertag.methods.base import Method
+from evertag.model.cache import uses_bf16
 from evertag.model.hub import locate
 from evertag.model.manifest import short_digest
 from evertag.model.model import Model, open_model
-from evertag.training.loop import uses_bf16
 from evertag.training.progress import Progress, silent
 
 _IGNORED = f"# Working files, and the two that hold corpus sentences.\n/state/\n/cache/\n/{EXAMPLES}\n/report.html\n"

@@ -4,6 +4,7 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +20,16 @@ from evertag.model.windows import Packed, Window, batches_by_length
 def piece_budget(device: torch.device) -> int:
     """Pieces a batch when nothing is trained. On a CPU, larger batches fall out of its caches and run slower."""
     return 1024 if device.type == "cpu" else 16_384
+
+
+def uses_bf16(precision: str, device: torch.device) -> bool:
+    """Where bf16 is only emulated it is slower than fp32."""
+    if precision != "auto":
+        return precision == "bf16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    probes = (getattr(torch.cpu, name, None) for name in ("_is_avx512_bf16_supported", "_is_amx_tile_supported"))
+    return device.type == "cpu" and any(probe() for probe in probes if probe)
 
 
 class ArrayStore:
@@ -86,12 +97,19 @@ class Trunk:
     """The frozen lower `depth` layers, run once for each distinct window. With `depth=None` nothing is cached.
 
     Any network that shares those layers can be run through it. With `folder` the cache outlives the process.
+    `precision` holds for the trunk and for all that is run through it, so teacher and student round alike.
     """
 
-    def __init__(self, network: Network, depth: int | None, *, budget: int, folder: Path | None = None) -> None:
-        self._network, self.depth = network, depth
-        path = folder / f"{network.fingerprint(depth=depth)}.trunk" if folder and depth is not None else None
+    def __init__(
+        self, network: Network, depth: int | None, *, budget: int, folder: Path | None = None, precision: str = "fp32"
+    ) -> None:
+        self._network, self.depth, self._bf16 = network, depth, uses_bf16(precision, network.device)
+        kind = "-bf16" if self._bf16 else ""
+        path = folder / f"{network.fingerprint(depth=depth)}{kind}.trunk" if folder and depth is not None else None
         self._store = ArrayStore(budget=budget, path=path)
+
+    def _autocast(self) -> AbstractContextManager[object]:
+        return torch.autocast(self._network.device.type, torch.bfloat16) if self._bf16 else nullcontext()
 
     def fill(self, windows: Sequence[Window], advance: Callable[[int], None] = lambda n: None) -> None:
         """Compute what is missing. `advance` is told how many pieces were done."""
@@ -101,7 +119,7 @@ class Trunk:
         advance(sum(len(w.ids) for w in windows) - sum(len(w.ids) for w in missing))
         for batch in batches_by_length(missing, budget=piece_budget(self._network.device)):
             chosen = [missing[i] for i in batch]
-            with torch.no_grad():
+            with torch.no_grad(), self._autocast():
                 hidden = self._network.trunk(Inputs.of(Packed.of(chosen), self._network.device), self.depth)
             for window, part in zip(chosen, hidden.float().cpu().split([len(w.ids) for w in chosen]), strict=True):
                 self._store[_key(window)] = part.numpy()
@@ -118,7 +136,8 @@ class Trunk:
         packed, start = Packed.of(windows), None
         if self.depth is not None:
             start = self.depth, torch.from_numpy(self.output(windows)).to(network.device)
-        return packed, network(Inputs.of(packed, network.device), start=start, tap=tap, inspect=inspect)
+        with self._autocast():
+            return packed, network(Inputs.of(packed, network.device), start=start, tap=tap, inspect=inspect)
 
 
 def _key(window: Window) -> str:

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -124,8 +125,11 @@ class Network(nn.Module):
         return Output(features, self.classify(features), tapped)
 
     def classify(self, features: Tensor) -> Tensor:
-        logits = self.head(dropout(features, 0.1 if self.training else 0.0))
-        return logits if self.shares is None else (logits.softmax(-1) @ self.shares).clamp_min(1e-30).log()
+        """In fp32 even under autocast: bf16 would round a logit of 10 to sixteenths."""
+        device = features.device.type
+        with torch.autocast(device, enabled=False) if torch.is_autocast_enabled(device) else nullcontext():
+            logits = self.head(dropout(features.float(), 0.1 if self.training else 0.0))
+            return logits if self.shares is None else (logits.softmax(-1) @ self.shares).clamp_min(1e-30).log()
 
     def top_parameters(self, n_layers: int | None) -> list[nn.Parameter]:
         """What trains with the top `n_layers`: they, and all that follows them. `None` is everything."""

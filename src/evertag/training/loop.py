@@ -28,16 +28,6 @@ _POOL = 8  # batches whose sentences are sorted by length together
 _WARM_UP, _DECAY = 0.06, 0.4  # shares of the updates
 
 
-def uses_bf16(precision: str, device: torch.device) -> bool:
-    """Where bf16 is only emulated it is slower than fp32."""
-    if precision != "auto":
-        return precision == "bf16"
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    probes = (getattr(torch.cpu, name, None) for name in ("_is_avx512_bf16_supported", "_is_amx_tile_supported"))
-    return device.type == "cpu" and any(probe() for probe in probes if probe)
-
-
 def shuffled_batches(lengths: np.ndarray, n_batches: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Every index once, in batches of like length. With fewer indices than batches, some are used again."""
     batches = np.array_split(np.resize(rng.permutation(len(lengths)), max(len(lengths), n_batches)), n_batches)
@@ -189,8 +179,7 @@ class Loop:
         if head_only:
             output = Output(teacher_features, self.student.classify(teacher_features))
         else:
-            with torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(self.settings.precision, device)):
-                packed, output = self.trunk.run(self.student, chosen, inspect=inspect)
+            packed, output = self.trunk.run(self.student, chosen, inspect=inspect)
         if inspect and self.teacher:
             with torch.no_grad():
                 old = self.trunk.run(self.teacher.network, chosen, inspect=True)[1]

@@ -88,7 +88,8 @@ def learn_step(
     span_layer = old.span_layer if old.span_layer is not None else _span_layer(n_layers, frozen)
 
     budget = settings.cache_mb * 2**19  # half for the trunk, half for the teacher
-    trunk = Trunk(model.network, _cache_depth(model, method, frozen, span_layer), budget=budget, folder=cache_folder)
+    depth = _cache_depth(model, method, frozen, span_layer)
+    trunk = Trunk(model.network, depth, budget=budget, folder=cache_folder, precision=settings.precision)
     n_pieces = sum(len(window.ids) for window in examples.windows)
     if trunk.depth is not None:
         trunk.fill(examples.windows, progress("Running the trunk", n_pieces))
