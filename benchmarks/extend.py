@@ -21,6 +21,7 @@ options = parser(__doc__).parse_args()
 work = options.work / "extend"
 work.mkdir(parents=True, exist_ok=True)
 STEPS = [options.data / "extend" / f"step{n}.conll" for n in (1, 2, 3)]
+SIMPLER = ("prototypes", "boundary", "argmax")
 CORPORA = {name: evertag.read(options.data / "extend" / f"{name}.conll") for name in ("dev", "test")}
 CORPORA["wikigold"] = evertag.read(options.data / "wikigold" / "all.conll")
 
@@ -67,7 +68,7 @@ def three_steps(method: str) -> dict[str, Any]:
         if method == "default" or number > 1:
             out = work / f"{method}-{number}"
             step |= old_types(out) | (
-                new_types(out, others=("boundary", "argmax")) if method == "default" or number == 3 else {}
+                new_types(out, others=SIMPLER) if method == "default" or number == 3 else {}
             )
     result = {"steps": steps, "megabytes": megabytes(Path(start))}
     if method == "default":

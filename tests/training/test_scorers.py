@@ -38,6 +38,11 @@ def test_scorers_look_through_an_affine_map():
     np.testing.assert_allclose(scorers.through(matrix, shift).score(vectors, EDGES, FIRSTS, STOPS), expected, atol=1e-4)
 
 
+def test_the_fewer_a_types_examples_the_more_its_scores_are_lifted():
+    lifted = Scorers.empty(4, 2).lifted(np.array([0, 20, 60, 60_000]))
+    np.testing.assert_allclose(lifted.bias, [0, 2 * np.log(4), 2 * np.log(2), 0.002], atol=1e-5)
+
+
 def test_a_span_is_a_wrong_answer_only_where_that_is_known(bare_encoder):
     long = evertag.Document("a b c d e f g h", (evertag.Entity(0, 13, "A"),), types=("A",))
     documents = [long, evertag.Document("a b", types=("B",))]

@@ -98,6 +98,11 @@ class Memory:
         words = WordStatistics.of(np.zeros((0, width)), np.zeros(0, int), n_types)
         return cls(words, spans, spans.discriminant(0, np.ones(n_types, bool)), Scorers.empty(n_types, width))
 
+    @property
+    def decoder(self) -> tuple[Discriminant, Scorers]:
+        """What tagging needs."""
+        return self.discriminant, self.scorers.lifted(self.spans.count)
+
     def select(self, types: Sequence[int]) -> "Memory":
         discriminant = Discriminant(**{name: array[list(types)] for name, array in arrays(self.discriminant).items()})
         words, spans, scorers = self.words.select(types), self.spans.select(types), self.scorers.select(types)

@@ -49,7 +49,7 @@ class Model:
             return packed, to_numpy(output.logits), None if output.tapped is None else to_numpy(output.tapped)
 
         budget = piece_budget(self.network.device)
-        return Predictor(self.splitter, run, self.manifest.types, self.memory.discriminant, self.memory.scorers, budget)
+        return Predictor(self.splitter, run, self.manifest.types, *self.memory.decoder, budget)
 
     def edited(self, names: dict[str, str | None], step: dict[str, Any]) -> "Model":
         """With types renamed, or removed where the new name is `None`, and `step` added to the history."""

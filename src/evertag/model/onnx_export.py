@@ -50,8 +50,8 @@ def write_onnx(model: Model, folder: Path, *, int8: bool) -> Manifest:
     else:
         _trace(model, folder / ONNX_GRAPH)
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
-    decoder = {"discriminant": arrays(model.memory.discriminant), "scorers": arrays(model.memory.scorers)}
-    (folder / DECODER).write_bytes(pack(decoder))
+    discriminant, scorers = model.memory.decoder
+    (folder / DECODER).write_bytes(pack({"discriminant": arrays(discriminant), "scorers": arrays(scorers)}))
     return replace(model.manifest, backend="onnx-int8" if int8 else "onnx")
 
 

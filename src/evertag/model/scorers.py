@@ -10,6 +10,8 @@ from evertag.model.windows import range_means
 N_VIEWS = 5
 """A span is seen as the mean of its words, its first word, its last, the word before it and the word after it."""
 
+_LIFT, _FEW = 2.0, 60  # a type with `n` examples has its log-odds raised by `_LIFT * log(1 + _FEW / n)`
+
 
 def neighbours(edges: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the words before and after each span. At a sentence's end the span's own end word stands in."""
@@ -45,6 +47,11 @@ class Scorers:
         """Scorers that give, on word vectors `v`, what these give on `v @ matrix + shift`."""
         weight, bias = self.weight @ matrix.T, self.bias + self.weight.sum(1) @ shift
         return replace(self, weight=weight.astype(np.float32), bias=bias.astype(np.float32))
+
+    def lifted(self, count: np.ndarray) -> "Scorers":
+        """A scorer fitted on few examples doubts all that is unlike them. This makes up for it, given their counts."""
+        lift = _LIFT * np.log1p(_FEW / np.where(count > 0, count, np.inf))
+        return replace(self, bias=(self.bias + lift).astype(np.float32))
 
     def score(self, vectors: np.ndarray, edges: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """`(n_spans, n_types)` log-odds."""
