@@ -1,6 +1,7 @@
 """Teach dslim/bert-base-NER six types in three `evertag learn` commands, and see what it keeps.
 
-Parts: start, default, finetune, pof, all-layers, separate, amount-N, hard, hard-unlabelled.
+Parts: start, default, finetune, pof, all-layers, separate, amount-N, hard, hard-unlabelled, and without-SETTING
+for the default with that setting at 0.
 """
 
 from dataclasses import replace
@@ -21,7 +22,7 @@ options = parser(__doc__).parse_args()
 work = options.work / "extend"
 work.mkdir(parents=True, exist_ok=True)
 STEPS = [options.data / "extend" / f"step{n}.conll" for n in (1, 2, 3)]
-SIMPLER = ("prototypes", "boundary", "argmax")
+DECODINGS = ("spans", "prototypes", "boundary", "argmax")
 CORPORA = {name: evertag.read(options.data / "extend" / f"{name}.conll") for name in ("dev", "test")}
 CORPORA["wikigold"] = evertag.read(options.data / "wikigold" / "all.conll")
 
@@ -38,8 +39,10 @@ def predict(model: Path | str, corpus: str, decodings: tuple[str, ...] = ()) -> 
     return list(zip(*tagged, strict=True))
 
 
-def new_types(model: Path, *, others: tuple[str, ...] = ()) -> dict[str, Any]:
-    types = tuple(name for name in evertag.load(model).types if name in (CORPORA["test"][0].types or ()))
+def new_types(model: Path) -> dict[str, Any]:
+    inner = evertag.load(model)._editable("be scored")
+    types = tuple(name for name in inner.manifest.types if name in (CORPORA["test"][0].types or ()))
+    others = tuple(name for name in DECODINGS if name != inner.manifest.decoding)
     own, *rest = (score(only(CORPORA["test"], types), tagged) for tagged in predict(model, "test", others))
     result = {"macro_f1": round(own.macro_f1, 1), "types": {name: round(s.f1, 1) for name, s in own.types.items()}}
     return result | {f"macro_f1_{name}": round(s.macro_f1, 1) for name, s in zip(others, rest, strict=True)}
@@ -51,27 +54,22 @@ def old_types(model: Path | str) -> dict[str, Any]:
     return {"wikigold_micro_f1": round(scores.micro_f1, 1), "wikigold": types}
 
 
-def three_steps(method: str) -> dict[str, Any]:
+def three_steps(name: str, *flags: str, scored: tuple[int, ...]) -> dict[str, Any]:
     """The gate does not change the training. A model that it stops is taken from where it was set aside."""
     start: Path | str = NER
     steps = []
     for number, data in enumerate(STEPS, 1):
-        out = work / f"{method}-{number}"
+        out = work / f"{name}-{number}"
         run = evertag_process(
-            "learn", data, "--from", start, "--out", out, "--overwrite", "--method", method, "--max-drop", 15,
-            allowed=(0, 1),
-        )  # fmt: skip
+            "learn", data, "--from", start, "--out", out, "--overwrite", "--max-drop", 15, *flags, allowed=(0, 1)
+        )
         start = out.with_name(f"{out.name}.rejected").rename(out) if run["exit"] else out
         last = evertag.load(start).steps[-1]
         steps.append({**run, "epochs": last["settings"]["epochs"], "agreement": last["report"]["agreement"]})
-    for number, step in enumerate(steps, 1):
-        if method == "default" or number > 1:
-            out = work / f"{method}-{number}"
-            step |= old_types(out) | (
-                new_types(out, others=SIMPLER) if method == "default" or number == 3 else {}
-            )
+    for number in scored:
+        steps[number - 1] |= old_types(work / f"{name}-{number}") | new_types(work / f"{name}-{number}")
     result = {"steps": steps, "megabytes": megabytes(Path(start))}
-    if method == "default":
+    if name == "default":
         dev = CORPORA["dev"]
         after, before = predict(start, "dev")[0], predict(NER, "dev")[0]
         result["dev_calibration"] = score(dev, after).to_dict()["calibration"]
@@ -115,11 +113,12 @@ def one_step(name: str, documents: list[Document], *flags: object) -> dict[str, 
     return {"sentences": len(documents), **new_types(work / name), **old_types(work / name)}
 
 
-def amount(n: int) -> dict[str, Any]:
+def amount(n: int, *flags: str) -> dict[str, Any]:
     """Step 1 from the first `n` sentences that mention each type."""
     documents = evertag.read(STEPS[0])
     having = ([d for d in documents if any(e.type == name for e in d.entities)] for name in documents[0].types or ())
-    return one_step(f"amount-{n}", list(dict.fromkeys(d for own in having for d in own[:n])))
+    chosen = list(dict.fromkeys(d for own in having for d in own[:n]))
+    return one_step(f"amount-{n}{'-ablated' if flags else ''}", chosen, *flags)
 
 
 def hard(rehearse: bool) -> dict[str, Any]:
@@ -132,11 +131,16 @@ def hard(rehearse: bool) -> dict[str, Any]:
 
 results = Results("extend", options.only)
 results.part("start", partial(old_types, NER))
-for chosen in ("default", "finetune", "pof"):
-    results.part(chosen, partial(three_steps, chosen))
+results.part("default", partial(three_steps, "default", scored=(1, 2, 3)))
+for method in ("finetune", "pof"):
+    results.part(method, partial(three_steps, method, "--method", method, scored=(2, 3)))
 results.part("all-layers", all_layers)
 results.part("separate", separate)
 for size in (10, 20, 50, 100):
     results.part(f"amount-{size}", partial(amount, size))
 results.part("hard", partial(hard, False))
 results.part("hard-unlabelled", partial(hard, True))
+for setting in ("replay_weight", "feature_weight", "head_epochs"):
+    part = f"without-{setting}"
+    results.part(part, partial(three_steps, part, "--set", f"{setting}=0", scored=(3,)))
+results.part("without-old_mentions", partial(amount, 20, "--set", "old_mentions=0"))
