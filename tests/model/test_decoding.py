@@ -85,3 +85,9 @@ def test_a_span_that_the_scorer_refuses_goes_back_to_the_adopted_types():
     rows = [[0.01, 0.09, 0, 0.9, 0], [0.09, 0.01, 0, 0.9, 0], [0.01, 0.09, 0, 0.9, 0]]
     assert rescored(rows, [-5, -5, 2])[0] == [(0, 1, 0), (2, 3, 1)]
     assert rescored([[1, 0, 0, 0, 0]], [9])[0] == []
+
+
+def test_a_doubtful_entity_takes_the_place_of_none_but_not_of_an_adopted_one():
+    found, scores = rescored([[0.09, 0.01, 0, 0.9, 0], [0.01, 0.09, 0, 0.9, 0]], [-2, -2])
+    assert found == [(0, 1, 1), (1, 2, 0)]
+    assert scores[0] == pytest.approx(0.37, abs=0.01)

@@ -118,7 +118,10 @@ def _claimed(words: Words, discriminant: Discriminant | None, scorers: Scorers) 
         mixed += _SCORER_SHARE * scorers.score(words.vectors, words.edges, firsts[part], stops[part])
         mixed[:, ~scorers.known] = -np.inf
         types[part], odds[part] = mixed.argmax(1), mixed.max(1)
-    chosen = choose(firsts, stops, odds, floor=_FLOOR)
+    # A doubtful entity is worth having in place of none, but not in place of one of an adopted type.
+    adopted = p[:, 1:][:, np.repeat(~scorers.known, 2)].sum(1)
+    contested = range_means((adopted / (adopted + p[:, 0] + _TINY))[:, None], firsts, stops)[:, 0] > 0.5
+    chosen = choose(firsts, stops, np.where(contested & (odds < 0), -np.inf, odds), floor=_FLOOR)
     return Spans(firsts[chosen], stops[chosen], types[chosen], 1 / (1 + np.exp(-odds[chosen])))
 
 
