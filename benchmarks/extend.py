@@ -1,7 +1,6 @@
 """Teach dslim/bert-base-NER six types in three `evertag learn` commands, and see what it keeps.
 
-Parts: start, default, finetune, pof, all-layers, separate, amount-N, hard, hard-unlabelled, and without-SETTING
-for the default with that setting at 0.
+Parts: start, default, finetune, pof, all-layers, separate, amount-N, hard, hard-unlabelled, no-phrases.
 """
 
 from dataclasses import replace
@@ -54,22 +53,21 @@ def old_types(model: Path | str) -> dict[str, Any]:
     return {"wikigold_micro_f1": round(scores.micro_f1, 1), "wikigold": types}
 
 
-def three_steps(name: str, *flags: str, scored: tuple[int, ...]) -> dict[str, Any]:
+def three_steps(method: str, *, scored: tuple[int, ...]) -> dict[str, Any]:
     """The gate does not change the training. A model that it stops is taken from where it was set aside."""
     start: Path | str = NER
     steps = []
     for number, data in enumerate(STEPS, 1):
-        out = work / f"{name}-{number}"
-        run = evertag_process(
-            "learn", data, "--from", start, "--out", out, "--overwrite", "--max-drop", 15, *flags, allowed=(0, 1)
-        )
+        out = work / f"{method}-{number}"
+        flags = ["--overwrite", "--method", method, "--max-drop", 15]
+        run = evertag_process("learn", data, "--from", start, "--out", out, *flags, allowed=(0, 1))
         start = out.with_name(f"{out.name}.rejected").rename(out) if run["exit"] else out
         last = evertag.load(start).steps[-1]
         steps.append({**run, "epochs": last["settings"]["epochs"], "agreement": last["report"]["agreement"]})
     for number in scored:
-        steps[number - 1] |= old_types(work / f"{name}-{number}") | new_types(work / f"{name}-{number}")
+        steps[number - 1] |= old_types(work / f"{method}-{number}") | new_types(work / f"{method}-{number}")
     result = {"steps": steps, "megabytes": megabytes(Path(start))}
-    if name == "default":
+    if method == "default":
         dev = CORPORA["dev"]
         after, before = predict(start, "dev")[0], predict(NER, "dev")[0]
         result["dev_calibration"] = score(dev, after).to_dict()["calibration"]
@@ -132,15 +130,12 @@ def hard(rehearse: bool) -> dict[str, Any]:
 results = Results("extend", options.only)
 results.part("start", partial(old_types, NER))
 results.part("default", partial(three_steps, "default", scored=(1, 2, 3)))
-for method in ("finetune", "pof"):
-    results.part(method, partial(three_steps, method, "--method", method, scored=(2, 3)))
+for rival in ("finetune", "pof"):
+    results.part(rival, partial(three_steps, rival, scored=(2, 3)))
 results.part("all-layers", all_layers)
 results.part("separate", separate)
 for size in (10, 20, 50, 100):
     results.part(f"amount-{size}", partial(amount, size))
 results.part("hard", partial(hard, False))
 results.part("hard-unlabelled", partial(hard, True))
-for setting in ("replay_weight", "feature_weight", "head_epochs"):
-    part = f"without-{setting}"
-    results.part(part, partial(three_steps, part, "--set", f"{setting}=0", scored=(3,)))
-results.part("without-old_mentions", partial(amount, 20, "--set", "old_mentions=0"))
+results.part("no-phrases", partial(amount, 20, "--set", "old_mentions=0"))
