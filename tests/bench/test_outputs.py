@@ -97,7 +97,7 @@ def test_the_report_is_self_contained_and_any_name_is_only_text(real, tmp_path):
     write_outputs(tmp_path)
     page = Page((tmp_path / "report.html").read_text())
     assert "script" not in page.tags and HOSTILE in page.text
-    assert len(page.links) == 4 and all(link.startswith("data:image/svg+xml") for link in page.links)
+    assert len(page.links) == len(DECODINGS) + 1 and all(link.startswith("data:image/svg+xml") for link in page.links)
     assert (tmp_path / "plots" / "curves.png").read_bytes().startswith(b"\x89PNG")
     assert all("&lt;script&gt;" in (tmp_path / "plots" / name).read_text() for name in ("curves.svg", "types.svg"))
 

@@ -79,14 +79,16 @@ def test_a_process_killed_at_each_stage_of_a_save(first_model, second_model, tmp
     assert versions == sorted(versions, key=[old, new].index)
 
 
-def test_two_processes_over_gloo_match_one(foreign_model, tmp_path):
+@pytest.mark.parametrize("old_mentions", [0, 50])
+def test_two_processes_over_gloo_match_one(foreign_model, tmp_path, old_mentions):
     # Adopted and with the head alone training, so that both runs take every statistic from the same weights.
     data = write(tmp_path / "d.jsonl", tiny.corpus(["DRUG"], n=201))
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     launch = f"--start-method fork --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
-    learn = ["learn", data, "--from", foreign_model, "--train-layers", 0, "--device", "cpu", "--out"]
+    flags = ["--train-layers", 0, "--device", "cpu", "--set", f"old_mentions={old_mentions}"]
+    learn = ["learn", data, "--from", foreign_model, *flags, "--out"]
     assert run(*learn, tmp_path / "one").code == 0
     process = start(
         *launch.split(),
@@ -99,7 +101,8 @@ def test_two_processes_over_gloo_match_one(foreign_model, tmp_path):
     said = (tmp_path / "log").read_text()
     assert process.exitcode == 0 and said.count("Saved") == said.count("Training...") == 1, said
     one, two = evertag.load(tmp_path / "one"), evertag.load(tmp_path / "two")
-    for group in ("words", "spans"):
+    assert bool(two.steps[-1]["made_up_phrases"]) == bool(old_mentions)
+    for group in () if old_mentions else ("words", "spans"):  # each process makes up phrases of its own
         theirs = arrays(getattr(two._model.memory, group))
         for name, array in arrays(getattr(one._model.memory, group)).items():
             np.testing.assert_allclose(theirs[name], array, rtol=1e-3, atol=1e-3)
