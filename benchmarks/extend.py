@@ -13,6 +13,7 @@ from common import NER, Results, evertag_process, parser, timed
 import evertag
 from evertag import Document
 from evertag.agreement import compare
+from evertag.bench.measures import DECODINGS
 from evertag.data.writers import to_json, to_records
 from evertag.model.cache import Trunk
 from evertag.scoring import score
@@ -21,7 +22,6 @@ options = parser(__doc__).parse_args()
 work = options.work / "extend"
 work.mkdir(parents=True, exist_ok=True)
 STEPS = [options.data / "extend" / f"step{n}.conll" for n in (1, 2, 3)]
-DECODINGS = ("spans", "prototypes", "boundary", "argmax")
 CORPORA = {name: evertag.read(options.data / "extend" / f"{name}.conll") for name in ("dev", "test")}
 CORPORA["wikigold"] = evertag.read(options.data / "wikigold" / "all.conll")
 
