@@ -1,6 +1,7 @@
 """Teach a trained named-entity tagger new types, without the old data and without forgetting.
 
-These names and those of `evertag.methods` are the public API. Everything else may change between releases.
+The public API is these names, those of `evertag.methods`, `evertag.methods.losses` and `evertag.bench`, and
+`evertag.integrations.ray_data.TagBatch`. Everything else may change between releases.
 """
 
 from evertag.data.documents import Document, Entity
