@@ -87,7 +87,8 @@ def test_a_span_that_the_scorer_refuses_goes_back_to_the_adopted_types():
     assert rescored([[1, 0, 0, 0, 0]], [9])[0] == []
 
 
-def test_a_doubtful_entity_takes_the_place_of_none_but_not_of_an_adopted_one():
-    found, scores = rescored([[0.09, 0.01, 0, 0.9, 0], [0.01, 0.09, 0, 0.9, 0]], [-2, -2])
-    assert found == [(0, 1, 1), (1, 2, 0)]
-    assert scores[0] == pytest.approx(0.37, abs=0.01)
+def test_only_a_confident_scorer_overrules_a_head_that_prefers_an_adopted_type():
+    taught, adopted = [0.01, 0.09, 0, 0.9, 0], [0, 0.6, 0, 0.4, 0]
+    found, scores = rescored([taught, adopted, adopted], [-2, 1, 2])
+    assert found == [(0, 1, 1), (1, 2, 0), (2, 3, 1)]
+    assert scores[[0, 2]] == pytest.approx([0.37, 0.76], abs=0.01)

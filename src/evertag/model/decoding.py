@@ -19,6 +19,7 @@ _START_FROM_INSIDE = 0.02
 _TINY = 1e-30
 _SPANS_AT_ONCE = 8192  # an unsure head proposes many for each word
 _SCORER_SHARE, _FLOOR = 0.65, -1.0  # of a span's log-odds; and the least log-odds of an entity
+_CONTESTED_FLOOR = 1.0  # the least log-odds that overrule the head where it prefers an adopted type
 
 
 @dataclass(frozen=True)
@@ -110,18 +111,16 @@ def _claimed(words: Words, discriminant: Discriminant | None, scorers: Scorers) 
     assert words.vectors is not None
     p = softmax(words.logits)
     firsts, stops, chances = propose(_roles(p), words.edges)
-    types, odds = np.zeros_like(firsts), np.zeros(len(firsts))
+    types, odds, contested = np.zeros_like(firsts), np.zeros(len(firsts)), np.zeros(len(firsts), bool)
     for start in range(0, len(firsts), _SPANS_AT_ONCE):
         part = slice(start, start + _SPANS_AT_ONCE)
         head = chances[part, None] * softmax(_evidence(words, p, firsts[part], stops[part], discriminant))
+        contested[part] = ~scorers.known[head.argmax(1)]
         mixed = (1 - _SCORER_SHARE) * np.log((head + _TINY) / (1.001 - head))
         mixed += _SCORER_SHARE * scorers.score(words.vectors, words.edges, firsts[part], stops[part])
         mixed[:, ~scorers.known] = -np.inf
         types[part], odds[part] = mixed.argmax(1), mixed.max(1)
-    # A doubtful entity is worth having in place of none, but not in place of one of an adopted type.
-    adopted = p[:, 1:][:, np.repeat(~scorers.known, 2)].sum(1)
-    contested = range_means((adopted / (adopted + p[:, 0] + _TINY))[:, None], firsts, stops)[:, 0] > 0.5
-    chosen = choose(firsts, stops, np.where(contested & (odds < 0), -np.inf, odds), floor=_FLOOR)
+    chosen = choose(firsts, stops, np.where(contested & (odds < _CONTESTED_FLOOR), -np.inf, odds), floor=_FLOOR)
     return Spans(firsts[chosen], stops[chosen], types[chosen], 1 / (1 + np.exp(-odds[chosen])))
 
 
