@@ -30,6 +30,18 @@ def only(documents: list[Document], types: tuple[str, ...]) -> list[Document]:
     return [replace(d, entities=tuple(e for e in d.entities if e.type in types), types=types) for d in documents]
 
 
+def learn(data: Path, start: Path | str, out: Path, *flags: object) -> dict[str, Any]:
+    """The precision is fixed, so that the scores do not depend on whether the hardware computes in bf16."""
+    gated = (0, 1) if "--max-drop" in flags else (0,)
+    arguments = [data, "--from", start, "--out", out, "--overwrite", "--precision", "fp32", *flags]
+    return evertag_process("learn", *arguments, allowed=gated)
+
+
+def tagging_seconds(model: Path | str) -> float:
+    tagger = evertag.load(model)
+    return round(timed(lambda: list(tagger.tag_documents(CORPORA["test"])))[0], 1)
+
+
 def predict(model: Path | str, corpus: str, decodings: tuple[str, ...] = ()) -> list[tuple[Document, ...]]:
     """As `evertag tag` would, first under the model's own decoding, but through a trunk cache that all models share."""
     inner = evertag.load(model)._editable("be scored")
@@ -59,14 +71,13 @@ def three_steps(method: str, *, scored: tuple[int, ...]) -> dict[str, Any]:
     steps = []
     for number, data in enumerate(STEPS, 1):
         out = work / f"{method}-{number}"
-        flags = ["--overwrite", "--method", method, "--max-drop", 15]
-        run = evertag_process("learn", data, "--from", start, "--out", out, *flags, allowed=(0, 1))
+        run = learn(data, start, out, "--method", method, "--max-drop", 15)
         start = out.with_name(f"{out.name}.rejected").rename(out) if run["exit"] else out
         last = evertag.load(start).steps[-1]
         steps.append({**run, "epochs": last["settings"]["epochs"], "agreement": last["report"]["agreement"]})
     for number in scored:
         steps[number - 1] |= old_types(work / f"{method}-{number}") | new_types(work / f"{method}-{number}")
-    result = {"steps": steps, "megabytes": megabytes(Path(start))}
+    result = {"steps": steps, "megabytes": megabytes(Path(start)), "tagging_seconds": tagging_seconds(start)}
     if method == "default":
         dev = CORPORA["dev"]
         after, before = predict(start, "dev")[0], predict(NER, "dev")[0]
@@ -83,31 +94,28 @@ def megabytes(folder: Path) -> int:
 def all_layers() -> dict[str, Any]:
     """Step 1 by fine-tuning every layer. Data and defaults are the same, and so the epochs are."""
     out = work / "all-layers"
-    flags = ["--method", "finetune", "--train-layers", "all", "--overwrite"]
-    run = evertag_process("learn", STEPS[0], "--from", NER, "--out", out, *flags)
+    run = learn(STEPS[0], NER, out, "--method", "finetune", "--train-layers", "all")
     return {**run, "epochs": evertag.load(out).steps[-1]["settings"]["epochs"]}
 
 
 def separate() -> dict[str, Any]:
     """What people do today: a model of its own for each step, all layers trained, beside the untouched original."""
     runs, f1, size = [], {}, 0
-    tagging = timed(partial(list, evertag.load(NER).tag_documents(CORPORA["test"])))[0]
+    tagging = tagging_seconds(NER)
     for number, data in enumerate(STEPS, 1):
         out = work / f"separate-{number}"
-        flags = ["--train-layers", "all", "--epochs", 6, "--overwrite"]
-        runs.append(evertag_process("learn", data, "--from", "google-bert/bert-base-cased", "--out", out, *flags))
+        runs.append(learn(data, "google-bert/bert-base-cased", out, "--train-layers", "all", "--epochs", 6))
         tagger = evertag.load(out)
         seconds, scores = timed(partial(tagger.evaluate, only(CORPORA["test"], tagger.types)))
         f1 |= {name: round(s.f1, 1) for name, s in scores.types.items()}
         tagging, size = tagging + seconds, size + megabytes(out)
-    ours = timed(partial(list, evertag.load(work / "default-3").tag_documents(CORPORA["test"])))[0]
-    seconds = {"tagging_seconds": round(tagging, 1), "default_tagging_seconds": round(ours, 1)}
-    return {"steps": runs, "macro_f1": round(sum(f1.values()) / len(f1), 1), "types": f1, "megabytes": size, **seconds}
+    costs = {"megabytes": size, "tagging_seconds": round(tagging, 1)}
+    return {"steps": runs, "macro_f1": round(sum(f1.values()) / len(f1), 1), "types": f1, **costs}
 
 
 def one_step(name: str, documents: list[Document], *flags: object) -> dict[str, Any]:
     (work / f"{name}.jsonl").write_text("".join(to_json(r) + "\n" for r in to_records(documents)), encoding="utf-8")
-    evertag_process("learn", work / f"{name}.jsonl", "--from", NER, "--out", work / name, "--overwrite", *flags)
+    learn(work / f"{name}.jsonl", NER, work / name, *flags)
     return {"sentences": len(documents), **new_types(work / name), **old_types(work / name)}
 
 
