@@ -5,6 +5,7 @@ Parts: learn, tag, types, document, memory, large-learn.
 
 import itertools
 import random
+import statistics
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -67,15 +68,18 @@ def learn() -> dict[str, Any]:
 
 
 def types() -> dict[str, Any]:
-    """The best of three runs each, taken in turns."""
+    """Single timings differ by more than the two models do, so this is the median of 40 pairs, in alternating order."""
     taggers = [evertag.load(model(n)) for n in (6, 66)]
-    runs = [[timed(partial(tag_with, tagger, sentences()[-1000:])) for tagger in taggers] for _ in range(3)]
-    few, many = (min(own) for own in zip(*runs, strict=True))
+    runners = [partial(tag_with, tagger, sentences()[-1000:]) for tagger in taggers]
+    entities = [run() for run in runners]
+    pairs = [[timed(run)[0] for run in runners[::way]][::way] for way in (1, -1) * 20]
+    low, middle, high = statistics.quantiles(many / few for few, many in pairs)
     return {
         "types": [len(tagger.types) for tagger in taggers],
-        "seconds": [round(few[0], 2), round(many[0], 2)],
-        "entities": [few[1], many[1]],
-        "ratio": round(many[0] / few[0], 3),
+        "seconds": [round(statistics.median(own), 2) for own in zip(*pairs, strict=True)],
+        "entities": entities,
+        "ratio": round(middle, 3),
+        "ratio_quartiles": [round(low, 3), round(high, 3)],
     }
 
 
