@@ -84,6 +84,9 @@ def three_steps(method: str, *, scored: tuple[int, ...]) -> dict[str, Any]:
         result["dev_calibration"] = score(dev, after).to_dict()["calibration"]
         agreement = compare(zip(dev, before, after, strict=True), evertag.load(NER).types, dev[0].types or ())
         result["dev_agreement_with_start"] = agreement.to_dict()
+    else:  # a rival's model is saved with another decoding than the default's
+        tagged = (predict(work / f"{method}-{number}", "wikigold", ("spans",))[1] for number in scored)
+        result["wikigold_micro_f1_spans"] = [round(score(CORPORA["wikigold"], t).micro_f1, 1) for t in tagged]
     return result
 
 
