@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
+import numpy as np
+
 from evertag.bench.measures import Record
 from evertag.bench.results import Results
 
@@ -53,6 +55,9 @@ class Group:
             for steps in zip(*(run["steps"] for run in self.runs), strict=True)
         ]
         return [[f1.mean if f1 else None for f1 in row] + [None] * (len(by_step[-1]) - len(row)) for row in by_step]
+
+    def confusion(self) -> list[list[int]]:
+        return np.sum([run["confusion"] for run in self.runs], axis=0).tolist()
 
 
 def groups(results: Results) -> list[Group]:

@@ -1,15 +1,17 @@
 """The result tables, and their Markdown and LaTeX forms."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from evertag.bench.measures import DECODINGS, mean
 from evertag.bench.results import Results
 from evertag.bench.summary import Group, Spread, conditions, groups, spread, title
 from evertag.model.decoding import ON_THE_TRUNK
+from evertag.render import templates
 
 Cell = str | Spread | None
+# The escaping libraries leave out "|", which LaTeX prints as a dash.
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"},
@@ -30,6 +32,9 @@ class Table:
     @property
     def rows(self) -> list[list[str]]:
         return [["-" if cell is None else str(cell) for cell in row] for row in self.cells]
+
+    def by_column(self, name: str, number: str) -> list[str]:
+        return [name] * self.n_names + [number] * (len(self.headers) - self.n_names)
 
 
 def headline(results: Results) -> Table:
@@ -93,27 +98,19 @@ def _details(group: Group) -> list[Cell]:
     ]
 
 
-def to_markdown(results: Results) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\|*<>`\[\]]", r"\\\g<0>", text)
+def contents(results: Results) -> dict[str, Any]:
+    """What the Markdown, LaTeX and HTML templates all show."""
+    return {"title": title(results), "conditions": conditions(results), "tables": tables(results)}
 
-    lines = [f"# {escape(title(results))}", "", escape(conditions(results))]
-    for table in tables(results):
-        rule = ["---"] * table.n_names + ["--:"] * (len(table.headers) - table.n_names)
-        lines += ["", f"## {table.title}", "", table.note, ""]
-        lines += [f"| {' | '.join(map(escape, row))} |" for row in (table.headers, rule, *table.rows)]
-    return "\n".join(lines) + "\n"
+
+def to_markdown(results: Results) -> str:
+    return _fill("bench/tables.md", results, {mark: f"\\{mark}" for mark in "\\|*<>`[]"})
 
 
 def to_latex(results: Results) -> str:
-    def escape(text: str) -> str:
-        return text.translate(str.maketrans(_LATEX))
+    return _fill("bench/tables.tex", results, _LATEX)
 
-    lines = [r"% Needs \usepackage{booktabs}.", f"% {conditions(results)}"]
-    for table in tables(results):
-        header, *rows = (" & ".join(map(escape, row)) + r" \\" for row in (table.headers, *table.rows))
-        columns = "l" * table.n_names + "r" * (len(table.headers) - table.n_names)
-        caption = escape(f"{table.title}: {title(results)}. {table.note}")
-        lines += ["", r"\begin{table*}", r"\centering\small", rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header]
-        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table*}"]
-    return "\n".join(lines) + "\n"
+
+def _fill(name: str, results: Results, escapes: dict[str, str]) -> str:
+    escaping = templates.overlay(autoescape=False, finalize=lambda text: text.translate(str.maketrans(escapes)))
+    return escaping.get_template(name).render(contents(results))

@@ -6,7 +6,6 @@ from pathlib import PurePath
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from evertag import render
 from evertag.serve.limits import Refusal
 
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -21,7 +20,7 @@ def page_routes() -> APIRouter:
     router = APIRouter(include_in_schema=False)
     folder = files("evertag.serve") / "static"
     contents = {file.name: file.read_bytes() for file in folder.iterdir() if PurePath(file.name).suffix in _MEDIA_TYPES}
-    contents["entities.css"] = render.STYLE.encode()
+    contents["entities.css"] = (files("evertag") / "templates" / "entities.css").read_bytes()
 
     @router.get("/static/{name}")
     async def static(name: str) -> Response:
