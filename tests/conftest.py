@@ -31,7 +31,7 @@ def first_model(bare_encoder, tmp_path_factory):
     import evertag
 
     folder = tmp_path_factory.mktemp("first") / "model"
-    evertag.load(bare_encoder).learn(tiny.corpus(["CITY", "PERSON"])).save(folder)
+    evertag.load(bare_encoder).learn(tiny.corpus(["CITY", "PERSON"]), method="span-rescoring").save(folder)
     return folder
 
 
@@ -50,5 +50,5 @@ def second_model(first_model, tmp_path_factory):
     import evertag
 
     folder = tmp_path_factory.mktemp("second") / "model"
-    evertag.load(first_model).learn(tiny.corpus(["DRUG"], seed=1)).save(folder)
+    evertag.load(first_model).learn(tiny.corpus(["DRUG"], seed=1), method="span-rescoring").save(folder)
     return folder
