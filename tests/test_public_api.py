@@ -1,18 +1,19 @@
-"""Programs rely on every line of public_api.txt. Lines and optional arguments may be added; none may go."""
+"""Programs rely on every line of public_api.txt. It is the released surface, so it is never edited."""
 
 import inspect
 import re
 from dataclasses import fields
-from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 
+import pytest
 import typer
+from surface import breaks
 
 import evertag
 from evertag import bench, methods
 from evertag.cli.main import app
-from evertag.integrations.ray_data import TagBatch
+from evertag.integrations import ray_data
 from evertag.methods import losses
 from evertag.methods.registry import BUILT_IN
 from evertag.serve.app import create_app
@@ -21,6 +22,7 @@ from evertag.serve.live import LiveModel
 from evertag.training.settings import Settings
 
 ROOT = Path(__file__).parents[1]
+RELEASED = (ROOT / "tests" / "public_api.txt").read_text().splitlines()
 
 
 def arguments(function):
@@ -32,21 +34,20 @@ def arguments(function):
 
 def python_names():
     named = {f"{m.__name__}.{name}": getattr(m, name) for m in (evertag, methods, bench) for name in m.__all__}
-    own = [f for _, f in inspect.getmembers(losses, inspect.isfunction) if f.__module__ == losses.__name__]
-    return named | {f"{value.__module__}.{value.__name__}": value for value in (*own, TagBatch)}
+    own = [name for name, f in inspect.getmembers(losses, inspect.isfunction) if f.__module__.startswith("evertag.")]
+    named |= {f"evertag.methods.losses.{name}": getattr(losses, name) for name in own}
+    return named | {"evertag.integrations.ray_data.TagBatch": ray_data.TagBatch}
 
 
 def python_lines():
     for name, value in python_names().items():
         if not inspect.isclass(value):
-            yield name + arguments(value)
+            yield name + (arguments(value) if callable(value) else "")
             continue
         made_by_users = value is not evertag.Tagger and not issubclass(value, Exception)
         yield name + (arguments(value) if made_by_users else "")
-        for member, held in vars(value).items():
-            if not member.startswith("_") and (
-                inspect.isfunction(held) or isinstance(held, property | cached_property)
-            ):
+        for member, held in inspect.getmembers(value):
+            if not member.startswith("_"):
                 yield f"{name}.{member}" + (arguments(held) if inspect.isfunction(held) else "")
     for name, kind in {"(any method)": Settings, **BUILT_IN}.items():
         yield f"settings of {name}: " + " ".join(sorted(part.name for part in fields(kind)))
@@ -66,11 +67,66 @@ def route_lines(model):
         yield from (f"{verb.upper()} {path}" for verb in verbs)
 
 
-def test_the_public_api_is_as_recorded(second_model):
-    present = {*python_lines(), *command_lines(), *route_lines(second_model)}
-    recorded = set((ROOT / "tests" / "public_api.txt").read_text().splitlines())
-    assert recorded - present == set(), "These have gone or changed. Keep old calls working."
-    assert present - recorded == set(), "These are new. Record them if they are meant to be kept for good."
+def test_all_that_was_released_is_still_there(second_model):
+    assert breaks(RELEASED, [*python_lines(), *command_lines(), *route_lines(second_model)]) == []
+
+
+def edited(old, new):
+    text = "\n".join(RELEASED)
+    assert old in text
+    return text.replace(old, new, 1).splitlines()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "culprit"),
+    [
+        ("evertag.Tagger.types\n", "", "Tagger.types"),
+        ("Tagger.version", "Tagger.version(self)", "Tagger.version"),
+        ("Tagger.info(self)", "Tagger.info", "Tagger.info"),
+        ("tag(self, text, *, threshold=..., ", "tag(self, text, *, ", "threshold"),
+        ("tag(self, text, *, threshold=...", "tag(self, text, *, threshold", "threshold"),
+        ("tag(self, text, *", "tag(self, text, *, language", "language"),
+        ("tag(self, text, *", "tag(self, *, text", "Tagger.tag"),
+        ("tag(self, text, *", "tag(self, text, /, *", "text is gone"),
+        ("diff(self, new, documents)", "diff(self, documents, new)", "Tagger.diff"),
+        ("type, text=...", "type, id=..., text=...", "Entity"),
+        (", **settings", "", "**"),
+        (" head_rate", "", "head_rate"),
+        ("settings of finetune: head_epochs\n", "", "finetune"),
+        ("evertag tag --whole\n", "", "--whole"),
+        ("--seeds --seed", "--seeds", "--seed"),
+        ("evertag tag file", "evertag tag file (needed)", "file"),
+        ("evertag tag --whole", "evertag tag --whole\nevertag tag --language (needed)", "--language"),
+        ("evertag tag file", "evertag tag language\nevertag tag file", "evertag tag"),
+        ("POST /tag", "GET /tag", "POST /tag"),
+        ("spaCy factory evertag\n", "", "spaCy"),
+    ],
+)
+def test_a_change_that_breaks_a_caller_is_found(old, new, culprit):
+    (found,) = breaks(RELEASED, edited(old, new))
+    assert culprit in found
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("evertag.Tagger.types", "evertag.Tagger.types\nevertag.Tagger.pack(self, types)"),
+        ("tag(self, text, *", "tag(self, text, *, types=..."),
+        ("text, *, threshold=..., decoding=...", "text, *, decoding=..., threshold=..."),
+        ("text, *, threshold=..., decoding=...", "text, threshold=..., *, decoding=..."),
+        ("learn(self, documents,", "learn(self, documents=...,"),
+        ("**settings", "**options"),
+        ("text=..., score=...)", "text=..., score=..., source=...)"),
+        (" head_rate", " head_rate penalty"),
+        ("spaCy factory", "settings of packs: penalty\nspaCy factory"),
+        ("evertag learn data (needed)", "evertag learn data"),
+        ("evertag tag --whole", "evertag tag --whole -w\nevertag tag --types"),
+        ("evertag tag file", "evertag tag file\nevertag tag more"),
+        ("POST /tag", "evertag undo model (needed)\nPOST /redact\nPOST /tag"),
+    ],
+)
+def test_an_addition_is_allowed(old, new):
+    assert breaks(RELEASED, edited(old, new)) == []
 
 
 def test_the_docs_and_examples_import_only_what_is_public():
