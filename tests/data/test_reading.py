@@ -143,3 +143,9 @@ def test_record_size_limit(load, monkeypatch, content):
 def test_an_empty_file_is_called_empty(load):
     with pytest.raises(EvertagError, match=r"a\.jsonl: is empty"):
         load("", "a.jsonl")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("word", ["é", "20°C", "½", "“Größe”", "£5", "ação", "¿Qué?", "Þórður"])
+def test_a_file_of_one_word_is_enough_to_tell_its_encoding(load, word, encoding):
+    assert load(f"{word} B-X\n".encode(encoding)).found == [(word, "X")]

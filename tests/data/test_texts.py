@@ -1,5 +1,5 @@
 import gzip
-import io
+import os
 import tracemalloc
 
 import pytest
@@ -75,14 +75,14 @@ def test_records_before_a_bad_one_are_given(write):
 
 @pytest.mark.parametrize("line", [b"Oslo\n", b'{"text": "Oslo"}\n'])
 def test_a_pipe_is_answered_line_by_line(monkeypatch, line):
-    class Pipe(io.BytesIO):
-        def read1(self, size):
-            return self.readline()
-
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(pipe := Pipe(line * 3)))
-    assert next(documents := read_texts("-")).text == "Oslo"
-    assert pipe.tell() == len(line)
-    assert len(list(documents)) == 2
+    reader, writer = os.pipe()
+    with os.fdopen(reader) as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        with os.fdopen(writer, "wb", buffering=0) as pipe:
+            pipe.write(line)
+            assert next(documents := read_texts("-")).text == "Oslo"
+            pipe.write(line * 2)
+        assert len(list(documents)) == 2
 
 
 @pytest.mark.parametrize("line", ["{}\n", '{{"text": "{}"}}\n'])

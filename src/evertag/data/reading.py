@@ -51,17 +51,7 @@ def read(
     Raises:
         EvertagError: With the place, the fact and the remedy.
     """
-    documents, findings = read_with_findings(
-        source,
-        format=format,
-        types=types,
-        rename=rename,
-        encoding=encoding,
-        tag_names=tag_names,
-        tag_column=tag_column,
-        text_column=text_column,
-        offsets=offsets,
-    )
+    documents, findings = read_with_findings(**locals())  # Every argument is passed on under its own name.
     raise_errors(findings)
     warn_about(findings)
     return documents

@@ -1,5 +1,6 @@
 """Where bytes come from: files, folders, ZIP archives and standard input, any of them gzipped."""
 
+import gzip
 import io
 import lzma
 import os
@@ -8,15 +9,17 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from evertag.data import limits
 from evertag.errors import EvertagError
 
 _CHUNK = 1 << 16
+_GZIP = (b"\x1f\x8b", b"\x1f")  # A pipe may have delivered only the first byte.
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|copying|notice)(\..*)?|.*\.(md|conf)|dataset_(info|infos|dict)\.json|state\.json|thumbs\.db",
     re.IGNORECASE,
@@ -25,10 +28,10 @@ _NOT_DATA = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """One file. `name` is for messages, and `stored` gives its bytes as they lie."""
+    """One file. `name` is for messages, and `open` gives a stream of its bytes as they lie."""
 
     name: str
-    stored: Callable[[], Iterable[bytes]]
+    open: Callable[[], Any]
 
     @property
     def suffix(self) -> str:
@@ -43,13 +46,13 @@ class Source:
     def chunks(self) -> Iterator[bytes]:
         """The content as it arrives, unpacked if it is gzip."""
         try:
-            chunks = iter(self.stored())
-            head = next(chunks, b"")
-            if head == b"\x1f":
-                head += next(chunks, b"")
-            if head:
-                yield from (_gunzip if head.startswith(b"\x1f\x8b") else iter)(chain([head], chunks))
-        except (zlib.error, EOFError) as error:
+            with self.open() as stored:
+                stream = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] in _GZIP else stored
+                # read1 returns what has arrived, so a pipe is answered line by line.
+                while chunk := stream.read1(_CHUNK):
+                    # The encoding is told from one chunk, which therefore must not end inside a character.
+                    yield chunk if chunk[-1:].isascii() else chunk + stream.readline(_CHUNK)
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise EvertagError(f"{self.name}: the gzip data is damaged ({error}). Copy or pack it again.") from None
         except OSError as error:
             raise EvertagError(f"{self.name}: cannot be read ({error.strerror or error}). Check the path.") from None
@@ -64,21 +67,6 @@ def gather(chunks: Iterable[bytes], name: str) -> bytes:
         buffer.write(chunk)
         limits.check_unpacked_size(buffer.tell(), name)
     return buffer.getvalue()
-
-
-def _gunzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    inflater = zlib.decompressobj(wbits=31)
-    for chunk in chunks:
-        while chunk := chunk.lstrip(b"\0") if inflater.eof else chunk:
-            if inflater.eof:  # Gzip files can be joined end to end.
-                inflater = zlib.decompressobj(wbits=31)
-            if data := inflater.decompress(chunk, _CHUNK):
-                yield data
-            chunk = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-    if data := inflater.flush():
-        yield data
-    if not inflater.eof:
-        raise EOFError("it ends too early")
 
 
 def as_list(source: object) -> list[object]:
@@ -96,29 +84,23 @@ def as_path(source: object) -> Path:
 
 
 def is_folder(path: Path) -> bool:
-    try:
-        return str(path) != "-" and path.is_dir()
-    except OSError:
-        return False  # Opening it gives the reason.
+    return str(path) != "-" and os.path.isdir(path)  # noqa: PTH112  Unlike Path.is_dir, it never raises.
 
 
 def file_source(path: Path) -> Source:
     if str(path) == "-":
         return Source("standard input", _standard_input)
-    return Source(str(path), partial(_file_chunks, path))
+    return Source(str(path), partial(path.open, "rb"))
 
 
-def _standard_input() -> Iterator[bytes]:
-    stream = getattr(sys.stdin, "buffer", None)
-    if stream is None:
-        return iter([sys.stdin.read().encode()])
-    # read1 returns what has arrived, so a pipe is answered line by line.
-    return iter(partial(getattr(stream, "read1", stream.read), _CHUNK), b"")
+def in_memory(name: str, content: bytes) -> Source:
+    return Source(name, lambda: io.BufferedReader(io.BytesIO(content)))
 
 
-def _file_chunks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as stream:
-        yield from iter(partial(stream.read1, _CHUNK), b"")
+def _standard_input() -> Any:
+    """A notebook or a test may have replaced it with a stream that cannot be peeked at."""
+    stream = getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode())
+    return nullcontext(stream) if hasattr(stream, "peek") else in_memory("", stream.read()).open()
 
 
 def folder_sources(folder: Path) -> list[Source]:
@@ -147,13 +129,8 @@ def archive_sources(data: bytes, name: str) -> list[Source]:
                     f"{name}: holds more than the limit of {limits.MAX_ARCHIVE_MEMBERS:,} files. Unpack it first."
                 )
             limits.check_unpacked_size(sum(member.file_size for member in members), name)
-            sources = []
-            for member in members:
-                if not member.filename.endswith("/") and _is_data(PurePosixPath(member.filename).parts):
-                    with archive.open(member) as stream:
-                        content = gather(iter(partial(stream.read, _CHUNK), b""), name)
-                    sources.append(Source(f"{name}/{member.filename}", partial(list, [content])))
-            return sources
+            wanted = [m for m in members if not m.filename.endswith("/") and _is_data(PurePosixPath(m.filename).parts)]
+            return [in_memory(f"{name}/{m.filename}", archive.open(m).read(m.file_size)) for m in wanted]
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError) as error:
         raise EvertagError(f"{name}: cannot be unpacked ({error}). Download it again, or unpack it first.") from None
 

@@ -1,6 +1,5 @@
 """Text to be tagged: plain lines, JSONL, or the texts of an annotation file."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +7,7 @@ from itertools import chain
 from typing import Any, TypeAlias
 
 from evertag.data import limits, sources
-from evertag.data.decoding import decode, split_lines
+from evertag.data.characters import decode, split_lines
 from evertag.data.documents import Document
 from evertag.data.findings import Findings, warn_about
 from evertag.data.readers import fields
@@ -139,14 +138,14 @@ def _is_annotated(start: str, suffix: str) -> bool:
         return any(len(line.split()) > 1 and not line.startswith("#") for line in lines) or not lines
     if looks_like_conll(lines):
         return True
-    mark = find_delimiter(start, Context(), expected=False)
+    mark = find_delimiter(start, Context())
     return mark is not None and 4 * sum("O" in re.split(r"""[\s,;|"']""", line) for line in lines) > len(lines) > 2
 
 
 def _json_stream(start: str, pieces: Iterable[str], name: str, findings: Findings) -> Iterator[Record]:
     """JSONL a line at a time. An array, or JSON laid out over several lines, is read whole."""
     first = start.lstrip().partition("\n")[0].partition("\r")[0].strip()
-    if first.startswith("{") and (_parses(first) or first == start.strip()):
+    if first.startswith("{") and (first.endswith("}") or first == start.strip()):
         lines = enumerate(split_lines(pieces, name), 1)
         for n, line in lines:
             records = list(json_records(line, name, findings, first_line=n))
@@ -154,14 +153,6 @@ def _json_stream(start: str, pieces: Iterable[str], name: str, findings: Finding
     else:
         text = sources.gather((piece.encode() for piece in pieces), name).decode()
         yield from unwrapped(list(json_records(text, name, findings)))
-
-
-def _parses(line: str) -> bool:
-    try:
-        json.loads(line)
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 def _from_records(records: Iterable[Record], context: Context) -> Iterator[Document]:

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from evertag.data.decoding import lines_of
+from evertag.data.characters import lines_of
 from evertag.data.findings import count, quote
 from evertag.data.readers.drafts import Context, Draft, Mark
 from evertag.errors import EvertagError

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from itertools import chain, islice
 
-from evertag.data.decoding import lines_of
+from evertag.data.characters import lines_of
 from evertag.data.findings import count, quote
 from evertag.data.readers import columns
 from evertag.data.readers.columns import Layout, Row

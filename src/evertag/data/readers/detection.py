@@ -1,6 +1,6 @@
 """Tell a file's format from its content, and hand it to the reader."""
 
-from evertag.data.decoding import decode
+from evertag.data.characters import decode
 from evertag.data.readers.arrow import ARROW_MARKS, PARQUET_MARK, read_arrow
 from evertag.data.readers.conll import read_conll
 from evertag.data.readers.docbin import is_docbin, read_docbin
@@ -54,7 +54,7 @@ def read_file(data: bytes, name: str, suffix: str, context: Context) -> list[Dra
     text = as_text(data, name, context)
     if asked in _JSON_FORMATS or (asked is None and _is_json(text, suffix)):
         return read_json_records(json_records(text, name, context.findings), name, context)
-    if asked != "conll" and (mark := find_delimiter(text, context, expected=asked == "csv" or suffix == ".csv")):
+    if asked != "conll" and (mark := find_delimiter(text, context)):
         return read_table(text, name, mark, context)
     return read_conll(text, name, context)
 

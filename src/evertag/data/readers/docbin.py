@@ -42,29 +42,18 @@ def read_docbin(data: bytes, name: str, context: Context) -> list[Draft]:
 
 
 def load_docs(data: bytes, name: str) -> list[Any]:
-    try:
-        inflater, rest, n_bytes = zlib.decompressobj(), data, 0
-        while rest and not inflater.eof:
-            n_bytes += len(inflater.decompress(rest, 1 << 24))
-            limits.check_unpacked_size(n_bytes, name)
-            rest = inflater.unconsumed_tail
-        if not inflater.eof and not (inflater.flush() and inflater.eof):
-            raise zlib.error("it ends too early")
-    except zlib.error as error:
-        raise _damaged(name, error) from None
     tokens = require("spacy.tokens", extra="spacy", purpose=f"Reading {name}")
     vocab = require("spacy.vocab", extra="spacy", purpose=f"Reading {name}")
     try:
-        docs = list(tokens.DocBin().from_bytes(data).get_docs(vocab.Vocab()))
+        n_bytes = len(zlib.decompressobj().decompress(data, limits.MAX_UNPACKED_BYTES + 1))
+        limits.check_unpacked_size(n_bytes, name)
+        return list(tokens.DocBin().from_bytes(data).get_docs(vocab.Vocab()))
+    except EvertagError:
+        raise
     except Exception as error:  # spaCy raises whatever its parts do.
-        raise _damaged(name, error) from None
-    return docs
-
-
-def _damaged(name: str, error: Exception) -> EvertagError:
-    return EvertagError(
-        f"{name}: is not a valid .spacy file ({quote(str(error))}). Write it again with DocBin.to_disk."
-    )
+        raise EvertagError(
+            f"{name}: is not a valid .spacy file ({quote(str(error))}). Write it again with DocBin.to_disk."
+        ) from None
 
 
 def _span_group(docs: Sequence[Any], name: str, context: Context) -> str | None:

@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import io
 import json
 import re
 import warnings
@@ -10,7 +11,7 @@ from itertools import chain, islice
 from typing import Any
 
 from evertag.data import limits
-from evertag.data.decoding import lines_of
+from evertag.data.characters import lines_of
 from evertag.data.findings import count, quote
 from evertag.data.readers import columns
 from evertag.data.readers.columns import Layout, Row
@@ -22,31 +23,23 @@ from evertag.data.readers.tag_lists import is_number, is_tag_like
 from evertag.errors import EvertagError
 
 _DELIMITERS = "\t,;|"
+_SNIFFED_LINES = 100
 # An item of a list as Python or NumPy prints it. NumPy leaves the commas out.
 _LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,]+""")
 _QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"((?:[^"]|"")*+)"(?![^\t\r\n])')
 
 
-def find_delimiter(text: str, context: Context, *, expected: bool) -> str | None:
+def find_delimiter(text: str, context: Context) -> str | None:
     """The delimiter, if this is a table. Tabs with no header are left to the CoNLL reader."""
-    lines = [line for line in re.split(r"[\r\n]+", text[:65536]) if line.strip()][:300]
-    split = {mark: [[cell.strip(' "') for cell in line.split(mark)] for line in lines] for mark in _DELIMITERS}
-    for mark, rows in split.items():
-        if _header_row(list(enumerate(rows)), context) is not None:
+    lines = [line for line in re.split(r"[\r\n]+", text[:65536]) if line.strip()][:_SNIFFED_LINES]
+    for mark in _DELIMITERS:
+        rows = [(n, [cell.strip(' "') for cell in line.split(mark)]) for n, line in enumerate(lines)]
+        if _header_row(rows, context) is not None:
             return mark
-    tagged = {mark: sum(len(row) > 1 and any(map(_is_whole_tag, row)) for row in rows) for mark, rows in split.items()}
-    best = max(tagged, key=lambda mark: tagged[mark])
-    spaced = sum(len(cells := line.split()) > 1 and any(map(_is_whole_tag, cells[1:])) for line in lines)
-    if best != "\t" and tagged[best] >= max(spaced, 1):
-        return best
-    if expected and not spaced:
-        best = max(_DELIMITERS, key=lambda mark: sum(mark in line for line in lines))
-        return None if best == "\t" else best
-    return None
+    import clevercsv  # Only here, since it is slow to import.
 
-
-def _is_whole_tag(cell: str) -> bool:
-    return is_tag_like(cell) and not re.search(r"[\s,;|]", cell)
+    dialect = clevercsv.Sniffer().sniff("\n".join(line[:200] for line in lines), delimiters=[*_DELIMITERS, " "])
+    return dialect.delimiter if dialect and dialect.delimiter in (",", ";", "|") else None
 
 
 def _header_row(rows: Sequence[Row], context: Context) -> int | None:
@@ -109,7 +102,7 @@ def _tab_rows(text: str, name: str) -> Iterator[Row]:
 def _csv_rows(text: str, name: str, delimiter: str) -> Iterator[Row]:
     # The limit is the csv module's only one, and global. Its default would refuse a long document in one cell.
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARACTERS))
-    lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\r?\n|\r|\n)|[^\r\n]+", text))
+    lines = io.StringIO(text.replace("\r\r\n", "\r\n"), newline="")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
