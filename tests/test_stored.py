@@ -29,8 +29,8 @@ def recorded(name, decoding):
     return {(i, *span): score for i, entities in enumerate(tagged) for *span, score in entities}
 
 
-def lowest_f1(tagger, types):
-    return min(score.f1 for score in tagger.evaluate(tiny.corpus(types, seed=9)).types.values())
+def lowest_f1(tagger, types, *, cued=False):
+    return min(score.f1 for score in tagger.evaluate(tiny.corpus(types, seed=9, cued=cued)).types.values())
 
 
 @pytest.mark.parametrize("name", BACKENDS)
@@ -68,11 +68,14 @@ def test_saving_and_exporting_it_again_lose_nothing(tmp_path):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_it_can_be_taught_again(method, tmp_path):
-    evertag.load(ADOPTED / "model").learn(tiny.corpus(["SPORT"], seed=3), method=method).save(tmp_path / "next")
+    evertag.load(ADOPTED / "model").learn(tiny.corpus(["SPORT"], seed=3, cued=True), method=method).save(
+        tmp_path / "next"
+    )
     taught = evertag.load(tmp_path / "next")
     assert list(taught.types) == [*EXPECTED["types"], "SPORT"] and taught.steps[:-1] == EXPECTED["steps"]
     as_in_the_corpus = taught.rename_types({"PLACE": "CITY", "MEDICINE": "DRUG"})
-    assert lowest_f1(as_in_the_corpus, as_in_the_corpus.types) > 80
+    assert lowest_f1(as_in_the_corpus, ["CITY", "PERSON", "DRUG", "FOOD"]) > 80
+    assert lowest_f1(taught, ["SPORT"], cued=True) > 85
 
 
 @pytest.mark.parametrize("name", ["export", "export-int8"])
@@ -88,6 +91,7 @@ def test_a_model_taught_from_a_bare_encoder_still_opens_tags_and_learns(method, 
     for record in expected["predictions"]:
         wanted = [{**entity, "score": pytest.approx(entity["score"], abs=ROUNDING)} for entity in record["entities"]]
         assert [entity.to_dict() for entity in tagger.tag(record["text"])] == wanted
-    tagger.learn(tiny.corpus(["FOOD"]), method=method).save(tmp_path / "next")
+    tagger.learn(tiny.corpus(["FOOD"], cued=True), method=method).save(tmp_path / "next")
     taught = evertag.load(tmp_path / "next")
-    assert taught.steps[:-1] == tagger.steps and lowest_f1(taught, taught.types) > 80
+    assert taught.steps[:-1] == tagger.steps and lowest_f1(taught, tagger.types) > 80
+    assert lowest_f1(taught, ["FOOD"], cued=True) > 85

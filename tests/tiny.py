@@ -22,16 +22,24 @@ QUICK = {"epochs": 4, "head_rate": 0.03}
 """Settings that learn these words in a third of the default's updates."""
 
 
-def corpus(marked, *, present=None, n=96, seed=0):
-    """Sentences that mention the types `present` (by default all), annotated for those in `marked` only."""
+def corpus(marked, *, present=None, n=96, seed=0, cued=False):
+    """Sentences that mention the types `present` (by default all), annotated for those in `marked` only.
+
+    The encoders' embeddings give away each name's type, so a head alone learns these. With `cued`, a name is an
+    entity only after "took", and each sentence also has one after "liked". The tiny encoders pass on next to nothing
+    of a word's neighbours, so a head scores 70 or less on those, and span scorers, which see neighbours, 90 or more.
+    """
     rng, documents = random.Random(seed), []
     filler = [word for word in FILLER if word != "saw"]
     for _ in range(n):
         words, spans = rng.choices(filler, k=rng.randint(0, 2)), []
         for name in [rng.choice(list(marked)), *rng.choices(list(present or NAMES), k=2)][:: rng.choice((1, -1))]:
             mention = rng.choice(NAMES[name]).split()
+            words += ["took"] * cued
             spans.append((len(words), len(words) + len(mention), name))
             words += mention + rng.choices(filler, k=rng.randint(0 if len(spans) == 3 else 1, 3))
+        if cued:
+            words += ["liked", *rng.choice(NAMES[rng.choice(list(marked))]).split(), rng.choice(filler)]
         text, at = join_words(words)
         found = [(at[first][0], at[stop - 1][1], name) for first, stop, name in spans if name in marked]
         entities = tuple(Entity(start, end, name, text[start:end]) for start, end, name in found)

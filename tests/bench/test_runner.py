@@ -45,7 +45,7 @@ def trainer(monkeypatch):
 @pytest.fixture(scope="module")
 def finished(bench, tmp_path_factory):
     out = tmp_path_factory.mktemp("finished")
-    return out, bench(out, "finetune,pof,default,joint", settings=ENOUGH)
+    return out, bench(out, "finetune,pof,span-rescoring,joint", settings=ENOUGH)
 
 
 def figures(run):
@@ -53,8 +53,8 @@ def figures(run):
 
 
 def test_methods_fall_between_the_bounds(finished):
-    finetune, pof, default, joint = finished[1]["runs"]
-    last = [run["decodings"]["boundary"]["last_macro_f1"] for run in (finetune, pof, default, joint)]
+    finetune, pof, rescoring, joint = finished[1]["runs"]
+    last = [run["decodings"]["boundary"]["last_macro_f1"] for run in (finetune, pof, rescoring, joint)]
     assert last[0] + 20 < min(last[1:3]) and last[3] > 90
     assert finetune["steps"][-1]["forgetting"] > 40
     assert [run["decoding"] for run in finished[1]["runs"]] == ["argmax", "argmax", "spans", "boundary"]
@@ -91,7 +91,8 @@ def test_step_one_is_trained_once_for_each_seed_and_head(bench, trainer, tmp_pat
 
 
 @pytest.mark.parametrize(
-    "method", ["pof", "lucir", "default[train_layers=all]", "learn-and-review[generator_width=8,generator_epochs=1]"]
+    "method",
+    ["pof", "lucir", "span-rescoring[train_layers=all]", "learn-and-review[generator_width=8,generator_epochs=1]"],
 )
 def test_a_killed_run_continues_to_the_same_figures(bench, tmp_path, method):
     def die_after_step_two(line):
@@ -162,7 +163,7 @@ def test_two_benches_cannot_share_a_folder(bench, finished):
 def test_the_paper_profile_runs_end_to_end(bench, trainer, tmp_path):
     assert [find_profile("paper", per_step=n).settings.epochs for n in (1, 2, 6)] == [10, 20, 10]
     protocol = Protocol(first=3, per_step=3, max_train=64)
-    (run,) = bench(tmp_path, "default", profile="paper", settings={}, protocol=protocol)["runs"]
+    (run,) = bench(tmp_path, "span-rescoring", profile="paper", settings={}, protocol=protocol)["runs"]
     first, second = trainer.calls
     assert (first["settings"].early_rate, second["settings"].early_rate) == (2e-3, None)
     assert {entity.type for document in second["dev"] for entity in document.entities} == set(second["new_types"])

@@ -15,22 +15,27 @@ from shell import run, write
 import evertag
 from evertag.cli import console
 
+RESCORING = ("--method", "span-rescoring")
+
 
 @pytest.fixture
 def drugs(tmp_path):
     return write(tmp_path / "drugs.jsonl", tiny.corpus(["DRUG"], n=200))
 
 
-def test_learn_in_place_then_info_and_evaluate(first_model, drugs, tmp_path):
+def test_learn_in_place_then_info_and_evaluate(first_model, tmp_path):
+    drugs = write(tmp_path / "drugs.jsonl", tiny.corpus(["DRUG"], n=200, cued=True))
     model = shutil.copytree(first_model, tmp_path / "model")
-    learned = run("learn", drugs, "--from", model, "--out", model, "--overwrite", "--set", "replay_weight=0.5")
+    learned = run(
+        "learn", drugs, "--from", model, "--out", model, "--overwrite", *RESCORING, "--set", "replay_weight=0.5"
+    )
     assert learned.code == 0 and "Training" in learned.err
     assert "held-out sentences (20 sentences)" in learned.out and "Agreement is not accuracy" in learned.out
     info = json.loads(run("info", model, "--json").out)
     assert info["types"] == ["CITY", "PERSON", "DRUG"] and info["steps"][1]["method_settings"]["replay_weight"] == 0.5
     assert info["steps"][1]["fingerprint"] in run("info", model).out
     scores = json.loads(run("evaluate", model, drugs, "--json").out)
-    assert list(scores["types"]) == ["DRUG"] and scores["macro_f1"] > 80
+    assert list(scores["types"]) == ["DRUG"] and scores["macro_f1"] > 90
     assert "micro average" in run("evaluate", model, drugs).out
     assert sorted(path.name for path in tmp_path.iterdir()) == ["drugs.jsonl", "model"]
     assert not re.search(r"\d{9}", run("info", model).out.replace(info["version"], "").split("Settings")[-1])
@@ -39,7 +44,7 @@ def test_learn_in_place_then_info_and_evaluate(first_model, drugs, tmp_path):
 def test_a_report_with_nothing_to_judge_by_says_so(first_model, tmp_path):
     data = write(tmp_path / "few.jsonl", tiny.corpus(["DRUG"], n=30))
     (tmp_path / "empty.txt").touch()
-    options = ["--epochs", 1, "--unlabelled", tmp_path / "empty.txt"]
+    options = [*RESCORING, "--epochs", 1, "--unlabelled", tmp_path / "empty.txt"]
     result = run("learn", data, "--from", first_model, "--out", tmp_path / "model", *options)
     assert "fewer than 100 sentences" in result.out and "unverified: CITY, PERSON" in result.out
     assert result.code == 0 and "empty.txt: there is no text" in result.err
@@ -49,7 +54,9 @@ def test_a_type_with_no_example_in_dev_is_not_given_a_score(first_model, tmp_pat
     data = write(tmp_path / "data.jsonl", tiny.corpus(["DRUG", "FOOD"], n=30))
     dev = tiny.corpus(["DRUG", "FOOD", "TOOL"], present=["CITY"], n=20, seed=1)
     dev = write(tmp_path / "dev.jsonl", [d for d in dev if all(e.type != "FOOD" for e in d.entities)])
-    result = run("learn", data, "--dev", dev, "--from", first_model, "--out", tmp_path / "model", "--epochs", 1)
+    result = run(
+        "learn", data, "--dev", dev, "--from", first_model, "--out", tmp_path / "model", *RESCORING, "--epochs", 1
+    )
     assert re.search(r"FOOD +- +- +- +0", result.out) and "no example in this text: FOOD" in result.out
     assert "so they are not scored: TOOL" in result.err
     assert "FOOD not scored" in (tmp_path / "model" / "README.md").read_text()
@@ -58,7 +65,9 @@ def test_a_type_with_no_example_in_dev_is_not_given_a_score(first_model, tmp_pat
 def test_a_rank_with_no_other_processes_still_saves(first_model, tmp_path, monkeypatch):
     monkeypatch.setenv("RANK", "3")
     data = write(tmp_path / "few.jsonl", tiny.corpus(["DRUG"], n=8))
-    assert "Saved" in run("learn", data, "--from", first_model, "--out", tmp_path / "model", "--epochs", 1).out
+    assert (
+        "Saved" in run("learn", data, "--from", first_model, "--out", tmp_path / "model", *RESCORING, "--epochs", 1).out
+    )
     monkeypatch.setenv("WORLD_SIZE", "4")
     assert "cannot share standard input" in run("learn", "-", "--from", first_model, "--out", tmp_path / "other").err
 
@@ -112,7 +121,7 @@ def test_unnamed_labels_can_be_named_and_taught(foreign_model, tmp_path):
     (start / "config.json").write_text(json.dumps(config))
     assert "--labels" in run("tag", start, "--text", "in Oslo").err
     data, names = write(tmp_path / "few.jsonl", tiny.corpus(["DRUG"], n=8)), ["--labels", "O,B-LOC,I-LOC,B-PER,I-PER"]
-    assert run("learn", data, "--from", start, *names, "--out", tmp_path / "model", "--epochs", 1).code == 0
+    assert run("learn", data, "--from", start, *names, "--out", tmp_path / "model", *RESCORING, "--epochs", 1).code == 0
     assert json.loads(run("tag", tmp_path / "model", "--text", "in Oslo").out)["entities"][0]["type"] == "LOC"
 
 
@@ -124,7 +133,7 @@ def test_a_disk_that_fills_during_training_leaves_the_model(first_model, drugs, 
     monkeypatch.setenv("EVERTAG_CHECKPOINT_SECONDS", "0")
     monkeypatch.setattr("evertag.training.checkpoint.save_file", fill)
     model = shutil.copytree(first_model, tmp_path / "model")
-    result = run("learn", drugs, "--from", model, "--out", model, "--overwrite")
+    result = run("learn", drugs, "--from", model, "--out", model, "--overwrite", *RESCORING)
     assert result.code == 2 and "No space left" in result.err and not list(tmp_path.glob(".*"))
     assert evertag.load(model).version == evertag.load(first_model).version
 

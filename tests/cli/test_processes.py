@@ -23,7 +23,8 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POS
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
 def test_an_interrupted_learn_ends_with_the_weights_of_an_unbroken_one(sent, first_model, tmp_path):
     model, data = shutil.copytree(first_model, tmp_path / "model"), write(tmp_path / "d.jsonl", tiny.corpus(["DRUG"]))
-    learn = ["learn", data, "--from", model, "--epochs", 6, "--device", "cpu", "--overwrite", "--out"]
+    flags = ["--method", "span-rescoring", "--epochs", 6, "--device", "cpu"]
+    learn = ["learn", data, "--from", model, *flags, "--overwrite", "--out"]
     assert run(*learn, tmp_path / "unbroken").code == 0
     process = start(*learn, model, log=tmp_path / "log", env={"EVERTAG_CHECKPOINT_SECONDS": "0"})
     while process.is_alive() and not list(tmp_path.glob(".model.evertag/*.safetensors")):
@@ -82,12 +83,21 @@ def test_a_process_killed_at_each_stage_of_a_save(first_model, second_model, tmp
 @pytest.mark.parametrize("old_mentions", [0, 50])
 def test_two_processes_over_gloo_match_one(foreign_model, tmp_path, old_mentions):
     # Adopted and with the head alone training, so that both runs take every statistic from the same weights.
-    data = write(tmp_path / "d.jsonl", tiny.corpus(["DRUG"], n=201))
+    data = write(tmp_path / "d.jsonl", tiny.corpus(["DRUG"], n=201, cued=True))
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     launch = f"--start-method fork --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
-    flags = ["--train-layers", 0, "--device", "cpu", "--set", f"old_mentions={old_mentions}"]
+    flags = [
+        "--method",
+        "span-rescoring",
+        "--train-layers",
+        0,
+        "--device",
+        "cpu",
+        "--set",
+        f"old_mentions={old_mentions}",
+    ]
     learn = ["learn", data, "--from", foreign_model, *flags, "--out"]
     assert run(*learn, tmp_path / "one").code == 0
     process = start(
@@ -107,7 +117,7 @@ def test_two_processes_over_gloo_match_one(foreign_model, tmp_path, old_mentions
         for name, array in arrays(getattr(one._model.memory, group)).items():
             np.testing.assert_allclose(theirs[name], array, rtol=1e-3, atol=1e-3)
     assert not torch.equal(one._model.network.head.weight, two._model.network.head.weight)  # the batches differed
-    test = tiny.corpus(["CITY", "PERSON", "DRUG"], seed=9)
+    test = tiny.corpus(["CITY", "PERSON"], seed=9) + tiny.corpus(["DRUG"], seed=9, cued=True)
     assert two.evaluate(test).macro_f1 == pytest.approx(one.evaluate(test).macro_f1, abs=5)
     assert two.evaluate(test).types["DRUG"].f1 > 90
 

@@ -1,4 +1,4 @@
-"""The default method's loss against values worked out by hand."""
+"""Span rescoring's loss against values worked out by hand."""
 
 from math import log
 

@@ -18,7 +18,7 @@ def entities(tagger):
 @pytest.mark.parametrize("family", [*tiny.FAMILIES, "electra"])
 def test_an_export_tags_like_its_model(family, tmp_path):
     tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(
-        tiny.corpus(["CITY", "DRUG"], n=48), **tiny.QUICK
+        tiny.corpus(["CITY", "DRUG"], n=48), method="span-rescoring", **tiny.QUICK
     )
     tagger.export(tmp_path / "out")
     exported = evertag.load(tmp_path / "out")

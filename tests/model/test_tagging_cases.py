@@ -19,7 +19,9 @@ def found(entities):
 @pytest.fixture(scope="module", params=tiny.FAMILIES)
 def tagger(request, tmp_path_factory):
     folder = tiny.encoder(tmp_path_factory.mktemp("encoder"), request.param)
-    return evertag.load(folder).learn(tiny.corpus(["CITY", "PERSON"], n=48), train_layers="all", **tiny.QUICK)
+    return evertag.load(folder).learn(
+        tiny.corpus(["CITY", "PERSON"], n=48), method="span-rescoring", train_layers="all", **tiny.QUICK
+    )
 
 
 def test_nothing_past_the_encoders_limit_is_lost(tagger):
@@ -74,13 +76,13 @@ def test_b_on_every_piece_gives_one_entity_a_word(first_model):
 
 def test_entities_inside_unspaced_text(bare_encoder):
     document = Document("我从北京到上海", (Entity(2, 4, "CITY"), Entity(5, 7, "CITY")))
-    tagger = evertag.load(bare_encoder).learn([document] * 8, epochs=40, head_rate=0.03)
+    tagger = evertag.load(bare_encoder).learn([document] * 8, method="span-rescoring", epochs=40, head_rate=0.03)
     assert found(tagger.tag(document.text)) == [(2, 4, "CITY"), (5, 7, "CITY")]
 
 
 def test_training_sees_past_the_encoders_limit(bare_encoder):
     document = Document("so " * 100 + "Oslo", (Entity(300, 304, "CITY"),))
-    tagger = evertag.load(bare_encoder).learn([document] * 8, epochs=15, head_rate=0.03)
+    tagger = evertag.load(bare_encoder).learn([document] * 8, method="span-rescoring", epochs=15, head_rate=0.03)
     assert found(tagger.tag(document.text)) == [(300, 304, "CITY")]
 
 

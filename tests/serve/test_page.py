@@ -106,7 +106,7 @@ def test_tag_mark_after_an_emoji_download_and_check(visit, client, tmp_path):
     marks = [[(e.start, e.end, e.text) for e in document.entities] for document in evertag.read(path)]
     assert marks == [[(12, 22, "folic acid")], [], [(8, 13, "mango")]]
     assert [(e["start"], e["end"]) for r in records for e in r["entities"]] == [(12, 22), (8, 13)]
-    assert client.model.tagger.learn(evertag.read(path), epochs=1).types[-1] == "VITAMIN"
+    assert client.model.tagger.learn(evertag.read(path), method="span-rescoring", epochs=1).types[-1] == "VITAMIN"
 
 
 def test_by_keyboard_alone(visit, client, tmp_path):
@@ -145,7 +145,9 @@ def test_markup_stays_text_and_a_key_is_asked_for(visit, serve, second_model, sa
 
 
 def test_a_narrow_touch_screen_shows_reports_and_marks_by_tapping(visit, serve, first_model, tmp_path):
-    tagger = evertag.load(first_model).learn(tiny.corpus(["DRUG"], seed=1), dev=tiny.corpus(["DRUG"], seed=2), epochs=2)
+    tagger = evertag.load(first_model).learn(
+        tiny.corpus(["DRUG"], seed=1), method="span-rescoring", dev=tiny.corpus(["DRUG"], seed=2), epochs=2
+    )
     tagger.save(tmp_path / "model")
     phone = {"viewport": {"width": 340, "height": 700}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
     page = visit(serve(tmp_path / "model"), **phone)

@@ -22,6 +22,8 @@ def test_every_method_learns_on_cuda(method, first_model):
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_a_model_trained_whole_on_cuda_opens_on_the_cpu(precision, first_model, tmp_path):
-    new = evertag.load(first_model).learn(tiny.corpus(["DRUG"]), train_layers="all", precision=precision)
+    new = evertag.load(first_model).learn(
+        tiny.corpus(["DRUG"]), method="span-rescoring", train_layers="all", precision=precision
+    )
     new.save(tmp_path / "model")
     assert evertag.load(tmp_path / "model", device="cpu").evaluate(TEST).macro_f1 > 60

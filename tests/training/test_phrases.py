@@ -37,12 +37,14 @@ def test_they_protect_a_type_that_the_text_never_mentions(foreign_model):
     old = evertag.load(foreign_model)
     with pytest.warns(evertag.EvertagWarning, match="weakly protected"):
         without = old.learn(DATA, method=SpanRescoring(old_mentions=0), **tiny.QUICK)
-    new = old.learn(DATA, **tiny.QUICK)
+    new = old.learn(DATA, method="span-rescoring", **tiny.QUICK)
     assert without.steps[-1]["made_up_phrases"] == 0 < new.steps[-1]["made_up_phrases"]
-    assert new.evaluate(tiny.corpus(["CITY", "PERSON"], seed=9)).macro_f1 > 85
+    test = tiny.corpus(["CITY", "PERSON"], seed=9)
+    assert new.evaluate(test).macro_f1 > 95
+    assert new.evaluate(test, decoding="boundary").macro_f1 > without.evaluate(test, decoding="boundary").macro_f1 + 10
 
 
 @pytest.mark.filterwarnings("ignore:.*weakly protected")
 def test_neither_taught_types_nor_the_published_methods_get_phrases(first_model, foreign_model):
-    for folder, method in ((first_model, "default"), (foreign_model, "pof")):
+    for folder, method in ((first_model, "span-rescoring"), (foreign_model, "pof")):
         assert evertag.load(folder).learn(DATA, method=method, epochs=1).steps[-1]["made_up_phrases"] == 0

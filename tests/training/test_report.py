@@ -32,14 +32,18 @@ def test_a_small_file_says_that_it_is_not_scored(second_model):
 
 
 def test_the_note_gives_the_true_reason(first_model):
-    report = evertag.load(first_model).learn(tiny.corpus(["DRUG"], n=1) * 100, epochs=1).steps[-1]["report"]
+    report = (
+        evertag.load(first_model)
+        .learn(tiny.corpus(["DRUG"], n=1) * 100, method="span-rescoring", epochs=1)
+        .steps[-1]["report"]
+    )
     assert report["note"].startswith("No sentence was held out")
 
 
 def test_the_report_on_dev_matches_evaluate_and_diff(first_model):
     old, dev = evertag.load(first_model), tiny.corpus(["DRUG"], present=["CITY"], n=40, seed=7)
     data = tiny.corpus(["DRUG"], present=["PERSON"], n=120)
-    new = old.learn(data, dev=dev, **tiny.QUICK)
+    new = old.learn(data, method="span-rescoring", dev=dev, **tiny.QUICK)
     step = new.steps[-1]
     assert step["sentences"] == 120 and step["report"]["judged_on"] == "dev"
     assert step["report"]["scores"]["macro_f1"] == pytest.approx(new.evaluate(dev).macro_f1, abs=0.01)
@@ -49,9 +53,9 @@ def test_the_report_on_dev_matches_evaluate_and_diff(first_model):
 
 def test_the_gate_stops_forgetting_and_what_it_cannot_verify(first_model):
     old, data = evertag.load(first_model), tiny.corpus(["DRUG"], n=300)
-    assert old.learn(data, max_drop=15, **tiny.QUICK).steps[-1]["report"]["sentences"] == 30
+    assert old.learn(data, method="span-rescoring", max_drop=15, **tiny.QUICK).steps[-1]["report"]["sentences"] == 30
     with pytest.raises(evertag.ForgettingError, match="more than the 15% allowed") as raised:
         old.learn(data, method="finetune", max_drop=15, **tiny.QUICK)
     assert raised.value.tagger.types[-1] == "DRUG"
     with pytest.raises(evertag.ForgettingError, match="the drop is unknown"):
-        old.learn(data, dev=tiny.corpus(["DRUG"], n=1, seed=5), max_drop=15, epochs=1)
+        old.learn(data, method="span-rescoring", dev=tiny.corpus(["DRUG"], n=1, seed=5), max_drop=15, epochs=1)

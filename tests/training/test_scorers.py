@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import tiny
@@ -65,8 +63,8 @@ def test_a_large_text_is_sampled_without_losing_a_rare_type(bare_encoder, monkey
 
 def test_a_scorer_changes_only_when_its_type_is_annotated(first_model):
     old = evertag.load(first_model)
-    drugs = old.learn(tiny.corpus(["DRUG"]), epochs=1)
-    cities = drugs.learn(tiny.corpus(["CITY"], n=8, seed=2), epochs=1)
+    drugs = old.learn(tiny.corpus(["DRUG"]), method="span-rescoring", epochs=1)
+    cities = drugs.learn(tiny.corpus(["CITY"], n=8, seed=2), method="span-rescoring", epochs=1)
     first, second, third = (tagger._model.memory.scorers for tagger in (old, drugs, cities))
     assert second.known.all() and np.array_equal(second.weight[:2], first.weight)
     assert np.array_equal(third.weight[1:], second.weight[1:])
@@ -75,12 +73,13 @@ def test_a_scorer_changes_only_when_its_type_is_annotated(first_model):
 
 @pytest.mark.filterwarnings("ignore:.*weakly protected")
 def test_a_few_examples_of_an_adopted_type_give_it_no_scorer(foreign_model):
-    tagger = evertag.load(foreign_model).learn(tiny.corpus(["CITY", "DRUG"], n=16), epochs=1)
+    tagger = evertag.load(foreign_model).learn(tiny.corpus(["CITY", "DRUG"], n=16), method="span-rescoring", epochs=1)
     assert tagger._model.memory.scorers.known.tolist() == [False, False, True]
 
 
-def test_five_examples_are_enough_to_find_a_type(first_model):
-    data = [d for d in tiny.corpus(["DRUG"], present=["CITY", "PERSON"], n=60) if d.entities[0].text == "zinc"][:5]
-    data = [replace(d, types=("DRUG",)) for d in data]
-    tagger = evertag.load(first_model).learn(data, head_rate=0.03)
-    assert [(e.text, e.type) for e in tagger.tag("we took zinc in Oslo")] == [("zinc", "DRUG"), ("Oslo", "CITY")]
+def test_five_examples_are_enough_to_find_a_type_and_to_doubt_it_elsewhere(first_model):
+    data = tiny.corpus(["DRUG"], present=["CITY", "PERSON"], n=5, cued=True)
+    tagger = evertag.load(first_model).learn(data, method="span-rescoring", head_rate=0.03)
+    found = tagger.tag("we took zinc in Oslo")
+    assert [(e.text, e.type) for e in found] == [("zinc", "DRUG"), ("Oslo", "CITY")]
+    assert [e.text for e in tagger.tag("we liked zinc in Oslo", threshold=found[0].score - 0.1)] == ["Oslo"]
