@@ -2,6 +2,8 @@
 
 import importlib
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -25,4 +27,18 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
         raise EvertagError(
             f"{purpose} needs the package {module.split('.')[0]}, which cannot be imported ({error}). "
             f'In your evertag checkout, run: pip install ".[{extra}]"'
+        ) from error
+
+
+@contextmanager
+def explaining_memory() -> Iterator[None]:
+    """PyTorch reports a failed allocation as a RuntimeError, with different words on each device."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not any(s in str(error) for s in ("out of memory", "allocate memory")):
+            raise
+        raise EvertagError(
+            "The machine or its GPU ran out of memory; no saved model was touched. "
+            "Lower --batch-size, --train-layers or --cache-mb, or pass --device cpu."
         ) from error

@@ -10,7 +10,7 @@ from typing import Any
 from evertag.data.documents import Document
 from evertag.data.reading import read
 from evertag.errors import EvertagError, require
-from evertag.model.manifest import short_digest
+from evertag.storage.manifest import short_digest
 
 FEW_NERD_NAME = "few-nerd"
 _FEW_NERD_REPOSITORY, _FEW_NERD_FOLDER, _FEW_NERD_COLUMN = "DFKI-SLT/few-nerd", "supervised", "fine_ner_tags"

@@ -1,16 +1,17 @@
 """What `--methods` names: a method, with any settings of its own in brackets."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from evertag.bench.joint import Joint
-from evertag.bench.profiles import SETTING_NAMES, Profile, override
+from evertag.bench.profiles import Profile
 from evertag.errors import EvertagError
+from evertag.finetuning.learner import FineTuning
+from evertag.learning.learners import Learner, find_learner
 from evertag.methods.base import Method
-from evertag.methods.registry import BUILT_IN, find_method
-from evertag.training.settings import Settings
+from evertag.methods.registry import BUILT_IN
 
 
 @dataclass(frozen=True)
@@ -18,19 +19,18 @@ class Entrant:
     """One row of the tables. `decoding` is the one its headline figures use."""
 
     label: str
-    method: Method
-    settings: Settings
+    learner: FineTuning
     decoding: str
 
-    def settings_at(self, step: int, seed: int) -> Settings:
-        settings = replace(self.settings, seed=seed)
-        return replace(settings, early_rate=None, early_epochs=0) if step else settings
+    def learner_at(self, step: int, seed: int) -> Learner:
+        settings = replace(self.learner.settings, seed=seed)
+        return replace(self.learner, settings=replace(settings, early_rate=None, early_epochs=0) if step else settings)
 
     def describe(self) -> dict[str, Any]:
         return {
-            "method_name": self.method.name,
-            "method_settings": asdict(self.method),
-            "settings": {name: getattr(self.settings, name) for name in SETTING_NAMES},
+            "method_name": self.learner.method.name,
+            "method_settings": asdict(self.learner.method),
+            "settings": {name: value for name, value in asdict(self.learner.settings).items() if name != "seed"},
             "decoding": self.decoding,
         }
 
@@ -50,8 +50,11 @@ def assignments(parts: Iterable[str], place: str) -> dict[str, str]:
     return values
 
 
-def find_entrants(methods: str | Sequence[str | Method], profile: Profile) -> list[Entrant]:
-    entrants = [_entrant(one, profile) for one in (split_list(methods) if isinstance(methods, str) else methods)]
+def find_entrants(methods: str | Sequence[str | Method], profile: Profile, common: Mapping[str, Any]) -> list[Entrant]:
+    """`common` are settings for them all."""
+    entrants = [
+        _entrant(one, profile, common) for one in (split_list(methods) if isinstance(methods, str) else methods)
+    ]
     if not entrants:
         raise EvertagError("--methods names no method. Give at least one, as in --methods pof,extendner.")
     labels = [entrant.label for entrant in entrants]
@@ -60,22 +63,23 @@ def find_entrants(methods: str | Sequence[str | Method], profile: Profile) -> li
     return entrants
 
 
-def _entrant(given: str | Method, profile: Profile) -> Entrant:
+def _entrant(given: str | Method, profile: Profile, common: Mapping[str, Any]) -> Entrant:
     if isinstance(given, Method):
         changed = [part.name for part in fields(given) if getattr(given, part.name) != part.default]
-        name, method, settings = given.name, given, profile.settings
-        changes = {key: str(getattr(given, key)) for key in changed}
+        name, shown, changes = given.name, {key: str(getattr(given, key)) for key in changed}, common
+    elif match := re.fullmatch(r"([^\[\]]+)(?:\[([^\[\]]*)\])?", given):
+        name, shown = match[1].strip(), assignments(split_list(match[2] or ""), given)
+        given, changes = Joint() if name == Joint.name else name, {**common, **shown}
     else:
-        if not (match := re.fullmatch(r"([^\[\]]+)(?:\[([^\[\]]*)\])?", given)):
-            raise EvertagError(f"--methods: cannot read {given!r}. Write NAME, or NAME[SETTING=VALUE,SETTING=VALUE].")
-        name, changes = match[1].strip(), assignments(split_list(match[2] or ""), given)
-        own = {key: value for key, value in changes.items() if key not in SETTING_NAMES}
-        if name == Joint.name and own:
-            raise EvertagError(f"{given}: joint has only the training settings, which are: {', '.join(SETTING_NAMES)}.")
-        method = Joint() if name == Joint.name else find_method(name, own)
-        settings = override(profile.settings, {key: value for key, value in changes.items() if key not in own})
-        name = method.name if ":" in name else name  # a path has no place in the results
+        raise EvertagError(f"--methods: cannot read {given!r}. Write NAME, or NAME[SETTING=VALUE,SETTING=VALUE].")
+    if "seed" in changes:
+        raise EvertagError(f"{name}: the seed is no setting here. Give seeds with --seeds.")
+    learner = find_learner(given, changes, profile.settings)
+    method = learner.method
+    if learner.settings.train_layers is None:
+        raise EvertagError(f"{name}: the setting train_layers cannot be null. Give a number of layers, or all.")
     if type(method) is not {**BUILT_IN, Joint.name: Joint}.get(method.name, type(method)):
         raise EvertagError(f"{type(method).__name__} has the name of the built-in {method.name}. Give it its own.")
-    suffix = ",".join(f"{key}={value}" for key, value in sorted(changes.items()))
-    return Entrant(f"{name}[{suffix}]" if suffix else name, method, settings, profile.decoding or method.decoding)
+    name = method.name if ":" in name else name  # a path has no place in the results
+    suffix = ",".join(f"{key}={value}" for key, value in sorted(shown.items()))
+    return Entrant(f"{name}[{suffix}]" if suffix else name, learner, profile.decoding or method.decoding)

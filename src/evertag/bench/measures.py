@@ -7,8 +7,8 @@ from typing import Any
 from evertag.bench.protocol import Task
 from evertag.data.documents import Document
 from evertag.methods.base import Method
-from evertag.model.memory import Memory, arrays
 from evertag.scoring import judge, score
+from evertag.storage.memory import Memory, arrays
 
 DECODINGS = ("argmax", "boundary", "prototypes", "spans")
 _HEADLINE = ("macro_f1", "micro_f1", "old_f1", "new_f1", "forgetting")

@@ -4,7 +4,6 @@ import os
 import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -17,18 +16,18 @@ from evertag.bench.corpus import load_corpus
 from evertag.bench.entrants import Entrant, find_entrants
 from evertag.bench.measures import DECODINGS, Record, confusion, summarise
 from evertag.bench.outputs import can_plot, write_outputs
-from evertag.bench.profiles import Profile, find_profile, override
+from evertag.bench.profiles import Profile, find_profile
 from evertag.bench.protocol import Protocol, make_task
 from evertag.bench.results import Results, is_complete, open_results, write_file, write_results
 from evertag.bench.samples import EXAMPLES, add_examples
 from evertag.bench.trial import Trial
+from evertag.encoder.cache import uses_bf16
 from evertag.errors import EvertagError
 from evertag.methods.base import Method
-from evertag.model.cache import uses_bf16
-from evertag.model.hub import locate
-from evertag.model.manifest import short_digest
-from evertag.model.model import Model, open_model
-from evertag.training.progress import Progress, silent
+from evertag.progress import Progress, silent
+from evertag.storage.hub import locate
+from evertag.storage.manifest import short_digest
+from evertag.storage.model import Model, open_model
 
 _IGNORED = f"# Working files, and the two that hold corpus sentences.\n/state/\n/cache/\n/{EXAMPLES}\n/report.html\n"
 
@@ -56,13 +55,14 @@ def run_bench(
     Args:
         corpus: A folder with train, dev and test files, or "few-nerd".
         methods: As for `--methods`, such as `"pof,default[replay_weight=0],joint"`, or a list of names and methods.
-        encoder, settings, decoding: These override the profile's. `settings` are fields of `Settings`.
+        encoder, settings, decoding: These override the profile's. `settings` are as for `--set`.
         cache: The folder of the trunk's cache, by default inside `out`.
         plots: Whether to draw them. The tables and the report are written either way.
         log: Is told of each finished step.
     """
-    folder, chosen = Path(out), _profile(profile, protocol, encoder, settings or {}, decoding)
-    entrants = find_entrants(methods, chosen)
+    folder, found = Path(out), find_profile(profile, per_step=protocol.per_step)
+    chosen = Profile(str(encoder or found.encoder), found.settings, decoding or found.decoding)
+    entrants = find_entrants(methods, chosen, settings or {})
     data = load_corpus(corpus, tag_column=tag_column)
     task = make_task(data, protocol)
     _check(entrants, seeds, has_dev=bool(task.dev), place=data.name)
@@ -123,30 +123,19 @@ def _finish(trial: Trial, results: Results, out: Path) -> None:
     )
 
 
-def _profile(
-    name: str,
-    protocol: Protocol,
-    encoder: str | os.PathLike[str] | None,
-    settings: Mapping[str, Any],
-    decoding: str | None,
-) -> Profile:
-    profile = find_profile(name, per_step=protocol.per_step)
-    return Profile(str(encoder or profile.encoder), override(profile.settings, settings), decoding or profile.decoding)
-
-
 def _check(entrants: Sequence[Entrant], seeds: Sequence[int], *, has_dev: bool, place: str) -> None:
     """Refuse now what would otherwise fail hours in."""
     if not seeds:
         raise EvertagError("--seeds names no seed. Give at least one, as in --seeds 0,1,2.")
     for entrant in entrants:
         for seed in seeds:
-            replace(entrant.settings, seed=seed)
+            entrant.learner_at(0, seed)
         if entrant.decoding not in DECODINGS:
             raise EvertagError(
                 f"{entrant.label}: bench does not score the decoding {entrant.decoding!r}. "
                 f"Give --decoding one of: {', '.join(DECODINGS)}."
             )
-        if entrant.settings.keep_best and not has_dev:
+        if entrant.learner.settings.keep_best and not has_dev:
             raise EvertagError(
                 f"{place}: there is no dev file, and {entrant.label} keeps the epoch that is best on dev. "
                 "Add one, or pass --set keep_best=false."
@@ -187,6 +176,6 @@ def _environment(trial: Trial) -> Record:
         if device.type == "cuda"
         else f"{device.type} {platform.machine()}",
         "threads": torch.get_num_threads(),
-        "precision": "bf16" if uses_bf16(trial.entrant.settings.precision, device) else "fp32",
+        "precision": "bf16" if uses_bf16(trial.entrant.learner.settings.precision, device) else "fp32",
         **{name: version(name) for name in ("evertag", "torch", "transformers")},
     }

@@ -8,7 +8,7 @@ from typing import Any
 from evertag.bench.protocol import Task
 from evertag.bench.results import Results, write_file
 from evertag.data.documents import Document
-from evertag.model.manifest import short_digest
+from evertag.storage.manifest import short_digest
 
 EXAMPLES = "examples.json"
 _N_SENTENCES, _MAX_LENGTH = 8, 200

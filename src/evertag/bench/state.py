@@ -12,9 +12,9 @@ from safetensors.torch import load_file, save_file
 
 from evertag.bench.measures import Record
 from evertag.errors import EvertagError, warn
-from evertag.model.manifest import MANIFEST, MEMORY, Manifest
-from evertag.model.memory import Memory
-from evertag.model.model import Model
+from evertag.storage.manifest import MANIFEST, MEMORY, Manifest
+from evertag.storage.memory import Memory
+from evertag.storage.model import Model
 
 _WEIGHTS, _STEPS = "top.safetensors", "steps.json"
 

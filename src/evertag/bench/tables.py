@@ -7,8 +7,8 @@ from typing import Any
 from evertag.bench.measures import DECODINGS, mean
 from evertag.bench.results import Results
 from evertag.bench.summary import Group, Spread, conditions, groups, spread, title
-from evertag.model.decoding import ON_THE_TRUNK
 from evertag.render import templates
+from evertag.tagging.decoding import ON_THE_TRUNK
 
 Cell = str | Spread | None
 # The escaping libraries leave out "|", which LaTeX prints as a dash.

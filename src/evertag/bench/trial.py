@@ -13,17 +13,14 @@ from evertag.bench.measures import DECODINGS, Record, kept_bytes, score_step
 from evertag.bench.protocol import Task
 from evertag.bench.state import State
 from evertag.data.documents import Document
+from evertag.data.lesson import Lesson, annotated_sentences
 from evertag.methods.base import Method
-from evertag.model.cache import Trunk
-from evertag.model.manifest import short_digest
-from evertag.model.model import Model
-from evertag.training.progress import Progress
-from evertag.training.step import learn_step
+from evertag.progress import Progress, Workspace
+from evertag.storage.manifest import short_digest
+from evertag.storage.model import Model
 
 Predictions = dict[str, list[Document]]
 """The scored sentences as tagged under each decoding."""
-
-_REVIEW = "learn-and-review"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +43,7 @@ class Trial:
 
     def run(self) -> tuple[list[Record], Predictions]:
         """Each step's record, and the last model's predictions. It continues from the last step that was saved."""
-        if isinstance(self.entrant.method, Joint):
+        if isinstance(self.entrant.learner.method, Joint):
             return self._joint()
         if resumed := self.state.load(self.base):
             self.log(f"{self._title}: continuing after step {len(resumed[1])}")
@@ -61,7 +58,7 @@ class Trial:
 
     def _first_step(self) -> tuple[Model, list[Record]]:
         """It is plain cross-entropy under every method, so methods share it unless they remember something of it."""
-        method = self.entrant.method
+        method = self.entrant.learner.method
         remembers = type(method).remember is not Method.remember
         state = self._state("first", *([method.name, self.entrant.describe()["method_settings"]] if remembers else []))
         if saved := state.load(self.base):
@@ -89,24 +86,12 @@ class Trial:
     def _learn(
         self, model: Model, documents: Sequence[Document], types: Sequence[str], step: int, state: State
     ) -> tuple[Model, Record, Predictions]:
-        method, settings = self.entrant.method, self.entrant.settings_at(step, self.seed)
-        learn: Callable[..., tuple[Model, Trunk]] = learn_step
-        if method.name == _REVIEW:
-            from evertag.bench.review import review_step
-
-            learn = review_step
+        learner = self.entrant.learner_at(step, self.seed)
+        dev = self.task.validation(types) if learner.settings.keep_best else ()
+        workspace = Workspace(cache=self.cache, checkpoints=state.checkpoints, progress=self.progress)
         started = time.monotonic()
-        model, trunk = learn(
-            model,
-            documents,
-            method,
-            settings,
-            dev=self.task.validation(types) if settings.keep_best else (),
-            new_types=types,
-            cache_folder=self.cache,
-            checkpoint_folder=state.checkpoints,
-            progress=self.progress,
-        )
+        lesson = Lesson(sentences=annotated_sentences(documents), new_types=types, dev=dev)
+        model, trunk = learner.learn(model, lesson, workspace)
         trained = time.monotonic()
         predicted: Predictions = {decoding: [] for decoding in DECODINGS}
         advance = self.progress("Scoring", len(self.task.scored))
@@ -119,15 +104,18 @@ class Trial:
             "seconds": round(trained - started, 1),
             "scoring_seconds": round(time.monotonic() - trained, 1),
             "epochs": history["settings"]["epochs"],
-            **kept_bytes(model.memory, method),
+            **kept_bytes(model.memory, self.entrant.learner.method),
             "loss": history["loss"],
         }
         return model, facts, predicted
 
     def _state(self, kind: str, *deciding: Any) -> State:
-        settings, cosine = self.entrant.describe()["settings"] | {"cache_mb": None}, self.entrant.method.cosine_head
+        settings, cosine = (
+            self.entrant.describe()["settings"] | {"cache_mb": None},
+            self.entrant.learner.method.cosine_head,
+        )
         digest = short_digest([self.key, json.dumps([settings, cosine, deciding], sort_keys=True, default=repr)])
-        return State(self.states / f"{kind}-seed{self.seed}-{digest}", self.entrant.settings.top, cosine)
+        return State(self.states / f"{kind}-seed{self.seed}-{digest}", self.entrant.learner.settings.top, cosine)
 
     @property
     def _title(self) -> str:

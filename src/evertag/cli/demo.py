@@ -11,7 +11,7 @@ from evertag.cli import console, options
 from evertag.cli.console import note, progress_bars, say
 from evertag.cli.options import option
 from evertag.cli.reports import show_report
-from evertag.model import store
+from evertag.storage import store
 
 _CORPUS = Path(evertag.__file__).parent / "demo"
 _SHOWN = 6
@@ -31,7 +31,7 @@ def demo(
         with progress_bars() as progress:
             new = old.learn(train, dev=test, progress=progress)
         if destination:
-            new._save_to(destination)
+            new.save(destination)
 
     # Chosen by the annotations and the old model alone, so the new model's mistakes are shown too.
     pairs = [(gold, was) for gold, was in zip(test, old.tag_documents(test), strict=True) if gold.entities]

@@ -18,9 +18,10 @@ from evertag.data.checks import read_checked
 from evertag.data.documents import Document
 from evertag.data.texts import read_texts
 from evertag.errors import EvertagError, warn
-from evertag.model import store
+from evertag.finetuning.settings import Settings
+from evertag.learning.options import TRAINING_SETTINGS, configured
+from evertag.storage import store
 from evertag.tagger import ForgettingError, Tagger
-from evertag.training.settings import Settings
 
 _TRAINING = "Training"
 
@@ -45,8 +46,9 @@ def learn(
     ] = None,
     overwrite: options.Overwrite = False,
     method: Annotated[str, option("--method", "NAME", "default, pof, finetune and others.", _TRAINING)] = "default",
-    method_settings: Annotated[
-        list[str] | None, option("--set", "NAME=VALUE", "A setting of the method. Repeatable.", _TRAINING)
+    changes: Annotated[
+        list[str] | None,
+        option("--set", "NAME=VALUE", "Any setting. Repeatable.", _TRAINING),
     ] = None,
     train_layers: Annotated[
         str | None, option("--train-layers", "N|all", "Top layers to train. Default: a third, at most 4.", _TRAINING)
@@ -70,16 +72,9 @@ def learn(
 
     Example: evertag learn drugs.jsonl --from dslim/bert-base-NER --out models/with-drugs
     """
-    settings: dict[str, Any] = {
-        "train_layers": int(train_layers) if train_layers and train_layers.isdecimal() else train_layers,
-        "epochs": epochs,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-        "seed": seed,
-        "precision": precision,
-        "cache_mb": cache_mb,
-    }
-    Settings(**settings)  # everything that can fail quickly does so before the model loads
+    flags = {name: value for name, value in locals().items() if name in TRAINING_SETTINGS and value is not None}
+    settings = flags | options.pairs(changes, "replay_weight=0.5")
+    configured(Settings(), settings)  # everything that can fail quickly does so before the model loads
     if is_one_of_several() and "-" in (*data, dev, *(unlabelled or ())):
         raise EvertagError("Several processes cannot share standard input. Give the data as a file.")
     documents, dev_documents, findings = read_checked(data, dev=dev, **how)
@@ -87,10 +82,10 @@ def learn(
     texts = [document for path in unlabelled or () for document in _texts(path, how["encoding"])]
 
     with _destination(out, overwrite) as destination:
-        from evertag.methods.registry import find_method
-        from evertag.training.ranks import Ranks
+        from evertag.finetuning.ranks import Ranks
+        from evertag.learning.learners import find_learner
 
-        chosen = find_method(method, options.pairs(method_settings, "replay_weight=0.5"))
+        chosen = find_learner(method, settings, Settings()).method
         if (own := Ranks.detect(device).device) and own.startswith(device or ""):
             device = own  # of several processes, "cuda" means each one's own GPU
         old = options.open_tagger(start, labels, trust, device=device)
@@ -116,7 +111,7 @@ def learn(
                 raise typer.Exit(1) from error
             return
         if destination:
-            new._save_to(destination)
+            new.save(destination)
             _conclude(new, out)
 
 

@@ -9,8 +9,8 @@ from evertag.cli import options
 from evertag.cli.console import out as console
 from evertag.cli.console import plain, print_json, say
 from evertag.cli.options import option
-from evertag.model import store
-from evertag.model.card import describe_step
+from evertag.storage import store
+from evertag.storage.history import describe_step
 
 
 def info(
@@ -49,7 +49,7 @@ def rename(
     changes = options.pairs(names, "PER=PERSON")
     with store.reserve(out, overwrite=overwrite) as destination:
         tagger = options.open_tagger(model, labels, trust, device="cpu").rename_types(changes)
-        tagger._save_to(destination)
+        tagger.save(destination)
     say(f"Saved {out}. Its types: {', '.join(tagger.types)}.")
 
 
@@ -71,7 +71,7 @@ def remove(
         tagger = tagger.remove_types(
             n for given in types for n in ([given] if given in tagger.types else given.split(","))
         )
-        tagger._save_to(destination)
+        tagger.save(destination)
     say(f"Saved {out}. Its types: {', '.join(tagger.types)}.")
 
 

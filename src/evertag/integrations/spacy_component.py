@@ -8,9 +8,9 @@ from typing import Any
 
 from evertag.data.documents import Entity
 from evertag.errors import EvertagError, require
-from evertag.model import store
-from evertag.model.hub import locate
-from evertag.model.manifest import MANIFEST, Manifest
+from evertag.storage import store
+from evertag.storage.hub import locate
+from evertag.storage.manifest import MANIFEST, Manifest
 from evertag.tagger import Folder, Tagger, load
 
 spacy = require("spacy", extra="spacy", purpose="The spaCy component")

@@ -23,7 +23,7 @@ class LearnAndReview(ExtendNer):
     """Train an interim student by ExtendNER, then review it on the step's text and on generated old text.
 
     This class is the first phase, and leaves a generator of the step's text in the model's memory.
-    `evertag.bench.review.review_step` runs both. A generator can memorise text, so the method is for `bench` only.
+    `evertag.finetuning.review.Reviewing` runs both. A generator can memorise text, so the method is for `bench` only.
 
     This is a reconstruction from the paper's abstract; no official code is known. The review continues from the
     interim student, and marked words keep their tags. Its target joins the two models' probabilities, not their

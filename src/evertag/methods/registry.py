@@ -1,13 +1,9 @@
 """Find a method by name: built in, installed under the `evertag.methods` entry point, or given as `module:Class`."""
 
 import importlib
-import json
 import runpy
-from collections.abc import Mapping
-from dataclasses import fields
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
 
 from evertag.errors import EvertagError
 from evertag.methods.base import Method
@@ -30,29 +26,8 @@ _BASELINES = (Finetune, SelfTraining, ExtendNer, Lucir, PodNet, Cfner, Dld, Rdp,
 BUILT_IN: dict[str, type[Method]] = {kind.name: kind for kind in (DEFAULT, *_BASELINES, Pof, PofNoReplay, PofNoOfkd)}
 
 
-def find_method(name: str | Method, settings: Mapping[str, Any] | None = None) -> Method:
-    """`settings` override the method's fields. A value given as a string is read as JSON: `0.5`, `true`."""
-    if isinstance(name, Method):
-        return name
-    kind = DEFAULT if name == "default" else BUILT_IN.get(name) or _outside(name)
-    defaults, values = {part.name: part.default for part in fields(kind)}, {}
-    for key, value in (settings or {}).items():
-        if key not in defaults:
-            raise EvertagError(f"The method {kind.name} has no setting {key!r}. It has: {', '.join(defaults)}.")
-        values[key] = _convert(key, value, defaults[key])
-    return kind(**values)
-
-
-def _convert(key: str, given: Any, default: Any) -> Any:
-    if not isinstance(given, str) or isinstance(default, str):
-        return given
-    try:
-        value = json.loads(given)
-    except ValueError:
-        value = given
-    if default is None or type(value) is type(default) or (type(value), type(default)) == (int, float):
-        return value
-    raise EvertagError(f"The setting {key} cannot be {given!r}. Give a value like its default, {json.dumps(default)}.")
+def find_method(name: str) -> type[Method]:
+    return DEFAULT if name == "default" else BUILT_IN.get(name) or _outside(name)
 
 
 def _outside(name: str) -> type[Method]:

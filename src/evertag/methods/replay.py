@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from evertag.model.memory import WordStatistics
+from evertag.storage.memory import WordStatistics
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from evertag.errors import EvertagError
-from evertag.model.hub import locate
-from evertag.model.store import stamp
+from evertag.storage.hub import locate
+from evertag.storage.store import stamp
 from evertag.tagger import Folder, Tagger, load
 
 _log = logging.getLogger(__name__)
@@ -36,7 +36,6 @@ class LiveModel:
 
     def _open(self) -> Tagger:
         tagger = load(self._model, **self._opening)
-        _unmap_weights(tagger)
         tagger.tag("The first request should not be the first to try this model.")
         _log.info("Loaded model version %s.", tagger.version)  # also keeps the hashing out of the event loop
         return tagger
@@ -84,10 +83,3 @@ class LiveModel:
         finally:
             stop.set()
             thread.join()
-
-
-def _unmap_weights(tagger: Tagger) -> None:
-    """transformers leaves weights mapped from their file. Copying over that would change them, or kill the process."""
-    if tagger._model is not None:
-        for tensor in (*tagger._model.network.parameters(), *tagger._model.network.buffers()):
-            tensor.data = tensor.data.clone()

@@ -1,0 +1,1 @@
+"""From words to the encoder's states: windows, layers, caches, and the PyTorch and ONNX back ends."""

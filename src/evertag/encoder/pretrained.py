@@ -1,0 +1,108 @@
+"""Open a Hugging Face checkpoint: anyone's token classifier, or a bare encoder."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
+from transformers.utils import logging as transformers_logging
+
+from evertag.encoder.labels import check_names
+from evertag.encoder.network import Network
+from evertag.errors import EvertagError
+
+
+def choose_device(name: str | None) -> torch.device:
+    if name is None:
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise EvertagError(f"The device {name!r} cannot be used here. Choose cpu, or name no device.") from error
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Its load report calls a new head a problem; `open_checkpoint` reports what really is one."""
+    level, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(level)
+        if bars:
+            transformers_logging.enable_progress_bar()
+
+
+def open_checkpoint(
+    folder: Path, name: str, labels: Sequence[str] | None, device: str | None, trust: bool
+) -> tuple[Network, Any]:
+    """The network and its tokenizer. `name` is for messages."""
+    if not (folder / "config.json").is_file():
+        raise EvertagError(f"{name}: there is no config.json, so this is not a model. Give a checkpoint's folder.")
+    if not any(folder.glob("model*.safetensors")):
+        raise EvertagError(
+            f"{name}: there is no model.safetensors. evertag does not open pickled weights (pytorch_model.bin), "
+            "which can run code. If you trust them, load them with transformers and write them with save_pretrained."
+        )
+    target = choose_device(device)
+    try:
+        with quiet_transformers(), torch.random.fork_rng(devices=[]):
+            model, tokenizer = _read_checkpoint(folder, name, labels, trust)
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+        remedy = (
+            "It needs its own code to run: pass --trust-remote-code if you trust it."
+            if "trust_remote_code" in str(error)
+            else "Check that it is a complete checkpoint of a text encoder."
+        )
+        cause = str(error).strip().split("\n")[0]
+        raise EvertagError(f"{name}: transformers cannot open it as a tagger ({cause}). {remedy}") from error
+    # transformers leaves weights mapped from their file. Copying over that would change them, or kill the process.
+    for tensor in (*model.parameters(), *model.buffers()):
+        tensor.data = tensor.data.to(target, copy=True)
+    return Network(model), tokenizer
+
+
+def longest_input(network: Network, tokenizer: Any) -> int:
+    config = network.model.config
+    reserved = 2 if "roberta" in config.model_type or config.model_type in ("camembert", "mpnet") else 0
+    positions = getattr(config, "max_position_embeddings", 512) - reserved
+    return min(positions if positions > 0 else 512, tokenizer.model_max_length)
+
+
+def _read_checkpoint(folder: Path, name: str, labels: Sequence[str] | None, trust: bool) -> tuple[Any, Any]:
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=trust)
+    is_tagger = any("TokenClassification" in kind for kind in config.architectures or ())
+    if labels is not None and (not is_tagger or len(labels) != config.num_labels):
+        rows = config.num_labels if is_tagger else 0
+        raise EvertagError(f"{name}: its head has {rows} labels, and {len(labels)} names were given. Give one each.")
+    if labels is not None:
+        config.id2label = dict(enumerate(labels))
+    if is_tagger:
+        check_names(list(config.id2label.values()), place=name)
+    model, report = AutoModelForTokenClassification.from_pretrained(
+        folder,
+        config=config,
+        dtype=torch.float32,
+        use_safetensors=True,
+        trust_remote_code=trust,
+        output_loading_info=True,
+    )
+    missing = [key for key in report["missing_keys"] if is_tagger or key.startswith(f"{model.base_model_prefix}.")]
+    if missing := sorted(key for key in missing if ".pooler." not in key):
+        raise EvertagError(f"{name}: {len(missing)} weights are missing, such as {missing[0]}. Fetch the model again.")
+    if not isinstance(getattr(model, "classifier", None), torch.nn.Linear):
+        raise EvertagError(f"{name}: its head is not one linear layer, so it cannot grow. Start from its bare encoder.")
+    if not is_tagger:
+        model.classifier = torch.nn.Linear(model.classifier.in_features, 1)
+        model.classifier.weight.data.zero_()
+        model.classifier.bias.data.zero_()
+        model.config.id2label = {0: "O"}
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
+    if not getattr(tokenizer, "backend_tokenizer", None) or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise EvertagError(f"{name}: it has no fast tokenizer. Add its tokenizer.json to the folder.")
+    return model, tokenizer

@@ -1,0 +1,173 @@
+"""Turn documents into sentences, and sentences into windows of pieces that fit the encoder."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, chain
+from typing import Protocol
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from evertag.data.documents import Document, Span
+from evertag.data.tags import TypedSpan
+from evertag.data.words import covering_words, split_sentences, words_of
+
+MAX_WINDOW = 256
+"""Attention costs the square of this, and taggers are trained on sentences far shorter."""
+_MAX_WORD_PIECES = 24
+_MAX_WORD_CHARACTERS = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """One input of the encoder. Windows of a sentence overlap, but each word is answered for by exactly one.
+
+    Attributes:
+        ids: Piece ids, special pieces included.
+        bounds: `(n_words + 1,)` where each word that this window answers for starts, and where the last one ends.
+    """
+
+    ids: np.ndarray
+    bounds: np.ndarray
+
+    @property
+    def n_words(self) -> int:
+        return len(self.bounds) - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """Words (as offsets into the document's text), their windows, and the annotations as ranges of those words."""
+
+    words: Sequence[Span]
+    windows: tuple[Window, ...]
+    spans: tuple[TypedSpan, ...] = ()
+
+
+class Splitter:
+    """Tokenises word by word, as if each followed a space.
+
+    A word therefore gets the same pieces in raw text as in a column file, with any family of tokenizer.
+    """
+
+    def __init__(self, tokenizer_json: str, *, max_pieces: int, unknown_id: int) -> None:
+        self._tokenizer = Tokenizer.from_str(tokenizer_json)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        probe = self._tokenizer.encode("a")
+        inner = [i for i, special in enumerate(probe.special_tokens_mask) if not special]
+        self._prefix, self._suffix = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
+        self._tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
+        self._room = min(max_pieces, MAX_WINDOW) - len(self._prefix) - len(self._suffix)
+        self._pieces = lru_cache(maxsize=50_000)(self._tokenise)
+        self.max_pieces, self.unknown_id = max_pieces, unknown_id
+
+    def _tokenise(self, word: str) -> tuple[int, ...]:
+        # Lone surrogates are legal in Python and JSON, but the tokenizer refuses them.
+        word = word[:_MAX_WORD_CHARACTERS].encode(errors="replace").decode()
+        encoding = self._tokenizer.encode(" " + word, add_special_tokens=False)
+        ids = encoding.ids
+        if len(ids) > 1 and encoding.tokens[0] in ("▁", "Ġ"):
+            ids = ids[1:]  # the word's tag sits on its first piece, which should not be a bare space
+        return tuple(ids[: min(_MAX_WORD_PIECES, self._room // 4)]) or (self.unknown_id,)
+
+    def sentences(self, document: Document) -> Iterator[Sentence]:
+        words = words_of(document)
+        return (self._sentence(document.text, words[start:end]) for start, end in split_sentences(document, words))
+
+    def annotated(self, sentence: Document) -> Sentence:
+        """A document that is one sentence already, with its entities as ranges of words."""
+        words = words_of(sentence)
+        return self._sentence(sentence.text, words, tuple(word_spans(sentence, words)))
+
+    def _sentence(self, text: str, words: Sequence[Span], spans: tuple[TypedSpan, ...] = ()) -> Sentence:
+        return Sentence(words, tuple(self._windows([self._pieces(text[a:b]) for a, b in words])), spans)
+
+    def _windows(self, pieces: list[tuple[int, ...]]) -> Iterator[Window]:
+        """Each window answers for its middle, and sees a margin of context on each side that has any."""
+        at, margin, first = [0, *accumulate(map(len, pieces))], self._room // 6, 0
+        while first < len(pieces):
+            left = bisect_left(at, at[first] - margin)
+            right = bisect_right(at, at[left] + self._room) - 1
+            stop = right if right == len(pieces) else bisect_right(at, at[right] - margin) - 1
+            stop = max(stop, first + 1)
+            ids = np.array([*self._prefix, *chain.from_iterable(pieces[left:right]), *self._suffix], dtype=np.int32)
+            yield Window(ids, np.array(at[first : stop + 1], dtype=np.int32) - (at[left] - len(self._prefix)))
+            first = stop
+
+
+def word_spans(document: Document, words: Sequence[Span]) -> list[TypedSpan]:
+    """The entities, widened to whole words. Where two share a word, the first keeps it."""
+    spans: list[TypedSpan] = []
+    for entity in sorted(document.entities, key=lambda e: e.start):
+        first, stop = covering_words(words, entity.start, entity.end)
+        first = max(first, spans[-1][1]) if spans else first
+        if first < stop:
+            spans.append((first, stop, entity.type))
+    return spans
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """A batch of windows. Matrix products run on the real pieces only; attention alone sees the padded grid.
+
+    Attributes:
+        ids, mask: `(n_windows, length)` piece ids, and 1 where a piece is real.
+        real: `(n_pieces,)` each real piece's place in the flattened grid.
+        grid: `(n_windows, length)` the inverse: each cell's row among the real pieces (0 for padding).
+        firsts, stops: `(n_words,)` the rows where each word starts and ends.
+    """
+
+    ids: np.ndarray
+    mask: np.ndarray
+    real: np.ndarray
+    grid: np.ndarray
+    firsts: np.ndarray
+    stops: np.ndarray
+
+    @classmethod
+    def of(cls, windows: Sequence[Window]) -> "Packed":
+        lengths = np.array([len(window.ids) for window in windows])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        ids, grid = np.zeros(mask.shape, np.int64), np.zeros(mask.shape, np.int64)
+        ids[mask] = np.concatenate([window.ids for window in windows])
+        grid[mask] = np.arange(lengths.sum())
+        bounds = [window.bounds.astype(np.int64) + start for window, start in zip(windows, grid[:, 0], strict=True)]
+        firsts, stops = np.concatenate([b[:-1] for b in bounds]), np.concatenate([b[1:] for b in bounds])
+        return cls(ids, mask.astype(np.int64), np.flatnonzero(mask), grid, firsts, stops)
+
+    def word_means(self, pieces: np.ndarray) -> np.ndarray:
+        """`(n_pieces, width)` to `(n_words, width)`."""
+        return range_means(pieces, self.firsts, self.stops)
+
+
+class Backend(Protocol):
+    """Runs the encoder and its head, on batches of at most `budget` pieces."""
+
+    budget: int
+
+    def run(self, windows: Sequence[Window], vectors: bool) -> tuple[Packed, np.ndarray, np.ndarray | None]:
+        """The words' logits and, with `vectors`, the `(n_pieces, width)` states of the span layer."""
+
+
+def range_means(rows: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The mean of `rows[first:stop]` for each pair. Most ranges are short, so this loops over depth, not ranges."""
+    total, lengths = rows[firsts], stops - firsts
+    for depth in range(1, int(lengths.max(initial=0))):
+        longer = np.flatnonzero(lengths > depth)
+        total[longer] += rows[firsts[longer] + depth]
+    return total / lengths[:, None].astype(rows.dtype)
+
+
+def batches_by_length(windows: Sequence[Window], *, budget: int) -> Iterator[list[int]]:
+    """Indices of `windows`, shortest first, in groups whose padded grid holds at most `budget` pieces."""
+    batch: list[int] = []
+    for i in sorted(range(len(windows)), key=lambda i: len(windows[i].ids)):
+        if batch and (len(batch) + 1) * len(windows[i].ids) > budget:
+            yield batch
+            batch = []
+        batch.append(i)
+    if batch:
+        yield batch

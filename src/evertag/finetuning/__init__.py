@@ -1,0 +1,1 @@
+"""The learner that trains the encoder's top and its head, with the loss of a `Method`."""

@@ -1,0 +1,94 @@
+"""Fine-tuning as a learner: gather the material, train a student, and record what later steps need."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from evertag.data.lesson import Lesson
+from evertag.encoder.cache import Trunk
+from evertag.encoder.network import Network
+from evertag.errors import EvertagError
+from evertag.finetuning.checkpoint import Checkpoint
+from evertag.finetuning.loop import Loop
+from evertag.finetuning.material import Material
+from evertag.finetuning.ranks import Ranks
+from evertag.finetuning.settings import Settings
+from evertag.finetuning.statistics import Recorder
+from evertag.methods.base import Method, Step
+from evertag.methods.finetune import Finetune
+from evertag.progress import Workspace
+from evertag.scoring import score
+from evertag.storage.history import lesson_entry
+from evertag.storage.manifest import short_digest
+from evertag.storage.model import Model
+from evertag.tagging.decoding import ON_THE_TRUNK
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    method: Method
+    settings: Settings
+    ranks: Ranks = field(default_factory=Ranks)
+
+    def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> tuple[Model, Trunk]:
+        material = Material(model, lesson, self.method, self.settings, self.ranks, workspace)
+        how = {"method_settings": asdict(self.method), "settings": asdict(material.settings)}
+        entry = lesson_entry(lesson, method=self.method.name, **how) | {"made_up_phrases": material.n_phrases}
+        device = model.network.device
+        with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+            torch.manual_seed(self.settings.seed)
+            top, cosine = material.settings.top, self.method.cosine_head
+            student = model.network.grown(lesson.new_types, train_layers=top, cosine=cosine)
+            manifest = replace(model.manifest, types=student.types, span_layer=material.span_layer, files={})
+            step = _step(material, student)
+            loss = self._train(material, replace(model, network=student, manifest=manifest), step, entry, workspace)
+            extra = self.method.remember(step)
+        memory = Recorder(material, student, workspace.progress).memory()
+        decoding = self.method.decoding if self.method.decoding in ON_THE_TRUNK else "boundary"
+        manifest = replace(manifest, decoding=decoding, steps=(*manifest.steps, {**entry, "loss": loss}))
+        memory = replace(memory, extra={**memory.extra, **extra})
+        return replace(model, network=student, manifest=manifest, memory=memory), material.trunk
+
+    def _train(
+        self, material: Material, student: Model, step: Step, entry: dict[str, Any], workspace: Workspace
+    ) -> dict[str, float]:
+        network, dev = student.network, material.lesson.dev
+        objective = self.method if material.teacher else Finetune()
+        loop = Loop(network, material, objective, objective.prepare(step), workspace.progress)
+        if self.settings.keep_best and dev:
+            predictor = student.predictor(material.trunk)
+            loop.judge = lambda: score(dev, predictor.tag(dev, "argmax")).micro_f1
+        elif workspace.checkpoints:
+            old, deciding = material.model.network, {key: value for key, value in entry.items() if key != "date"}
+            key = short_digest([old.fingerprint(), old.types, deciding, self.ranks.size])
+            loop.checkpoint = Checkpoint(workspace.checkpoints, key, writes=self.ranks.rank == 0)
+        loss = loop.run()
+        network.eval().requires_grad_(False)
+        with torch.no_grad():
+            objective.finish(step)
+        if not all(parameter.isfinite().all() for parameter in network.top_parameters(material.settings.top)):
+            raise EvertagError(
+                "Training left weights that are not finite, so nothing was saved. Lower --learning-rate."
+            )
+        return loss
+
+
+def _step(material: Material, student: Network) -> Step:
+    examples, teacher = material.examples, material.teacher
+
+    def outputs() -> tuple[torch.Tensor, torch.Tensor]:
+        assert teacher, "a first step has no teacher"
+        return teacher.outputs(range(len(examples.windows)))
+
+    return Step(
+        n_old=teacher.n_tags if teacher else 1,
+        n_tags=student.head.out_features,
+        tags=torch.from_numpy(examples.tags).to(student.device),
+        sentence=torch.from_numpy(examples.sentence_of(np.arange(len(examples.tags)))).to(student.device),
+        teacher=outputs,
+        memory=material.replayable(),
+        head=student.head,
+        pieces=[window.ids for window in examples.windows],
+    )

@@ -1,0 +1,60 @@
+"""Learn-and-Review as a learner: it fine-tunes twice."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from evertag.data.documents import Document
+from evertag.data.lesson import Lesson, unlabelled_sentences
+from evertag.encoder.cache import Trunk
+from evertag.errors import warn
+from evertag.finetuning.examples import Examples
+from evertag.finetuning.learner import FineTuning
+from evertag.methods.generator import count_generators, stored_generator
+from evertag.methods.learn_and_review import LearnAndReview, Review
+from evertag.progress import Workspace
+from evertag.storage.model import Model
+
+
+class Reviewing(FineTuning):
+    """A first step has nothing to review, but leaves the first generator. A review that is cut short starts again."""
+
+    method: LearnAndReview
+
+    def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> tuple[Model, Trunk]:
+        interim, trunk = super().learn(model, lesson, workspace)
+        if not model.manifest.types:
+            return interim, trunk
+        if not count_generators(model.memory.extra):
+            warn(
+                "The starting model holds no generator, so none of its text can be reviewed. "
+                "Train its first step with learn-and-review too."
+            )
+        generated = generate(model, math.ceil(self.method.sample_ratio * len(lesson.sentences)), self.settings.seed)
+        lesson = replace(lesson, new_types=(), unlabelled=[*lesson.unlabelled, *unlabelled_sentences(generated)])
+
+        # The words as the second phase is about to number them.
+        examples = Examples.of(lesson.texts[self.ranks.rank :: self.ranks.size], model.splitter, interim.manifest.types)
+        old_logits = torch.from_numpy(model.predictor(trunk).words(examples.sentences, vectors=False).logits)
+        review = Review(self.method, examples.correct_teacher(old_logits, np.arange(len(old_logits))))
+
+        # Start from the old statistics, or this step's entities would be counted twice.
+        start = replace(interim, memory=replace(model.memory, extra=interim.memory.extra))
+        second = FineTuning(review, self.settings, self.ranks)
+        final, trunk = second.learn(start, lesson, replace(workspace, checkpoints=None))
+        facts = {"generated": len(generated), "loss": final.manifest.steps[-1]["loss"]}
+        manifest = replace(final.manifest, steps=interim.manifest.steps).noting(review=facts)
+        return replace(final, manifest=manifest), trunk
+
+
+def generate(model: Model, n_sentences: int, seed: int) -> list[Document]:
+    """Unlabelled sentences, evenly from the generators of the model's steps. Empty ones are dropped."""
+    rng, n_generators, documents = torch.Generator().manual_seed(seed), count_generators(model.memory.extra), []
+    for number in range(n_generators):
+        share = len(range(number, n_sentences, n_generators))
+        for pieces in stored_generator(model.memory.extra, number).sample(share, rng):
+            if text := model.tokenizer.backend_tokenizer.decode(pieces, skip_special_tokens=True).strip():
+                documents.append(Document(text))
+    return documents

@@ -1,0 +1,54 @@
+"""The options of a step, and how a setting is given by name. No PyTorch."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from evertag.errors import EvertagError
+from evertag.finetuning.settings import Settings
+from evertag.progress import Workspace
+
+if TYPE_CHECKING:
+    from evertag.methods import Method
+
+T = TypeVar("T", Settings, "Method")
+TRAINING_SETTINGS = tuple(part.name for part in fields(Settings))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """`Tagger.learn` describes them. `settings` are fields of `Settings` or of the method, by name."""
+
+    method: "str | Method" = "default"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    holdout: float | None = None
+    max_drop: float | None = None
+    workspace: Workspace = field(default_factory=Workspace)
+
+    def __post_init__(self) -> None:
+        if self.holdout is not None and not 0 <= self.holdout < 1:
+            raise EvertagError(f"holdout is {self.holdout}. Give a share from 0 up to, but not including, 1.")
+        if self.max_drop is not None and not 0 <= self.max_drop <= 100:
+            raise EvertagError(f"max_drop is {self.max_drop}. Give a percentage from 0 to 100.")
+
+
+def configured(value: T, changes: Mapping[str, Any]) -> T:
+    """`value` with those of `changes` that name its fields. A string is read as JSON where it can be: `2e-4`."""
+    kinds = {part.name: Any if isinstance(part.type, str) else part.type for part in fields(value)}
+    own = {name: _typed(name, kinds[name], given) for name, given in changes.items() if name in kinds}
+    return replace(value, **own) if own else value
+
+
+def _typed(name: str, kind: Any, given: Any) -> Any:
+    from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+    adapter = TypeAdapter(kind, config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
+    if isinstance(given, str):
+        with suppress(ValidationError):
+            return adapter.validate_json(given, strict=True)
+    try:
+        return adapter.validate_python(given)
+    except ValidationError as error:
+        wanted = ", or ".join(fault["msg"].removeprefix("Input should be ").split(",")[0] for fault in error.errors())
+        raise EvertagError(f"The setting {name} cannot be {given!r}. Give {wanted}.") from None

@@ -1,0 +1,1 @@
+"""A model and its folder: manifest, history, memory, card and export."""

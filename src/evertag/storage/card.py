@@ -1,0 +1,32 @@
+"""The model card."""
+
+import re
+
+from evertag.storage.history import describe_step
+from evertag.storage.manifest import Manifest
+
+
+def _text(value: str) -> str:
+    """Markdown that shows `value` as it is."""
+    markup = r"[\\`*\[\]<>|&~#$\x00-\x1f\x7f]|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is no markup
+    return re.sub(markup, lambda match: f"&#{ord(match[0])};", " ".join(value.split()))
+
+
+def model_card(manifest: Manifest) -> str:
+    lines = [
+        "---\npipeline_tag: token-classification\ntags: [evertag, named-entity-recognition]\n---\n",
+        "# Named-entity tagger\n",
+        f"Made with evertag from {_text(manifest.base)}, whose licence applies, as do those of the training data.\n",
+        f"Types, in the order learned: {_text(', '.join(manifest.types))}.\n",
+        '```python\nimport evertag\n\nevertag.load("path/to/this/folder").tag("Some text.")\n```\n',
+    ]
+    if manifest.backend == "torch":
+        lines.append(
+            '`transformers.pipeline("token-classification", model=..., aggregation_strategy="first")` loads it too, '
+            "and is less accurate: it decodes word by word and does not use `memory.safetensors`.\n"
+        )
+    for number, step in enumerate(manifest.steps, 1):
+        lines.append(f"## Step {number}\n")
+        lines += [f"- **{_text(name)}:** {_text(value)}" for name, value in describe_step(step).items()]
+        lines.append("")
+    return "\n".join(lines)

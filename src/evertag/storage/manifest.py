@@ -1,0 +1,87 @@
+"""`evertag.json`: the format version, what tagging needs to know, the history, and the files' checksums."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from evertag.errors import EvertagError
+
+FORMAT_VERSION = 1
+MANIFEST = "evertag.json"
+MEMORY = "memory.safetensors"
+ONNX_GRAPH, DECODER = "model.onnx", "decoder.safetensors"
+_RESTORE = "Restore the folder from a copy, or copy it again if the transfer was cut short."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """Each field is described in docs/model-format.md."""
+
+    base: str
+    types: tuple[str, ...]
+    adopted: tuple[str, ...]
+    decoding: str
+    span_layer: int | None
+    max_pieces: int
+    unknown_id: int
+    backend: str = "torch"
+    steps: tuple[dict[str, Any], ...] = ()
+    card: tuple[str, ...] = ()
+    files: Mapping[str, str] = field(default_factory=dict)
+
+    def require_types(self) -> None:
+        if not self.types:
+            raise EvertagError(f"{self.base} is a bare encoder and knows no types. Teach it some with learn.")
+
+    def noting(self, **facts: Any) -> "Manifest":
+        """With more facts in its last step."""
+        return replace(self, steps=(*self.steps[:-1], {**self.steps[-1], **facts}))
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / MANIFEST
+        try:
+            record = json.loads(path.read_bytes())
+            version = record.pop("format_version")
+            if version > FORMAT_VERSION:
+                raise EvertagError(
+                    f"{path}: the model has format version {version}, and this evertag reads up to {FORMAT_VERSION}. "
+                    "Upgrade evertag."
+                )
+            values: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in record.items()}
+            manifest = cls(**values)
+            if any(Path(name).name != name for name in (*manifest.files, *manifest.card[:1])):
+                raise ValueError("it lists a file outside its folder")
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise EvertagError(f"{path}: the file is damaged ({error}). {_RESTORE}") from error
+        return manifest
+
+    def verify(self, folder: Path) -> None:
+        if not self.files:
+            raise EvertagError(f"{folder / MANIFEST}: the file is damaged (it lists no checksums). {_RESTORE}")
+        for name, expected in self.files.items():
+            if not (folder / name).is_file():
+                raise EvertagError(f"{folder / name}: this file of the model is missing. {_RESTORE}")
+            if checksum(folder / name) != expected:
+                raise EvertagError(
+                    f"{folder / name}: the checksum is not the one in {MANIFEST}, so the file was cut short, edited "
+                    f"or swapped. {_RESTORE}"
+                )
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def short_digest(parts: Iterable[object]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(ascii(part).encode() + b"\n")
+    return digest.hexdigest()[:16]

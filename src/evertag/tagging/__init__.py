@@ -1,0 +1,1 @@
+"""From documents to entities, on any back end. No PyTorch."""
