@@ -19,6 +19,11 @@ def warn(message: str) -> None:
     warnings.warn(message, EvertagWarning, stacklevel=2)
 
 
+def cause_of(error: Exception) -> str:
+    """The first line of another library's message."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0]
+
+
 def require(module: str, *, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or name the command that installs it."""
     try:

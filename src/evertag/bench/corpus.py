@@ -10,6 +10,7 @@ from typing import Any
 from evertag.data.documents import Document
 from evertag.data.reading import read
 from evertag.errors import EvertagError, require
+from evertag.storage.hub import download
 from evertag.storage.manifest import short_digest
 
 FEW_NERD_NAME = "few-nerd"
@@ -41,7 +42,7 @@ def load_corpus(source: str | os.PathLike[str], *, tag_column: str | None = None
     folder = Path(source).expanduser()
     name = folder.resolve().name
     if source == FEW_NERD_NAME and not folder.is_dir():
-        folder = _download_few_nerd()
+        folder = download(_FEW_NERD_REPOSITORY, repo_type="dataset", allow_patterns=[f"{_FEW_NERD_FOLDER}/*.parquet"])
     if not folder.is_dir():
         raise EvertagError(
             f"{folder}: there is no such folder. Give one with train, dev and test files, or {FEW_NERD_NAME}."
@@ -76,17 +77,3 @@ def _fine_column(path: Path) -> str | None:
         return _FEW_NERD_COLUMN if _FEW_NERD_COLUMN in parquet.read_schema(path).names else None
     except (OSError, ValueError):
         return None  # the reader says what is wrong with the file
-
-
-def _download_few_nerd() -> Path:
-    from huggingface_hub import snapshot_download
-
-    try:
-        wanted = [f"{_FEW_NERD_FOLDER}/*.parquet"]
-        return Path(snapshot_download(_FEW_NERD_REPOSITORY, repo_type="dataset", allow_patterns=wanted))
-    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
-        raise EvertagError(
-            f"{_FEW_NERD_REPOSITORY}: it could not be fetched from the Hugging Face hub ({cause}). Check the "
-            "network, or download Few-NERD's supervised split elsewhere and give its folder."
-        ) from error

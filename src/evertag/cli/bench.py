@@ -43,8 +43,7 @@ def bench(
     train_layers: Annotated[str | None, _option("A number of top layers, or all.", _TRAINING)] = None,
     epochs: Annotated[int | None, _option("Epochs a step.", _TRAINING)] = None,
     changes: Annotated[
-        list[str] | None,
-        _option("Any setting, for all. Repeatable.", _TRAINING, "--set", metavar="NAME=VALUE"),
+        list[str] | None, _option("Any setting. Repeatable.", _TRAINING, "--set", metavar="NAME=VALUE")
     ] = None,
     decoding: Annotated[str | None, _option("Headline: argmax, boundary, prototypes or spans.", _TRAINING)] = None,
     cache: Annotated[Path | None, _option("The trunk's cache; by default OUT/cache.", _TRAINING)] = None,

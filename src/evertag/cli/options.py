@@ -33,11 +33,14 @@ Labels = Annotated[
 Trust = Annotated[bool, option("--trust-remote-code", None, "Let the checkpoint's own Python code run.", _OPENING)]
 
 
-def open_tagger(
-    model: str, labels: str | None, trust: bool, *, backend: str | None = None, device: str | None = None
-) -> evertag.Tagger:
+def opening(labels: str | None, trust: bool, backend: str | None = None, device: str | None = None) -> dict[str, Any]:
+    """The keyword arguments of `evertag.load`."""
     names = None if labels is None else [name.strip() for name in labels.split(",")]
-    return evertag.load(model, backend=backend, device=device, labels=names, trust_remote_code=trust)
+    return {"backend": backend, "device": device, "labels": names, "trust_remote_code": trust}
+
+
+def open_tagger(model: str, labels: str | None, trust: bool, **where: str | None) -> evertag.Tagger:
+    return evertag.load(model, **opening(labels, trust, **where))
 
 
 def pairs(values: Sequence[str] | None, example: str) -> dict[str, str]:

@@ -37,15 +37,5 @@ def serve(
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
     limits = Limits(body_bytes=max_body_bytes, queue=max_queue)
-    names = None if labels is None else [name.strip() for name in labels.split(",")]
     with suppress(KeyboardInterrupt):  # the ordinary way to stop a server
-        run(
-            model,
-            host=host,
-            port=port,
-            limits=limits,
-            backend=backend,
-            device=device,
-            labels=names,
-            trust_remote_code=trust,
-        )
+        run(model, host=host, port=port, limits=limits, **options.opening(labels, trust, backend, device))

@@ -13,7 +13,7 @@ from evertag.encoder.layers import Inputs
 from evertag.encoder.network import Network
 from evertag.encoder.pretrained import quiet_transformers
 from evertag.encoder.windows import Packed, Window
-from evertag.errors import EvertagError, require
+from evertag.errors import EvertagError, cause_of, require
 
 _GRID = {0: "windows", 1: "length"}
 _INPUTS = {"ids": _GRID, "mask": _GRID, "real": {0: "pieces"}, "grid": _GRID, "firsts": {0: "words"}}
@@ -60,5 +60,5 @@ def _trace(network: Network, tap: int, path: Path) -> None:
                 dynamo=False,
             )
     except RuntimeError as error:
-        cause = str(error).strip().split("\n")[0]
+        cause = cause_of(error)
         raise EvertagError(f"This model cannot be converted to ONNX ({cause}). Use --backend torch.") from error

@@ -12,7 +12,7 @@ from transformers.utils import logging as transformers_logging
 
 from evertag.encoder.labels import check_names
 from evertag.encoder.network import Network
-from evertag.errors import EvertagError
+from evertag.errors import EvertagError, cause_of
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -59,8 +59,7 @@ def open_checkpoint(
             if "trust_remote_code" in str(error)
             else "Check that it is a complete checkpoint of a text encoder."
         )
-        cause = str(error).strip().split("\n")[0]
-        raise EvertagError(f"{name}: transformers cannot open it as a tagger ({cause}). {remedy}") from error
+        raise EvertagError(f"{name}: transformers cannot open it as a tagger ({cause_of(error)}). {remedy}") from error
     # transformers leaves weights mapped from their file. Copying over that would change them, or kill the process.
     for tensor in (*model.parameters(), *model.buffers()):
         tensor.data = tensor.data.to(target, copy=True)

@@ -62,7 +62,7 @@ class Splitter:
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
         self._room = min(max_pieces, MAX_WINDOW) - len(self._prefix) - len(self._suffix)
         self._pieces = lru_cache(maxsize=50_000)(self._tokenise)
-        self.max_pieces, self.unknown_id = max_pieces, unknown_id
+        self.unknown_id = unknown_id
 
     def _tokenise(self, word: str) -> tuple[int, ...]:
         # Lone surrogates are legal in Python and JSON, but the tokenizer refuses them.

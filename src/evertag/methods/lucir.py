@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from evertag.methods.base import Batch, Method, Step
-from evertag.methods.cosine import imprint, scaled_cosines
+from evertag.methods.base import Batch
+from evertag.methods.cosine import CosineMethod, scaled_cosines
 from evertag.methods.losses import cosine_distillation, cross_entropy, folded, mean_over, old_to_new
 
 
@@ -16,7 +16,7 @@ def margin_ranking(cosines: Tensor, anchors: Tensor, rivals: Tensor, mask: Tenso
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lucir(Method):
+class Lucir(CosineMethod):
     """An image classifier's method, as the CFNER code adapts it to tagging, with unmarked words for exemplars.
 
     Where it departs from that code:
@@ -32,15 +32,10 @@ class Lucir(Method):
 
     name = "lucir"
     citation = "Hou et al., 2019"
-    cosine_head = True
-    bench_only = True
 
     feature_weight: float = 50.0
     ranking_weight: float = 1.0
     margin: float = 0.5
-
-    def prepare(self, step: Step) -> None:
-        imprint(step)
 
     def loss(self, batch: Batch, prepared: None) -> dict[str, Tensor]:
         scale, cosines = scaled_cosines(batch)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn import functional as F
 
-from evertag.methods.base import Batch, Method, Step
-from evertag.methods.cosine import imprint, scaled_cosines
+from evertag.methods.base import Batch
+from evertag.methods.cosine import CosineMethod, scaled_cosines
 from evertag.methods.losses import cosine_distillation, mean_over, old_to_new
 
 
@@ -24,7 +24,7 @@ def layer_distillation(layer: Tensor, teacher_layer: Tensor, mask: Tensor) -> Te
 
 
 @dataclass(frozen=True, kw_only=True)
-class PodNet(Method):
+class PodNet(CosineMethod):
     """An image classifier's method, as the CFNER code adapts it to tagging.
 
     The original relies on stored exemplars. Without them no term keeps new tags off unmarked words, so it is weak.
@@ -43,15 +43,10 @@ class PodNet(Method):
     name = "podnet"
     citation = "Douillard et al., 2020"
     inspects_layers = True
-    cosine_head = True
-    bench_only = True
 
     margin: float = 0.6
     feature_weight: float = 1.0
     layer_weight: float = 1.0
-
-    def prepare(self, step: Step) -> None:
-        imprint(step)
 
     def loss(self, batch: Batch, prepared: None) -> dict[str, Tensor]:
         scale, cosines = scaled_cosines(batch)

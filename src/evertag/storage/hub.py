@@ -2,9 +2,11 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from evertag.errors import EvertagError
+from evertag.errors import EvertagError, cause_of
 
 # Never *.bin or *.pt: they are pickles. Code is fetched only when the user has said that they trust it.
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "model.onnx"]
@@ -19,25 +21,22 @@ def locate(name: str | os.PathLike[str], *, with_code: bool = False) -> Path:
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
         raise EvertagError(f"{path}: there is no such folder. Give a model's folder or its Hugging Face name.")
 
+    files = {"allow_patterns": _FILES + ["*.py"] * with_code, "ignore_patterns": ["*/*"]}
+    with suppress(EvertagError):  # not downloaded yet
+        if not with_code and _is_whole(cached := download(name, local_files_only=True, **files)):
+            return cached
+    return download(name, "there is no such folder, and it", **files)
+
+
+def download(name: str, subject: str = "it", **options: Any) -> Path:
     from huggingface_hub import snapshot_download
 
-    def fetch(offline: bool) -> Path:
-        wanted = _FILES + ["*.py"] * with_code
-        return Path(snapshot_download(name, allow_patterns=wanted, ignore_patterns=["*/*"], local_files_only=offline))
-
     try:
-        cached = fetch(offline=True)
-        if not with_code and _is_whole(cached):
-            return cached
-    except Exception:  # not downloaded yet
-        pass
-    try:
-        return fetch(offline=False)
+        return Path(snapshot_download(name, **options))
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise EvertagError(
-            f"{name}: there is no such folder, and it could not be fetched from the Hugging Face hub ({cause}). "
-            "Check the spelling and the network, or download the model elsewhere and give its folder."
+            f"{name}: {subject} could not be fetched from the Hugging Face hub ({cause_of(error)}). "
+            "Check the spelling and the network, or download it elsewhere and give its folder."
         ) from error
 
 
