@@ -15,7 +15,7 @@ from evertag import Document
 from evertag.agreement import compare
 from evertag.bench.measures import DECODINGS
 from evertag.data.writers import to_json, to_records
-from evertag.model.cache import Trunk
+from evertag.encoder.cache import Trunk
 from evertag.scoring import score
 
 options = parser(__doc__).parse_args()

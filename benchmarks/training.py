@@ -16,13 +16,13 @@ import torch
 from common import NER, Results, parser, timed
 
 import evertag
+from evertag.encoder.layers import Inputs
+from evertag.encoder.windows import Packed
+from evertag.finetuning.examples import Examples
 from evertag.methods import Batch
 from evertag.methods.pof import Pof
 from evertag.methods.replay import Prototypes
-from evertag.model.layers import Inputs
-from evertag.model.windows import Packed
-from evertag.training.examples import Examples
-from evertag.training.progress import Advance
+from evertag.progress import Advance
 
 arguments = parser(__doc__)
 arguments.add_argument("--model", default=NER, help="the checkpoint to start from")

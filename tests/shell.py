@@ -13,7 +13,7 @@ from evertag.cli.main import main
 from evertag.data.writers import to_json, to_records
 
 _SLOW_IMPORTS = [
-    "evertag.training.update",
+    "evertag.learning.step",
     "torch._dynamo",
     "transformers.models.bert.modeling_bert",
     "evertag.cli.main",

@@ -13,13 +13,13 @@ from surface import breaks
 import evertag
 from evertag import bench, methods
 from evertag.cli.main import app
+from evertag.finetuning.settings import Settings
 from evertag.integrations import ray_data
 from evertag.methods import losses
 from evertag.methods.registry import BUILT_IN
 from evertag.serve.app import create_app
 from evertag.serve.limits import Limits
 from evertag.serve.live import LiveModel
-from evertag.training.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 RELEASED = (ROOT / "tests" / "public_api.txt").read_text().splitlines()

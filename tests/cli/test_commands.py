@@ -131,7 +131,7 @@ def test_a_disk_that_fills_during_training_leaves_the_model(first_model, drugs, 
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setenv("EVERTAG_CHECKPOINT_SECONDS", "0")
-    monkeypatch.setattr("evertag.training.checkpoint.save_file", fill)
+    monkeypatch.setattr("evertag.finetuning.checkpoint.save_file", fill)
     model = shutil.copytree(first_model, tmp_path / "model")
     result = run("learn", drugs, "--from", model, "--out", model, "--overwrite", *RESCORING)
     assert result.code == 2 and "No space left" in result.err and not list(tmp_path.glob(".*"))

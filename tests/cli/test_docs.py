@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 from shell import run, write
 
 import evertag
-from evertag.training.settings import Settings
+from evertag.finetuning.settings import Settings
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -9,7 +9,7 @@ from methods.by_hand import batch, floats, head, logs, memory, near, step, value
 
 from evertag.methods import cfner
 from evertag.methods.cfner import Cfner, nearest
-from evertag.methods.cosine import imprint
+from evertag.methods.cosine import CosineMethod
 from evertag.methods.cpfd import Cpfd, attention_distillation, balanced_cross_entropy, uncertainty
 from evertag.methods.dld import Dld, evidence
 from evertag.methods.extendner import ExtendNer
@@ -104,7 +104,7 @@ def test_a_cosine_heads_old_rows_get_no_gradient(method):
 def test_imprinting():
     # The unit features (.6, .8) and (-.6, .8) point to (0, 1), and the old entity rows have lengths 2 and 4.
     rows = head([[9, 9], [2, 0], [0, 4], [1, 1], [1, 1]], scale=2)
-    imprint(step([3, 0, 3], None, floats([[3, 4], [7, 1], [-9, 12]]), head=rows))
+    CosineMethod().prepare(step([3, 0, 3], None, floats([[3, 4], [7, 1], [-9, 12]]), head=rows))
     assert rows.weight.flatten().tolist() == near([9, 9, 2, 0, 0, 4, 0, 3, 0, 3])
 
 

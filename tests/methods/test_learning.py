@@ -11,17 +11,19 @@ import tiny
 import torch
 
 import evertag
-from evertag.bench.review import generate, review_step
-from evertag.errors import EvertagError, EvertagWarning
+from evertag.data.lesson import Lesson
+from evertag.errors import EvertagWarning
+from evertag.finetuning.review import generate
+from evertag.finetuning.settings import Settings
+from evertag.learning.learners import find_learner
 from evertag.methods import Method
 from evertag.methods.generator import Generator, count_generators, stored_generator
 from evertag.methods.learn_and_review import LearnAndReview
 from evertag.methods.registry import BUILT_IN, find_method
-from evertag.model.memory import Memory
-from evertag.model.model import open_model
+from evertag.progress import Workspace
 from evertag.scoring import score
-from evertag.training.settings import Settings
-from evertag.training.step import learn_step
+from evertag.storage.memory import Memory
+from evertag.storage.model import open_model
 
 MANUAL = Path(__file__).parents[2] / "docs" / "methods.md"
 FAST = {"epochs": 4, "batch_size": 16, "learning_rate": 3e-3, "head_rate": 3e-2, "precision": "fp32"}
@@ -40,9 +42,9 @@ def old_and_new(model):
     return f1(model.predictor().tag(TEST, "argmax"))
 
 
-def learn(model, documents, name, settings, **options):
-    run = review_step if name == LearnAndReview.name else learn_step
-    return run(model, documents, find_method(name), settings, **options)[0]
+def learn(model, documents, name, settings, **changes):
+    lesson = Lesson(sentences=documents, new_types=[t for t in documents[0].types if t not in model.manifest.types])
+    return find_learner(name, changes, settings).learn(model, lesson, Workspace())[0]
 
 
 @pytest.fixture(scope="module")
@@ -119,12 +121,10 @@ def test_a_generator_memorises_a_sentence_without_its_rare_pieces():
     assert stored_generator(generator.to_arrays(0), 0).sample(3, torch.Generator().manual_seed(0)) == [[7, 3, 9]] * 3
 
 
-def test_review_warns_of_a_model_with_no_generator_and_refuses_other_methods(after):
+def test_review_warns_of_a_model_with_no_generator(after):
     with pytest.warns(EvertagWarning, match="no generator"):
         model = learn(after("finetune", 1), DRUGS[:8], LearnAndReview.name, BRIEF)
     assert model.manifest.steps[-1]["review"]["generated"] == 0
-    with pytest.raises(EvertagError, match="not pof"):
-        review_step(model, DRUGS, find_method("pof"), BRIEF)
 
 
 def snippets(language):
@@ -141,8 +141,7 @@ def plug_in(tmp_path, monkeypatch):
 
 
 def test_the_manuals_method_learns_from_its_file(after, plug_in):
-    method = find_method("my_method.py:MyMethod", {"confidence": "0.8"})
-    model, _ = learn_step(after("finetune", 1), DRUGS, method, Settings(**FAST))
+    model = learn(after("finetune", 1), DRUGS, "my_method.py:MyMethod", Settings(**FAST), confidence="0.8")
     old, new = old_and_new(model)
     assert old > 90 and new > 70
     assert model.manifest.steps[-1]["method_settings"]["confidence"] == 0.8
@@ -153,7 +152,7 @@ def test_the_manuals_method_is_found_by_its_entry_point(plug_in):
     (plug_in / "mine-1.dist-info" / "METADATA").write_text("Name: mine\nVersion: 1\n")
     entry = snippets("toml")[0].replace("project.entry-points.", "").replace('"', "")
     (plug_in / "mine-1.dist-info" / "entry_points.txt").write_text(entry)
-    assert type(find_method("my-method")).__name__ == "MyMethod"
+    assert find_method("my-method").__name__ == "MyMethod"
 
 
 def test_the_manuals_method_is_taken_as_an_instance(first_model, plug_in):

@@ -10,10 +10,10 @@ from tiny import QUICK
 
 import evertag
 from evertag import Document, Entity, EvertagError, EvertagWarning
+from evertag.finetuning.loop import shuffled_batches
+from evertag.finetuning.settings import Settings
 from evertag.methods import Method
 from evertag.methods.span_rescoring import SpanRescoring
-from evertag.training.loop import shuffled_batches
-from evertag.training.settings import Settings
 
 OLD = ["CITY", "PERSON"]
 WITH_AND_WITHOUT_SCORERS = ("spans", "boundary")
@@ -190,7 +190,7 @@ def test_a_loss_that_is_not_finite_stops_training(first_model):
 
 
 def test_running_out_of_memory_is_explained(first_model, monkeypatch):
-    monkeypatch.setattr("evertag.training.loop.Loop.run", lambda self: torch.empty(2**60, dtype=torch.uint8))
+    monkeypatch.setattr("evertag.finetuning.loop.Loop.run", lambda self: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(EvertagError, match=r"ran out of memory.*--batch-size"):
         evertag.load(first_model).learn(tiny.corpus(["DRUG"]), method="span-rescoring")
 

@@ -34,7 +34,7 @@ def test_a_conversion_is_cached_by_checksum(first_model, second_model, tmp_path,
     )
     assert len(ours & theirs) > 0.95 * len(ours | theirs)
     assert evertag.load(first_model, backend="onnx-int8").types == ("CITY", "PERSON")
-    monkeypatch.delattr("evertag.model.onnx_export.write_onnx")
+    monkeypatch.delattr("evertag.encoder.onnx_export.write_graph")
     assert set(entities(evertag.load(second_model, backend="onnx-int8"))) == ours
 
 

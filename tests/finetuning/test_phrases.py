@@ -5,10 +5,10 @@ import pytest
 import tiny
 
 import evertag
+from evertag.encoder.cache import Trunk
+from evertag.finetuning.phrases import made_up_phrases
 from evertag.methods.span_rescoring import SpanRescoring
-from evertag.model.cache import Trunk
-from evertag.training.phrases import made_up_phrases
-from evertag.training.progress import silent
+from evertag.progress import silent
 
 DATA = tiny.corpus(["DRUG"], present=["FOOD"])
 

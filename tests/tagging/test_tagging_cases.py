@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import tiny
 
 import evertag
 from evertag import Document, Entity, EvertagError
-from evertag.model.windows import Packed
+from evertag.encoder.windows import Packed
 
 
 def found(entities):
@@ -69,7 +70,7 @@ def test_b_on_every_piece_gives_one_entity_a_word(first_model):
         packed = Packed.of(windows)
         return packed, np.tile(np.float32([0, 9, 0, 0, 0]), (len(packed.firsts), 1)), None
 
-    predictor = replace(evertag.load(first_model)._predictor, run=always_b)
+    predictor = replace(evertag.load(first_model)._predictor, backend=SimpleNamespace(run=always_b, budget=100))
     (result,) = predictor.tag([Document("insulin Cairo")], "boundary")
     assert [entity.text for entity in result.entities] == ["insulin", "Cairo"]
 
@@ -100,12 +101,12 @@ def test_order_and_results_do_not_depend_on_chunks(second_model, monkeypatch):
     texts = [document.text for document in tiny.corpus(["DRUG"], n=30)]
     texts += ["", ". Then ".join(texts), "Oslo"]
     whole = [found(result.entities) for result in tagger.tag_documents(texts)]
-    monkeypatch.setattr("evertag.model.predictor._CHUNK_PIECES", 25)
+    monkeypatch.setattr("evertag.tagging.predictor._CHUNK_PIECES", 25)
     assert [found(result.entities) for result in tagger.tag_documents(texts)] == whole
 
 
 def test_tagging_is_lazy(first_model, monkeypatch):
-    monkeypatch.setattr("evertag.model.predictor._CHUNK_PIECES", 25)
+    monkeypatch.setattr("evertag.tagging.predictor._CHUNK_PIECES", 25)
     source = iter(["in Oslo"] * 1000)
     next(evertag.load(first_model).tag_documents(source))
     assert len(list(source)) > 980

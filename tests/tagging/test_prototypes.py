@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evertag.model.spans import SpanStatistics, span_vectors
+from evertag.tagging.prototypes import SpanStatistics, span_vectors
 
 WIDTH = 20
 

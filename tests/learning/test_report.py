@@ -3,7 +3,7 @@ import tiny
 
 import evertag
 from evertag import Document, Entity
-from evertag.training.update import hold_out
+from evertag.learning.holdout import hold_out
 
 
 def sentences(n):

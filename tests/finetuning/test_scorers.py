@@ -4,9 +4,9 @@ import tiny
 import torch
 
 import evertag
-from evertag.model.scorers import N_VIEWS, Scorers, neighbours
-from evertag.training import scorers as fitting
-from evertag.training.examples import Examples
+from evertag.finetuning import scorers as fitting
+from evertag.finetuning.examples import Examples
+from evertag.tagging.rescoring import N_VIEWS, Scorers, neighbours
 
 EDGES, FIRSTS, STOPS = np.array([0, 3, 7]), np.array([0, 1, 3, 4, 6]), np.array([3, 2, 5, 7, 7])
 

@@ -1,23 +1,18 @@
 import numpy as np
 import tiny
-import torch
 
 import evertag
-from evertag.model.cache import Trunk
-from evertag.model.memory import Memory
-from evertag.training import statistics
-from evertag.training.examples import Examples
-from evertag.training.ranks import Ranks
+from evertag.finetuning.examples import Examples
+from evertag.tagging.prototypes import span_vectors
 
 
 def true_means(model, documents):
     """What the statistics would be if the old data were still there."""
     examples = Examples.of(documents, model.splitter, model.manifest.types)
-    empty = Memory.empty(0, model.network.head.in_features)
-    options = {"layer": model.manifest.span_layer, "ranks": Ranks(), "advance": lambda done: None}
-    trunk = Trunk(model.network, None, budget=0)
-    with torch.no_grad():
-        return statistics.record(empty, model.network, trunk, examples, examples.tags, **options).spans.mean[:2]
+    firsts, stops, types = examples.spans.T
+    words = model.predictor().words(examples.sentences, vectors=True)
+    vectors = span_vectors(words.vectors, words.edges, firsts, stops)
+    return np.stack([vectors[types == i].mean(0) for i in (0, 1)])
 
 
 def test_prototypes_stay_exact_on_a_frozen_trunk_and_follow_one_that_trains(bare_encoder):

@@ -3,10 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from evertag.model import decoding
-from evertag.model.candidates import choose, propose
-from evertag.model.decoding import Words, best_legal_path, decode
-from evertag.model.scorers import Scorers
+from evertag.tagging import decoding
+from evertag.tagging.decoding import Words, best_legal_path, decode
+from evertag.tagging.rescoring import Scorers, choose, propose, rescore
 
 
 def spans(rows, how, edges=None):
@@ -70,7 +69,7 @@ def rescored(rows, last_word_odds):
     scorers.weight[1, 2], scorers.known[1] = 1, True
     vectors = np.array(last_word_odds, np.float32)[:, None]
     words = Words(np.log(np.array(rows, np.float32) + 1e-9), vectors, np.array([0, len(rows)]))
-    found = decode(words, "spans", None, scorers)
+    found = rescore(words, None, scorers)
     return list(zip(found.firsts.tolist(), found.stops.tolist(), found.types.tolist(), strict=True)), found.scores
 
 

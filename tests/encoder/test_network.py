@@ -5,9 +5,9 @@ import torch
 
 import evertag
 from evertag.data.documents import Document
-from evertag.model.cache import ArrayStore, Trunk
-from evertag.model.layers import Inputs
-from evertag.model.windows import Packed
+from evertag.encoder.cache import ArrayStore, Trunk
+from evertag.encoder.layers import Inputs
+from evertag.encoder.windows import Packed
 
 LABELS = ["O", "B-CITY", "I-CITY"]
 TEXTS = ["Oslo", "Mira took insulin in Cairo " * 4, "so the rice"]
