@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from evertag.bench import trial
 from evertag.bench.corpus import load_corpus
 from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import Protocol
 from evertag.errors import EvertagError
+from evertag.finetuning.learner import FineTuning
 
 ENOUGH = {"epochs": 8, "head_rate": 0.03, "precision": "fp32"}
 
@@ -25,11 +25,12 @@ class Trainer:
     def __init__(self, learn):
         self.learn, self.calls, self.limit = learn, [], None
 
-    def __call__(self, model, documents, method, settings, **options):
-        if len(self.calls) == self.limit:
-            raise Killed
-        self.calls.append({"method": method.name, "documents": documents, "settings": settings, **options})
-        return self.learn(model, documents, method, settings, **options)
+    def __call__(self, learner, model, lesson, workspace):
+        if learner.method.name != "review":  # which is the second phase of a step
+            if len(self.calls) == self.limit:
+                raise Killed
+            self.calls.append({"method": learner.method.name, "settings": learner.settings, **vars(lesson)})
+        return self.learn(learner, model, lesson, workspace)
 
     @property
     def steps(self):
@@ -38,7 +39,8 @@ class Trainer:
 
 @pytest.fixture
 def trainer(monkeypatch):
-    monkeypatch.setattr(trial, "learn_step", spy := Trainer(trial.learn_step))
+    spy = Trainer(FineTuning.learn)
+    monkeypatch.setattr(FineTuning, "learn", lambda *given: spy(*given))
     return spy
 
 

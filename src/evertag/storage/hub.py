@@ -21,7 +21,7 @@ def locate(name: str | os.PathLike[str], *, with_code: bool = False) -> Path:
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
         raise EvertagError(f"{path}: there is no such folder. Give a model's folder or its Hugging Face name.")
 
-    files = {"allow_patterns": _FILES + ["*.py"] * with_code, "ignore_patterns": ["*/*"]}
+    files: dict[str, Any] = {"allow_patterns": _FILES + ["*.py"] * with_code, "ignore_patterns": ["*/*"]}
     with suppress(EvertagError):  # not downloaded yet
         if not with_code and _is_whole(cached := download(name, local_files_only=True, **files)):
             return cached
