@@ -7,6 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evertag.agreement import MIN_VERIFIED, Agreement
 from evertag.data.documents import Document, Entity
+from evertag.mistakes import KINDS, grouped
+from evertag.scoring import Scores
 
 _HUES = (210, 30, 140, 330, 270, 55, 180, 0, 95, 240, 300, 160)
 # UTF-8 cannot hold a lone surrogate, and a terminal that is shown the page would act on control characters.
@@ -60,4 +62,11 @@ def diff_page(agreement: Agreement, *, old_name: str, new_name: str) -> str:
     """A self-contained page: what became of each type, then the changed sentences side by side."""
     return templates.get_template("diff.html").render(
         agreement=agreement, old_name=old_name, new_name=new_name, hues=_Hues(), min_verified=MIN_VERIFIED
+    )
+
+
+def mistakes_page(scores: Scores, *, title: str) -> str:
+    """A self-contained page: the scores, the confusion matrix, then every mistake."""
+    return templates.get_template("mistakes.html").render(
+        scores=scores, title=title, groups=grouped(scores.mistakes), kinds=KINDS, hues=_Hues()
     )

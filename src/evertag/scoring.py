@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from evertag.data.documents import Document, Entity, annotated_types
 from evertag.data.words import covering_words, words_of
+from evertag.mistakes import Confusion, Mistake, Verdict, confusion, find_mistakes
 
 _N_BINS = 5
 
@@ -43,6 +45,16 @@ class Scores:
     types: dict[str, Score]
     outcomes: Sequence[tuple[float, bool]] = field(default=(), repr=False)
     """Each judged prediction's score, and whether it was right."""
+    verdicts: Sequence[Verdict] = field(default=(), repr=False, compare=False)
+
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        """The commonest first. `to_dict` leaves them out: a model's history stores that, and holds no text."""
+        return find_mistakes(self.verdicts)
+
+    @cached_property
+    def confusion(self) -> dict[str, Confusion]:
+        return confusion(self.mistakes, {name: score.correct for name, score in self.types.items()})
 
     @property
     def micro(self) -> Score:
@@ -88,33 +100,46 @@ def overlaps(entity: Entity, spans: Iterable[tuple[int, int]]) -> bool:
     return any(start < entity.end and entity.start < end for start, end in spans)
 
 
-def judge(gold: Sequence[Document], predicted: Iterable[Document]) -> Iterator[tuple[Entity, bool]]:
-    """Each prediction that the annotations can judge, and whether it is right.
-
-    They cannot judge a type that the document is not annotated for, or text marked unknown. Annotations are widened
-    to whole words, as in training.
-    """
+def verdicts(gold: Sequence[Document], predicted: Iterable[Document]) -> Iterator[Verdict]:
+    """The annotations cannot judge a type that the document is not annotated for, or text marked unknown."""
     everywhere = annotated_types(gold)
     for truth, guess in zip(gold, predicted, strict=True):
-        words = words_of(truth) if truth.entities else ()
-        right = set()
-        for entity in truth.entities:
-            first, stop = covering_words(words, entity.start, entity.end)
-            if first < stop:
-                right.add((words[first][0], words[stop - 1][1], entity.type))
+        types = everywhere if truth.types is None else truth.types
+        unfound = Counter(_widened(truth))
+        judged, unjudged = [], []
         for entity in guess.entities:
-            correct = (entity.start, entity.end, entity.type) in right
-            judged = entity.type in (everywhere if truth.types is None else truth.types)
-            if correct or (judged and not overlaps(entity, truth.unknown)):
-                yield entity, correct
+            if unfound[key := (entity.start, entity.end, entity.type)]:
+                unfound[key] -= 1
+                judged.append((entity, True))
+            elif entity.type in types and not overlaps(entity, truth.unknown):
+                judged.append((entity, False))
+            else:
+                unjudged.append(entity)
+        yield Verdict(truth, judged, unjudged, [Entity(*key) for key in unfound.elements()])
+
+
+def _widened(truth: Document) -> Iterator[tuple[int, int, str]]:
+    """Each annotation, on whole words as in training."""
+    words = words_of(truth) if truth.entities else ()
+    for entity in truth.entities:
+        first, stop = covering_words(words, entity.start, entity.end)
+        start, end = (words[first][0], words[stop - 1][1]) if first < stop else (entity.start, entity.end)
+        yield start, end, entity.type
+
+
+def judge(gold: Sequence[Document], predicted: Iterable[Document]) -> Iterator[tuple[Entity, bool]]:
+    """Each prediction that the annotations can judge, and whether it is right."""
+    return (outcome for verdict in verdicts(gold, predicted) for outcome in verdict.judged)
 
 
 def score(gold: Sequence[Document], predicted: Iterable[Document]) -> Scores:
     support = Counter(entity.type for document in gold for entity in document.entities)
-    judged = list(judge(gold, predicted))
+    each = list(verdicts(gold, predicted))
+    judged = [outcome for verdict in each for outcome in verdict.judged]
     tally = Counter((entity.type, correct) for entity, correct in judged)
     names = sorted({*annotated_types(gold), *support})
     return Scores(
         {name: Score(tally[name, True], tally[name, True] + tally[name, False], support[name]) for name in names},
         [(entity.score, correct) for entity, correct in judged if entity.score is not None],
+        each,
     )
