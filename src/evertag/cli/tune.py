@@ -1,0 +1,53 @@
+"""`evertag tune`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from evertag.cli import options
+from evertag.cli.console import out, plain, say, table
+from evertag.data.findings import count
+from evertag.errors import EvertagError
+from evertag.thresholds import AMPLE_SUPPORT, MIN_SUPPORT
+
+
+def targets(values: Sequence[str] | None, flag: str) -> dict[str, float]:
+    """Parse `TYPE=N` arguments. A percent sign may follow N."""
+    found = {}
+    for name, given in options.pairs(values, f"{flag} DRUG=90").items():
+        try:
+            found[name] = float(given.removesuffix("%"))
+        except ValueError:
+            raise EvertagError(f"{flag} {name}={given}: that is not a number. Write {name}=90 for 90%.") from None
+    return found
+
+
+def show_tuning(tuning: Mapping[str, Any]) -> None:
+    """It takes `Tuning.to_dict()`, which is how a model's history holds it."""
+    shown = table("Type", "Threshold", "Precision", "Recall", "F1", "Support")
+    for name, row in tuning["types"].items():
+        before, after = row["before"], row["after"]
+        rates = [f"{before[rate]:.1f} → {after[rate]:.1f}" for rate in ("precision", "recall", "f1")]
+        threshold = "kept" if row["threshold"] is None else f"{row['threshold']:.3g}"
+        shown.add_row(plain(name), threshold, *(rates if before["support"] else "---"), str(before["support"]))
+    out.print(shown)
+    for name, row in tuning["types"].items():
+        if notes := " ".join(_notes(row)):
+            say(f"{name}: {notes}")
+    if tuning["unannotated"]:
+        say(f"Not tuned, since the data is not annotated for them: {', '.join(tuning['unannotated'])}.")
+    say("These figures are from the data that chose the thresholds. Check them with `evertag evaluate` on other text.")
+
+
+def _notes(row: Mapping[str, Any]) -> Iterator[str]:
+    rate, examples = row["goal"], count(row["before"]["support"], "example")
+    if row["status"] == "too_little_data":
+        yield f"Not tuned: the data has {examples}, which is too little. Annotate {MIN_SUPPORT} at the least."
+        return
+    if row["status"] == "out_of_reach":
+        yield f"A {rate} of {row['target']:g} is out of reach. The nearest is {row['after'][rate]:.1f}."
+        yield "Teach it more examples: `evertag evaluate --errors` shows what it gets wrong."
+    elif row["interval"]:
+        low, high = row["interval"]
+        yield f"A {rate} of {row['target']:g} is reached. On as much other text, expect {low:.0f} to {high:.0f}."
+    if row["before"]["support"] < AMPLE_SUPPORT:
+        yield f"With only {examples}, this is rough. Annotate {AMPLE_SUPPORT} or more."
