@@ -1,0 +1,62 @@
+"""A recogniser for Presidio's `AnalyzerEngine`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import evertag
+from evertag.errors import EvertagError, require
+from evertag.tagger import Folder
+
+presidio = require("presidio_analyzer", extra="presidio", purpose="The Presidio recogniser")
+
+# What Presidio calls the types of CoNLL-2003 and OntoNotes.
+_PRESIDIO_NAMES = {
+    "PER": "PERSON",
+    "ORG": "ORGANIZATION",
+    "NORP": "NRP",
+    **dict.fromkeys(("LOC", "GPE", "FAC"), "LOCATION"),
+    **dict.fromkeys(("DATE", "TIME"), "DATE_TIME"),
+}
+
+
+class EvertagRecognizer(presidio.EntityRecognizer):  # type: ignore[name-defined]
+    """Add it to an engine with `engine.registry.add_recognizer`.
+
+    Args:
+        model: A tagger, or a folder or Hugging Face name to open.
+        mapping: Presidio's name for a type, or `None` to leave the type out. A type that is not in it keeps its own
+            name, unless Presidio has another for it, such as PERSON for PER.
+        language: The code under which the engine will ask for this recogniser.
+    """
+
+    def __init__(
+        self,
+        model: evertag.Tagger | Folder,
+        *,
+        mapping: Mapping[str, str | None] | None = None,
+        language: str = "en",
+    ) -> None:
+        self._tagger = model if isinstance(model, evertag.Tagger) else evertag.load(model)
+        types, given = self._tagger.types, mapping or {}
+        if unknown := [name for name in given if name not in types]:
+            raise EvertagError(f"mapping: the model has no type {unknown[0]!r}. Use some of: {', '.join(types)}.")
+        names = {name: given.get(name, _PRESIDIO_NAMES.get(name, name)) for name in types}
+        self._names = {name: theirs for name, theirs in names.items() if theirs}
+        if not self._names:
+            raise EvertagError("The recogniser would find nothing. Give a model with types, and keep one in mapping.")
+        super().__init__(sorted(set(self._names.values())), supported_language=language, version=self._tagger.version)
+
+    def load(self) -> None:
+        """The model is open already: Presidio needs its types before it calls this."""
+
+    def analyze(self, text: str, entities: Sequence[str] | None = None, nlp_artifacts: Any = None) -> list[Any]:
+        return [
+            self._result(entity)
+            for entity in self._tagger.tag(text)
+            if self._names.get(entity.type) in (entities or self.supported_entities)
+        ]
+
+    def _result(self, entity: evertag.Entity) -> Any:
+        score = 1.0 if entity.score is None else entity.score
+        why = presidio.AnalysisExplanation(self.name, score, textual_explanation=f"Tagged {entity.type} by evertag")
+        return presidio.RecognizerResult(self._names[entity.type], entity.start, entity.end, score, why)
