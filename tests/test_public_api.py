@@ -14,7 +14,7 @@ import evertag
 from evertag import bench, methods
 from evertag.cli.main import app
 from evertag.finetuning.settings import Settings
-from evertag.integrations import ray_data
+from evertag.integrations import presidio, ray_data
 from evertag.methods import losses
 from evertag.methods.registry import BUILT_IN
 from evertag.serve.app import create_app
@@ -36,6 +36,7 @@ def python_names():
     named = {f"{m.__name__}.{name}": getattr(m, name) for m in (evertag, methods, bench) for name in m.__all__}
     own = [name for name, f in inspect.getmembers(losses, inspect.isfunction) if f.__module__.startswith("evertag.")]
     named |= {f"evertag.methods.losses.{name}": getattr(losses, name) for name in own}
+    named["evertag.integrations.presidio.EvertagRecognizer"] = presidio.EvertagRecognizer
     return named | {"evertag.integrations.ray_data.TagBatch": ray_data.TagBatch}
 
 

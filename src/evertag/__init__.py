@@ -1,7 +1,8 @@
 """Teach a trained named-entity tagger new types, without the old data and without forgetting.
 
-The public API is these names, those of `evertag.methods`, `evertag.methods.losses` and `evertag.bench`, and
-`evertag.integrations.ray_data.TagBatch`. Everything else may change between releases.
+The public API is these names, those of `evertag.methods`, `evertag.methods.losses` and `evertag.bench`,
+`evertag.integrations.ray_data.TagBatch` and `evertag.integrations.presidio.EvertagRecognizer`. Everything else may
+change between releases.
 """
 
 from evertag.data.documents import Document, Entity
