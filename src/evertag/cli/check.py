@@ -8,7 +8,7 @@ from rich.text import Text
 
 from evertag.cli.console import out, plain
 from evertag.cli.reading import with_reading_options
-from evertag.data.checks import Report, add_model, read_checked
+from evertag.data.checks import Report, add_model, add_nesting, read_checked
 from evertag.data.findings import count, group_by_kind
 from evertag.data.writers import to_json
 
@@ -33,7 +33,8 @@ def check(
 
     Example: evertag check drugs.jsonl --model dslim/bert-base-NER
     """
-    documents, _, report = read_checked(data, dev=dev, **options)
+    documents, _, report = read_checked(data, dev=dev, nested=True, **options)
+    report = add_nesting(report, documents)
     if model is not None:
         import evertag
 

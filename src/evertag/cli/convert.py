@@ -10,7 +10,7 @@ import typer
 from evertag.cli.reading import with_reading_options
 from evertag.data.documents import Document
 from evertag.data.reading import read
-from evertag.data.writers import to_conll, to_json, to_label_studio, to_records
+from evertag.data.writers import conll_pieces, to_json, to_label_studio, to_records
 from evertag.errors import warn
 
 
@@ -24,13 +24,16 @@ class Target(StrEnum):
 def convert(
     data: Annotated[list[str], typer.Argument(help="Annotation files or folders, or - for standard input.")],
     to: Annotated[Target, typer.Option(help="label-studio writes tasks with pre-annotations.")] = Target.JSONL,
+    nested: Annotated[
+        bool, typer.Option("--nested", help="Keep entities of different types that overlap, not only the longest.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Write annotations to standard output in another format.
 
     Example: evertag convert export.json --to conll > train.conll
     """
-    documents = read(data, **options)
+    documents = read(data, nested=nested, **options)
     # As bytes, so that the file is UTF-8 with LF whatever the console's own encoding.
     sys.stdout.flush()
     sys.stdout.buffer.writelines(piece.encode() for piece in _pieces(documents, to))
@@ -47,7 +50,7 @@ def _pieces(documents: Sequence[Document], target: Target) -> Iterator[str]:
                 "These documents are annotated for different types, which CoNLL cannot record: read again, each "
                 "would count as annotated for all. Convert the files one by one, or use --to jsonl."
             )
-        yield from map(to_conll, documents)
+        yield from conll_pieces(documents)
     else:
         yield "["
         for i, document in enumerate(documents):

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 from evertag.data.documents import Document, Entity, annotated_types
 from evertag.data.findings import Finding, Findings, count, quote, raise_errors, warn_about
+from evertag.data.overlaps import longest, show
 from evertag.data.reading import Data, read_with_findings
 from evertag.data.repairs import note_misaligned
 from evertag.data.type_names import are_alike
 from evertag.data.words import covering_words, words_of
 from evertag.errors import EvertagError
-
-__all__ = ["Checked", "Finding", "Report", "TypeCount", "add_model", "check", "name_clashes", "read_checked"]
 
 MIN_EXAMPLES = 20
 """A type with fewer entities than this gets a warning."""
@@ -136,6 +135,19 @@ def add_model(
     return replace(report, findings=tuple(findings), new_types=new, overlaps=overlaps)
 
 
+def add_nesting(report: Report, documents: Iterable[Document]) -> Report:
+    """The report with a warning for each entity that is lost wherever entities cannot overlap."""
+    findings = Findings(report.findings)
+    for document in documents:
+        for inner, outer in longest(document.entities)[1]:
+            message = (
+                f"{show(document.text, inner)} overlaps {show(document.text, outer)}. Packs learn both; "
+                "in fine-tuning and in CoNLL it is left out, since the longest span wins."
+            )
+            findings.warning("overlap", document.place, message)
+    return replace(report, findings=tuple(findings))
+
+
 def name_clashes(new_types: Iterable[str], known_types: Iterable[str]) -> list[Finding]:
     """Warnings for types that a model does not know but has under a like name, such as PERSON and PER."""
     known = list(known_types)
@@ -159,7 +171,8 @@ def _rename(old: str, new: str) -> str:
 
 
 def _check_spans(document: Document, place: str, findings: Findings) -> None:
-    text, end = document.text, 0
+    text, start = document.text, 0
+    ends: dict[str, int] = {}
     words = words_of(document) if document.entities else ()
     for entity in document.entities:
         what = f"the {entity.type} span {entity.start}-{entity.end}"
@@ -167,14 +180,14 @@ def _check_spans(document: Document, place: str, findings: Findings) -> None:
             message = f"{what} is empty or out of range: the text has {count(len(text), 'character')}. Correct it."
             findings.error("out-of-range", place, message)
             continue
-        if entity.start < end:
+        if entity.start < max(start, ends.get(entity.type, 0)):
             findings.error("overlap", place, f"{what} starts before the last one ends. Sort them, or remove one.")
         elif entity.text and entity.text != text[entity.start : entity.end]:
             message = f"{what} covers {quote(text[entity.start : entity.end])}, not {quote(entity.text)}. Correct it."
             findings.error("text-mismatch", place, message)
         else:
             note_misaligned(text, words, entity, place, findings)
-        end = max(end, entity.end)
+        start, ends[entity.type] = entity.start, max(ends.get(entity.type, 0), entity.end)
 
 
 def _report(documents: Sequence[Document], dev: Sequence[Document] | None, findings: Findings) -> Report:

@@ -30,7 +30,7 @@ class Document:
     """A text and what is known about it.
 
     Attributes:
-        entities: In order and without overlap.
+        entities: In order of their starts. Only entities of different types may overlap.
         words: Offsets of the words where the source gave them. Otherwise evertag splits the text.
         types: The types this document is annotated for: unmarked words are known not to be of these types, and
             nothing is known about other types. `None` means the types found in the documents it is passed with.

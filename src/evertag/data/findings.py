@@ -1,5 +1,6 @@
 """What reading and checking notice, each with its place, and how a long list of them is told briefly."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Literal
@@ -31,6 +32,31 @@ class Findings(list[Finding]):
 
     def error(self, kind: str, place: str, message: str) -> None:
         self.append(Finding("error", kind, place, message))
+
+
+class Tally(Findings):
+    """For a stream, in flat memory: keeps the first warning of each kind, and counts the rest.
+
+    With `at_once` that warning is given as it is met, since a stream may never end.
+    """
+
+    def __init__(self, *, at_once: bool = False) -> None:
+        self._at_once = at_once
+        self._counts: Counter[str] = Counter()
+
+    def warning(self, kind: str, place: str, message: str) -> None:
+        self._counts[kind] += 1
+        if self._counts[kind] == 1:
+            super().warning(kind, place, message)
+            if self._at_once:
+                warn(str(self[-1]))
+
+    def tell(self) -> None:
+        for first in self:
+            if n_more := self._counts[first.kind] - 1:
+                warn(f"{first} ({n_more:,} more like this.)")
+            elif not self._at_once:
+                warn(str(first))
 
 
 def group_by_kind(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -32,6 +32,7 @@ def read(
     tag_column: str | int | None = None,
     text_column: str | int | None = None,
     offsets: str | None = None,
+    nested: bool = False,
 ) -> list[Document]:
     """Read annotated documents. Whatever is repaired or left out is told in an `EvertagWarning`.
 
@@ -47,6 +48,8 @@ def read(
         tag_column: The column (by heading, or by number from 1) or the JSON key that holds the tags or spans.
         text_column: The same for the words or the text.
         offsets: What span offsets count, such as "code-points" or "utf-16", where the file leaves it open.
+        nested: Keep entities of different types that overlap. Otherwise the longest wins, as it always does within
+            one type.
 
     Raises:
         EvertagError: With the place, the fact and the remedy.
@@ -58,7 +61,12 @@ def read(
 
 
 def read_with_findings(
-    source: Data, *, types: Iterable[str] | None = None, rename: Mapping[str, str] | None = None, **options: Any
+    source: Data,
+    *,
+    types: Iterable[str] | None = None,
+    rename: Mapping[str, str] | None = None,
+    nested: bool = False,
+    **options: Any,
 ) -> tuple[list[Document], Findings]:
     """As `read`, but faulty spans and repairs are returned. Only a file that cannot be read at all raises."""
     context = _context(**options)
@@ -72,7 +80,8 @@ def read_with_findings(
     for one in sources:
         for name, drafts in read_corpora(one, context):
             stated.update(map(clean_type, {mark.type for draft in drafts for mark in draft.marks}))
-            corpora.append((name, finish(drafts, name, types=wanted, rename=new_names, findings=context.findings)))
+            documents = finish(drafts, name, types=wanted, rename=new_names, nested=nested, findings=context.findings)
+            corpora.append((name, documents))
     for old in sorted(new_names.keys() - stated):
         message = f"--rename names {quote(old)}, which no entity has.{_suggest(old, stated)}"
         context.findings.warning("unused-rename", corpora[0][0] if len(corpora) == 1 else "", message)

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from evertag.data.documents import Document, Entity, Span
 from evertag.data.findings import Findings, count, quote
+from evertag.data.overlaps import longest, longest_of_each_type, note_loss, show
 from evertag.data.readers.drafts import Draft, Mark
 from evertag.data.readers.fields import stripped, visible_words
 from evertag.data.words import covering_words, split_words
@@ -22,7 +23,13 @@ def clean_type(name: str) -> str:
 
 
 def finish(
-    drafts: Sequence[Draft], name: str, *, types: Sequence[str] | None, rename: Mapping[str, str], findings: Findings
+    drafts: Sequence[Draft],
+    name: str,
+    *,
+    types: Sequence[str] | None,
+    rename: Mapping[str, str],
+    nested: bool,
+    findings: Findings,
 ) -> list[Document]:
     """The documents of one corpus, each annotated for the same types unless its record names its own."""
     _note_unvisited(drafts, findings)
@@ -35,7 +42,9 @@ def finish(
                 left_out[mark.type] += 1
             elif _trim(draft, mark, findings):
                 marks.append(mark)
-        marks = _longest(draft, marks, findings)
+        marks, lost = longest_of_each_type(marks) if nested else longest(marks)
+        for loser, winner in lost:
+            note_loss(draft.text, loser, winner, loser.place or draft.place, findings)
         documents.append(_document(draft, marks, types, rename, findings))
     if left_out:
         listed = ", ".join(f"{type_name} ({n:,})" for type_name, n in left_out.most_common())
@@ -78,36 +87,6 @@ def _trim(draft: Draft, mark: Mark, findings: Findings) -> bool:
     return start < end
 
 
-def _longest(draft: Draft, marks: list[Mark], findings: Findings) -> list[Mark]:
-    """Of spans that overlap, the longest wins, then the earliest, then the first in the file."""
-    marks.sort(key=lambda mark: mark.start)
-    if all(first.end <= second.start for first, second in pairwise(marks)):
-        return marks
-    taken = bytearray(len(draft.text))
-    kept: dict[int, Mark] = {}
-    lost = []
-    for mark in sorted(marks, key=lambda mark: mark.start - mark.end):
-        if (clash := taken.find(1, mark.start, mark.end)) < 0:
-            taken[mark.start : mark.end] = b"\1" * (mark.end - mark.start)
-            kept[mark.start] = mark
-        else:
-            lost.append((clash, mark))
-    winners = [kept[start] for start in sorted(kept)]
-    spans = [(mark.start, mark.end) for mark in winners]
-    for clash, mark in sorted(lost, key=lambda item: item[0]):
-        winner, place = winners[covering_words(spans, clash, clash + 1)[0]], mark.place or draft.place
-        if (winner.start, winner.end, winner.type) == (mark.start, mark.end, mark.type):
-            findings.warning("repeated-span", place, f"{_show(draft, mark)} is marked twice, and was kept once.")
-        else:
-            message = f"{_show(draft, mark)} overlaps {_show(draft, winner)}, and was left out: the longest span wins."
-            findings.warning("overlap", place, message)
-    return winners
-
-
-def _show(draft: Draft, mark: Mark) -> str:
-    return f"{mark.type} {quote(draft.text[mark.start : min(mark.end, mark.start + 99)])} ({mark.start}-{mark.end})"
-
-
 def _document(
     draft: Draft, marks: Sequence[Mark], types: Sequence[str] | None, rename: Mapping[str, str], findings: Findings
 ) -> Document:
@@ -118,6 +97,7 @@ def _document(
         edges = split_words(text) if words is None else words
         for mark, entity in zip(marks, entities, strict=True):
             note_misaligned(text, edges, entity, mark.place or draft.place, findings)
+        note_shared_words(text, edges, entities, draft.place, findings)
     own = None
     if draft.types is not None:
         named = {rename.get(name, name) for name in map(clean_type, draft.types)} | {e.type for e in entities}
@@ -137,6 +117,21 @@ def note_misaligned(text: str, words: Sequence[Span], entity: Entity, place: str
         widened = _both_ends(text[words[first][0] : words[stop - 1][1]])
         message = f"{what} does not lie on word boundaries. Training and scoring take it as {widened}."
         findings.warning("misaligned", place, message)
+
+
+def note_shared_words(
+    text: str, words: Sequence[Span], entities: Sequence[Entity], place: str, findings: Findings
+) -> None:
+    """Entities that lie side by side within one word, as in `3x400m`."""
+    for first, second in pairwise(entities):
+        if first.end <= second.start:
+            i = covering_words(words, first.end - 1, first.end)[0]
+            if i < len(words) and words[i][0] < first.end and second.start < words[i][1]:
+                message = (
+                    f"{show(text, first)} and {show(text, second)} share the word {quote(text[slice(*words[i])])}. "
+                    'A word is tagged as one entity, so the other is lost. To keep both, part the word under "tokens".'
+                )
+                findings.warning("shared-word", place, message)
 
 
 def _both_ends(text: str) -> str:

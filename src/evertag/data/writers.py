@@ -2,15 +2,16 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from evertag.data.documents import Document, Entity
-from evertag.data.findings import quote
+from evertag.data.findings import Findings, Tally, quote
+from evertag.data.overlaps import flattened
 from evertag.data.readers.tag_lists import UNKNOWN_TAG
 from evertag.data.tags import TypedSpan, spans_to_tags
 from evertag.data.words import covering_words, split_sentences, words_of
-from evertag.errors import warn
 
 # Legal inside JSON strings, but terminals act on them, or line readers split at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -46,7 +47,21 @@ def to_json(value: Any) -> str:
 
 
 def to_conll(document: Document) -> str:
-    """A word and its BIO tag on each line, and an empty line after each sentence. Unknown words get the tag `-`."""
+    return "".join(conll_pieces([document]))
+
+
+def conll_pieces(documents: Iterable[Document]) -> Iterator[str]:
+    """A word and its BIO tag on each line, and an empty line after each sentence. Unknown words get the tag `-`.
+
+    The entities that CoNLL cannot show are told of at the end, in one warning for each cause.
+    """
+    findings = Tally()
+    for document in documents:
+        yield _conll(flattened(document, findings), findings)
+    findings.tell()
+
+
+def _conll(document: Document, findings: Findings) -> str:
     words = words_of(document)
     spans: list[TypedSpan] = []
     for entity in document.entities:
@@ -55,8 +70,10 @@ def to_conll(document: Document) -> str:
         if first < stop:
             spans.append((first, stop, entity.type))
         else:
-            place = f"{document.place}: " if document.place else ""
-            warn(f"{place}{entity.type} {quote(entity.text)} has no word of its own, so CoNLL cannot show it.")
+            message = f"{entity.type} {quote(entity.text)} has no word of its own, so CoNLL cannot show it."
+            findings.warning("shared-word", document.place, message)
+    if not words:
+        findings.warning("empty", document.place, "the document has no words, so CoNLL cannot show it.")
     tags = spans_to_tags(spans, len(words))
     for start, end in document.unknown:
         for i in range(*covering_words(words, start, end)):
@@ -76,9 +93,10 @@ def _stand_in(match: re.Match[str]) -> str:
 
 def label_studio_result(entities: Iterable[Entity], from_name: str, to_name: str) -> list[dict[str, Any]]:
     """The `result` of a prediction, for `<Labels name=from_name toName=to_name>`."""
+    used: Counter[str] = Counter()
     return [
         {
-            "id": f"{from_name}-{entity.start}-{entity.end}",
+            "id": _region_id(f"{from_name}-{entity.start}-{entity.end}", used),
             "from_name": from_name,
             "to_name": to_name,
             "type": "labels",
@@ -87,6 +105,12 @@ def label_studio_result(entities: Iterable[Entity], from_name: str, to_name: str
         }
         for entity in entities
     ]
+
+
+def _region_id(name: str, used: Counter[str]) -> str:
+    """Label Studio merges results that share an id, and two types can claim the same span."""
+    used[name] += 1
+    return name if used[name] == 1 else f"{name}-{used[name]}"
 
 
 def to_label_studio(
