@@ -1,0 +1,59 @@
+"""Which sentences a fit uses, and which of them it holds out."""
+
+from collections.abc import Collection, Hashable, Sequence
+
+import numpy as np
+
+N_FOLDS = 3
+_MOST_NUMBERS = 110_000_000  # in a sample's vectors: 48,000 words of a base-size encoder
+_AT_RANDOM = 0.4  # the share of the room that goes to sentences taken whatever they mention
+
+
+def word_budget(n_dimensions: int) -> int:
+    """The most words that one fit should be given, if their vectors have this many dimensions."""
+    return _MOST_NUMBERS // max(n_dimensions, 768)
+
+
+def choose_sentences(
+    lengths: Sequence[int], mentioned: Sequence[Collection[Hashable]], *, budget: int, seed: int = 0
+) -> np.ndarray:
+    """The positions of sentences that have about `budget` words in all, given each one's words and marked types.
+
+    The types take turns to pick one that mentions them, so a rare type keeps all of its own. The rest are random.
+    """
+    sizes = np.asarray(lengths, np.int64)
+    if sizes.sum() <= budget:
+        return np.arange(len(sizes))
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    turns, seen = np.full(len(sizes), np.inf), dict[Hashable, int]()
+    for i in shuffled.tolist():
+        for name in set(mentioned[i]):
+            seen[name] = seen.get(name, 0) + 1
+            turns[i] = min(turns[i], seen[name])
+
+    def leading(order: np.ndarray, room: float) -> np.ndarray:
+        return order[np.cumsum(sizes[order]) - sizes[order] < room]
+
+    by_turn = shuffled[np.argsort(turns[shuffled], kind="stable")][: np.isfinite(turns).sum()]
+    picked = leading(by_turn, (1 - _AT_RANDOM) * budget)
+    rest = leading(shuffled[~np.isin(shuffled, picked)], budget - sizes[picked].sum())
+    return np.sort(np.concatenate([picked, rest]))
+
+
+def folds(groups: np.ndarray, mentions: np.ndarray, seed: int) -> np.ndarray:
+    """Each sentence's fold, given its document and its `(n_sentences, n_types)` numbers of mentions.
+
+    A document stays in one fold, since its names recur. With too few documents, runs of sentences stand in for them.
+    """
+    groups = np.unique(groups, return_inverse=True)[1]
+    if len(np.unique(groups[mentions.any(axis=1)])) < N_FOLDS:
+        groups = np.arange(len(groups)) * min(len(groups), 4 * N_FOLDS) // max(len(groups), 1)
+    loads = np.zeros((groups.max(initial=-1) + 1, mentions.shape[1] + 1))
+    np.add.at(loads, groups, np.column_stack([mentions, np.ones(len(groups))]))
+    loads /= np.maximum(loads.sum(0), 1)
+    shuffled = np.random.default_rng(seed).permutation(len(loads))
+    held, fold = np.zeros((N_FOLDS, loads.shape[1])), np.zeros(len(loads), np.int64)
+    for group in shuffled[np.argsort(-loads[shuffled].max(1, initial=0), kind="stable")].tolist():
+        fold[group] = (held @ loads[group]).argmin()
+        held[fold[group]] += loads[group]
+    return fold[groups]
