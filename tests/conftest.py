@@ -52,3 +52,15 @@ def second_model(first_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("second") / "model"
     evertag.load(first_model).learn(tiny.corpus(["DRUG"], seed=1), method="span-rescoring").save(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def packed_model(foreign_model, tmp_path_factory):
+    """The folder of `foreign_model` with packs for DRUG and then FOOD."""
+    import tiny
+
+    import evertag
+
+    folder, tagger = tmp_path_factory.mktemp("packed") / "model", evertag.load(foreign_model)
+    tagger.learn(tiny.corpus(["DRUG"], seed=1)).learn(tiny.corpus(["FOOD"], seed=2)).save(folder)
+    return folder

@@ -11,7 +11,7 @@ import evertag
 CHECKPOINT = "dslim/bert-base-NER"
 DEMO = files("evertag") / "demo"
 OLD, NEW = ("LOC", "MISC", "ORG", "PER"), ("FOOD", "SPORT")
-SETTINGS = {"span-rescoring": {"train_layers": 2, "epochs": 2, "precision": "fp32"}}
+SETTINGS = {"packs": {"precision": "fp32"}, "span-rescoring": {"train_layers": 2, "epochs": 2, "precision": "fp32"}}
 """For each method, what keeps it quick on two cores."""
 
 # Model-written and model-labelled.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -35,6 +36,18 @@ def _stretches(document: Document) -> Iterator[tuple[str, Entity | None]]:
     yield document.text[done:], None
 
 
+def _layers(documents: Iterable[Document]) -> Iterator[Document]:
+    """A document whose entities overlap is shown again, for those that did not fit."""
+    for document in documents:
+        layers: list[list[Entity]] = [[]]
+        for entity in document.entities:
+            free = (layer for layer in layers if not layer or layer[-1].end <= entity.start)
+            if (layer := next(free, None)) is None:
+                layers.append(layer := [])
+            layer.append(entity)
+        yield from (replace(document, entities=tuple(layer)) for layer in layers)
+
+
 templates = Environment(
     loader=PackageLoader("evertag"),
     autoescape=True,
@@ -50,12 +63,12 @@ templates.filters["commas"] = "{:,}".format
 
 def fragment(documents: Iterable[Document]) -> str:
     """HTML that brings its own style and changes nothing around it."""
-    return templates.get_template("entities.html").render(documents=documents, hues=_Hues(), whole=False)
+    return templates.get_template("entities.html").render(documents=_layers(documents), hues=_Hues(), whole=False)
 
 
 def page(documents: Iterable[Document]) -> Iterator[str]:
     """A self-contained page, in pieces: each document is rendered as it arrives."""
-    return templates.get_template("entities.html").generate(documents=documents, hues=_Hues(), whole=True)
+    return templates.get_template("entities.html").generate(documents=_layers(documents), hues=_Hues(), whole=True)
 
 
 def diff_page(agreement: Agreement, *, old_name: str, new_name: str) -> str:

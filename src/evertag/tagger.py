@@ -13,7 +13,7 @@ from evertag.agreement import Agreement, compare
 from evertag.data.documents import Document, Entity, annotated_types, join_words
 from evertag.data.sentences import into_sentences
 from evertag.errors import EvertagError, explaining_memory, warn
-from evertag.learning import editing
+from evertag.learning import editing, sharing
 from evertag.learning.options import Options
 from evertag.loading import Opening
 from evertag.progress import Progress, Workspace, silent
@@ -24,6 +24,7 @@ from evertag.storage.history import changes_since
 from evertag.storage.manifest import short_digest
 from evertag.storage.store import Folder
 from evertag.tagging.decoding import check_decoding
+from evertag.tagging.finder import Wanted
 
 if TYPE_CHECKING:
     from evertag.methods import Method
@@ -78,33 +79,76 @@ class Tagger:
     def info(self) -> dict[str, Any]:
         """What `evertag info --json` prints."""
         facts = {name: getattr(self._manifest, name) for name in ("base", "decoding", "backend")}
-        return {"types": list(self.types), "steps": self.steps, "version": self.version, **facts}
+        packs = {pack.type: pack.describe() for pack in self._model.packs}
+        return {"types": list(self.types), "steps": self.steps, "version": self.version, **facts, "packs": packs}
 
-    def tag(self, text: str, *, threshold: float = 0.0, decoding: str | None = None) -> list[Entity]:
-        """The entities of one text of any length, leaving out those that score under `threshold`."""
+    def tag(
+        self,
+        text: str,
+        *,
+        threshold: float = 0.0,
+        decoding: str | None = None,
+        types: Iterable[str] | None = None,
+        overlaps: bool = False,
+    ) -> list[Entity]:
+        """The entities of one text of any length.
+
+        Args:
+            threshold: Leave out entities that score less.
+            decoding: How the checkpoint's own types are decoded. It does not apply to packs.
+            types: Give only these.
+            overlaps: Give each pack's own answer, whatever other types claim the same words, so entities may nest.
+        """
         if not isinstance(text, str):
             raise EvertagError("tag takes one string. Use tag_documents for many, or tag_words for a list of words.")
-        return Entities(next(self.tag_documents([text], threshold=threshold, decoding=decoding)))
+        wanted = self._wanted(threshold, decoding, types, overlaps)
+        return Entities(next(self._predictor.tag([Document(text)], wanted)))
 
-    def tag_words(self, words: Sequence[str], *, threshold: float = 0.0, decoding: str | None = None) -> list[Entity]:
+    def tag_words(
+        self,
+        words: Sequence[str],
+        *,
+        threshold: float = 0.0,
+        decoding: str | None = None,
+        types: Iterable[str] | None = None,
+        overlaps: bool = False,
+    ) -> list[Entity]:
         """Like `tag`, keeping the words as given. Offsets are into the words joined by one space."""
         if isinstance(words, str):
             raise EvertagError("tag_words takes a list of words. Use tag for a string.")
         text, offsets = join_words(words)
-        document = Document(text, words=offsets)
-        return Entities(next(self.tag_documents([document], threshold=threshold, decoding=decoding)))
+        wanted = self._wanted(threshold, decoding, types, overlaps)
+        return Entities(next(self._predictor.tag([Document(text, words=offsets)], wanted)))
 
     def tag_documents(
-        self, documents: Iterable[Document | str], *, threshold: float = 0.0, decoding: str | None = None
+        self,
+        documents: Iterable[Document | str],
+        *,
+        threshold: float = 0.0,
+        decoding: str | None = None,
+        types: Iterable[str] | None = None,
+        overlaps: bool = False,
     ) -> Iterator[Document]:
         """Each document with the model's entities in place of its own: lazily, in batches, and in order."""
+        return self._predictor.tag(_documents(documents), self._wanted(threshold, decoding, types, overlaps))
+
+    def _wanted(self, threshold: float, decoding: str | None, types: Iterable[str] | None, overlaps: bool) -> Wanted:
         self._manifest.require_types()
         if not 0 <= threshold <= 1:
             raise EvertagError(f"The threshold is {threshold}. Give a number from 0 to 1.")
+        if types is not None:
+            self._manifest.check_types(types := _names(types))
         chosen = check_decoding(decoding or self._manifest.decoding)
-        return self._predictor.tag(_documents(documents), chosen, threshold)
+        return Wanted(decoding=chosen, threshold=threshold, types=types, overlaps=overlaps)
 
-    def evaluate(self, documents: Iterable[Document], *, threshold: float = 0.0, decoding: str | None = None) -> Scores:
+    def evaluate(
+        self,
+        documents: Iterable[Document],
+        *,
+        threshold: float = 0.0,
+        decoding: str | None = None,
+        overlaps: bool = False,
+    ) -> Scores:
         """Scores over the types that the documents are annotated for."""
         gold = list(_documents(documents))
         if not (types := annotated_types(gold)):
@@ -113,7 +157,7 @@ class Tagger:
             )
         if unknown := [name for name in types if name not in self.types]:
             warn(f"The model does not know {', '.join(unknown)}, which will score 0. See --types and --rename.")
-        return score(gold, self.tag_documents(gold, threshold=threshold, decoding=decoding))
+        return score(gold, self.tag_documents(gold, threshold=threshold, decoding=decoding, overlaps=overlaps))
 
     def diff(self, new: "Tagger", documents: Iterable[Document | str]) -> Agreement:
         """What changes, sentence by sentence, from this tagger to `new`. A type renamed since goes by its new name."""
@@ -141,11 +185,12 @@ class Tagger:
         """A new tagger that also knows the types the documents are annotated for.
 
         Args:
-            dev: Annotated text for the report. Without it a tenth of the sentences is held out.
+            dev: Annotated text for the report. Without it packs are cross-validated, and fine-tuning holds out a tenth.
             unlabelled: Text that mentions the old types, to rehearse them on. It may mention the new ones too.
+            method: By default "packs", or "span-rescoring" if a setting of fine-tuning is given.
             holdout: The share of sentences to hold out instead; 0 trains on all.
             max_drop: Raise `ForgettingError` if the old types' mean drop is higher, or cannot be measured.
-            checkpoints: A folder from which the same call continues after an interruption.
+            checkpoints: A folder from which fine-tuning continues after an interruption.
             settings: `train_layers`, `epochs`, `seed`, the others in docs/learning.md, and the method's own.
         """
         old = self._editable("learn")
@@ -169,7 +214,22 @@ class Tagger:
     def remove_types(self, types: Iterable[str]) -> "Tagger":
         """A new tagger without those types. Their entities fall to the next likeliest type, or to none."""
         self._manifest.require_types()
-        return Tagger(editing.remove(self._editable("be edited"), [types] if isinstance(types, str) else list(types)))
+        return Tagger(editing.remove(self._editable("be edited"), _names(types)))
+
+    def undo(self) -> "Tagger":
+        """The tagger as it was before its last step. A step that fine-tuned cannot be undone."""
+        return Tagger(editing.undo(self._editable("undo a step")))
+
+    def pack(self, types: Iterable[str], file: Folder, *, overwrite: bool = False) -> None:
+        """Write those types' packs to one file, which `add` gives to any model with the same encoder."""
+        sharing.write_packs(
+            self._manifest, self._model.packs, _names(types), Path(file).expanduser(), overwrite=overwrite
+        )
+
+    def add(self, sources: Folder | Iterable[Folder]) -> "Tagger":
+        """A new tagger that also has the packs in each source: a pack file, or another model's folder."""
+        given = [sources] if isinstance(sources, str | os.PathLike) else sources
+        return Tagger(sharing.add(self._editable("be given packs"), [Path(source).expanduser() for source in given]))
 
     def save(self, folder: Folder, *, overwrite: bool = False) -> None:
         """Write the model atomically. `overwrite` replaces a model there, and nothing else."""
@@ -206,6 +266,10 @@ def load(
     opening = Opening(backend=backend, device=device, labels=labels, trust_remote_code=trust_remote_code)
     with explaining_memory():
         return Tagger(opening.open(model))
+
+
+def _names(types: Iterable[str]) -> list[str]:
+    return [types] if isinstance(types, str) else list(types)
 
 
 def _documents(items: Iterable[Document | str]) -> Iterator[Document]:

@@ -189,3 +189,28 @@ def test_an_encoder_that_already_tags_is_refused(bench, tmp_path):
 
     with pytest.raises(EvertagError, match="bare encoder"):
         bench(tmp_path / "out", "pof", encoder=tiny.encoder(tmp_path / "tagger", labels=["O", "B-X", "I-X"]))
+
+
+def test_packs_run_beside_fine_tuning_and_continue_from_a_saved_step(bench, tmp_path):
+    packs, _ = bench(tmp_path / "whole", "packs,pof")["runs"]
+    assert packs["last_macro_f1"] > 90 and packs["method_name"] == "packs" and "epochs" not in packs["settings"]
+
+    def stop(line):
+        if "step 2 of" in line:
+            raise Killed
+
+    with pytest.raises(Killed):
+        bench(tmp_path / "broken", "packs", log=stop)
+    lines = []
+    assert figures(bench(tmp_path / "broken", "packs", log=lines.append)["runs"][0]) == figures(packs)
+    assert "continuing after step 2" in lines[0]
+
+
+def test_results_begun_with_an_earlier_default_are_continued_with_it(bench, tmp_path):
+    options = {"protocol": Protocol(first=3, per_step=3, max_train=16), "settings": {}}
+    bench(tmp_path, "span-rescoring", **options)
+    path = tmp_path / "results.json"
+    path.write_text(path.read_text().replace('"method": "span-rescoring"', '"method": "default"'))
+    assert [(run["method"], run["method_name"]) for run in bench(tmp_path, "default", **options)["runs"]] == [
+        ("default", "span-rescoring")
+    ]

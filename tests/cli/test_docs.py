@@ -56,9 +56,13 @@ def test_the_tutorial(tmp_path, monkeypatch):
     write(tmp_path / "demo" / "train.jsonl", tiny.corpus(["FOOD", "SPORT"], n=120))
     write(tmp_path / "demo" / "test.jsonl", tiny.corpus(["FOOD", "SPORT"], n=40, seed=1))
     monkeypatch.setattr(evertag, "__file__", str(tmp_path / "__init__.py"))  # the tiny encoder reads only its own words
-    checked, first, _, _, tagged, _, _, second, _, history = follow("tutorial.md")
+    checked, first, _, _, tagged, _, _, second, _, history, _, undone, _ = follow("tutorial.md")
     assert re.search(r"Food .* new", checked)
-    assert "held-out sentences (12 sentences)" in first and "Agreement is not accuracy" in first
+    assert (
+        "cross-validated sentences (120 sentences)" in first
+        and undone.endswith("FOOD.\n")
+        and "Agreement is not accuracy" in first
+    )
     assert [entity["type"] for entity in json.loads(tagged)["entities"]] == ["PERSON", "FOOD", "CITY"]
     assert (
         "lentil soup" in Path("changes.html").read_text() and len(Path("tagged.jsonl").read_text().splitlines()) == 40
@@ -87,12 +91,26 @@ def test_the_tagging_page(second_model):
     assert evertag.load("models/from-python").types[-1] == "DRUG"
 
 
+def test_the_packs_page(packed_model):
+    drugs = evertag.load(packed_model).undo()
+    drugs.save("models/with-drugs")
+    drugs.undo().learn(tiny.corpus(["FOOD"])).save("models/with-foods")
+    write(Path("corrections.jsonl"), tiny.corpus(["DRUG"], n=3, seed=5))
+    *_, overlapping, chosen = follow("packs.md")
+    assert [[e["type"] for e in json.loads(out)["entities"]] for out in (overlapping, chosen)] == [
+        ["PERSON", "DRUG", "CITY"],
+        ["DRUG"],
+    ]
+    assert evertag.load("models/corrected").version == drugs.version
+
+
 def test_the_public_names_and_the_settings_are_documented():
     members = [name for name in vars(evertag.Tagger) if not name.startswith("_")]
     assert [
         name for name in (*evertag.__all__, *members) if not re.search(rf"[`.]{name}[`(]", page("tagging.md"))
     ] == []
-    assert [part.name for part in fields(Settings) if f"`{part.name}" not in page("learning.md")] == []
+    manual = page("learning.md") + page("fine-tuning.md")
+    assert [part.name for part in fields(Settings) if f"`{part.name}" not in manual] == []
 
 
 def test_everything_stored_is_documented(second_model):

@@ -5,7 +5,8 @@ import torch
 
 import evertag
 from evertag.data.documents import Document
-from evertag.encoder.cache import ArrayStore, Trunk
+from evertag.encoder.arrays import ArrayStore
+from evertag.encoder.cache import Trunk
 from evertag.encoder.layers import Inputs
 from evertag.encoder.windows import Packed
 

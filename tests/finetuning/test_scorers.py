@@ -6,7 +6,7 @@ import torch
 import evertag
 from evertag.finetuning import scorers as fitting
 from evertag.finetuning.examples import Examples
-from evertag.tagging.rescoring import N_VIEWS, Scorers, neighbours
+from evertag.tagging.rescoring import N_VIEWS, Scorers
 
 EDGES, FIRSTS, STOPS = np.array([0, 3, 7]), np.array([0, 1, 3, 4, 6]), np.array([3, 2, 5, 7, 7])
 
@@ -24,7 +24,7 @@ def test_a_span_is_seen_with_its_neighbours_in_its_own_sentence():
 
 def test_fitting_and_tagging_compute_the_same_scores():
     scorers, vectors = random_case()
-    spans = [torch.from_numpy(rows) for rows in (FIRSTS, STOPS, *neighbours(EDGES, FIRSTS, STOPS))]
+    spans = [torch.from_numpy(rows) for rows in (FIRSTS, STOPS, *fitting.neighbours(EDGES, FIRSTS, STOPS))]
     fitted = fitting._scores(torch.tensor(vectors), spans, torch.tensor(scorers.weight), torch.tensor(scorers.bias))
     np.testing.assert_allclose(fitted, scorers.score(vectors, EDGES, FIRSTS, STOPS))
 

@@ -14,12 +14,12 @@ from evertag.integrations.ray_data import TagBatch
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ray_tagging.py"
 
 
-def test_a_real_ray_run_gives_what_tag_gives(second_model, sample, tmp_path):
-    tagger = evertag.load(second_model)
+def test_a_real_ray_run_gives_what_tag_gives(packed_model, sample, tmp_path):
+    tagger = evertag.load(packed_model)
     plain = next(word for word in tiny.FILLER if not tagger.tag(word))  # whole batches will have no entities
     texts = [plain] * 600 + [sample.text, *(d.text for d in tiny.corpus(["DRUG"], n=200))]
     (tmp_path / "lines.txt").write_text("\n".join(texts), encoding="utf-8")
-    command = [sys.executable, EXAMPLE, second_model, tmp_path / "lines.txt", tmp_path / "out"]
+    command = [sys.executable, EXAMPLE, packed_model, tmp_path / "lines.txt", tmp_path / "out"]
     subprocess.run(command, check=True, timeout=600)
     rows = pq.read_table(tmp_path / "out").to_pylist()
     assert sorted(row["text"] for row in rows) == sorted(texts)

@@ -78,3 +78,9 @@ def test_a_saved_pipeline_needs_no_other_folder(second_model, sample, tmp_path, 
 def test_the_entry_point_registers_it_without_loading_a_model_library():
     code = "import sys, spacy; print(spacy.blank('en').has_factory('evertag'), 'transformers' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "False"]
+
+
+def test_a_pipeline_keeps_its_packs(packed_model, tmp_path):
+    pipeline(packed_model).to_disk(tmp_path / "nlp")
+    doc = spacy.load(tmp_path / "nlp")("Mira took zinc and rice")
+    assert [span.label_ for span in doc.ents] == ["PERSON", "DRUG", "FOOD"]

@@ -24,6 +24,7 @@ from evertag.progress import Workspace
 from evertag.scoring import score
 from evertag.storage.memory import Memory
 from evertag.storage.model import open_model
+from evertag.tagging.finder import Wanted
 
 MANUAL = Path(__file__).parents[2] / "docs" / "methods.md"
 FAST = {"epochs": 4, "batch_size": 16, "learning_rate": 3e-3, "head_rate": 3e-2, "precision": "fp32"}
@@ -39,12 +40,12 @@ def f1(tagged):
 
 
 def old_and_new(model):
-    return f1(model.predictor().tag(TEST, "argmax"))
+    return f1(model.predictor().tag(TEST, Wanted(decoding="argmax")))
 
 
 def learn(model, documents, name, settings, **changes):
     lesson = Lesson(sentences=documents, new_types=[t for t in documents[0].types if t not in model.manifest.types])
-    return find_learner(name, changes, settings).learn(model, lesson, Workspace())[0]
+    return find_learner(name, changes, settings).learn(model, lesson, Workspace()).model
 
 
 @pytest.fixture(scope="module")

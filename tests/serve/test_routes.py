@@ -129,3 +129,10 @@ def test_the_key(serve, first_model):
         assert client.request(next(iter(methods)), path).status_code == (200 if path == "/health" else 401)
     assert client.get("/info", headers={"Authorization": "Bearer open:sesame"}).is_success
     assert client.get("/info", auth=("anyone", "open:sesame")).is_success
+
+
+def test_packs_are_served(serve, packed_model):
+    client = serve(packed_model)
+    reply = client.post("/token-classification", json={"inputs": "Mira took zinc and rice"}).json()
+    assert [entity["entity_group"] for entity in reply] == ["PERSON", "DRUG", "FOOD"]
+    assert client.get("/info").json()["types"] == ["CITY", "PERSON", "DRUG", "FOOD"]

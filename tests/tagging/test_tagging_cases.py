@@ -11,6 +11,7 @@ import tiny
 import evertag
 from evertag import Document, Entity, EvertagError
 from evertag.encoder.windows import Packed
+from evertag.tagging.finder import Wanted
 
 
 def found(entities):
@@ -66,12 +67,12 @@ def test_a_combining_mark_stays_with_its_word(first_model):
 
 
 def test_b_on_every_piece_gives_one_entity_a_word(first_model):
-    def always_b(windows, vectors):
+    def always_b(windows, taps):
         packed = Packed.of(windows)
-        return packed, np.tile(np.float32([0, 9, 0, 0, 0]), (len(packed.firsts), 1)), None
+        return np.tile(np.float32([0, 9, 0, 0, 0]), (len(packed.firsts), 1)), packed.word_means()
 
     predictor = replace(evertag.load(first_model)._predictor, backend=SimpleNamespace(run=always_b, budget=100))
-    (result,) = predictor.tag([Document("insulin Cairo")], "boundary")
+    (result,) = predictor.tag([Document("insulin Cairo")], Wanted(decoding="boundary"))
     assert [entity.text for entity in result.entities] == ["insulin", "Cairo"]
 
 

@@ -10,6 +10,8 @@ from evertag.bench.profiles import Profile
 from evertag.errors import EvertagError
 from evertag.finetuning.learner import FineTuning
 from evertag.learning.learners import Learner, find_learner
+from evertag.learning.options import TRAINING_SETTINGS
+from evertag.learning.pack_learner import PACK_SETTINGS, PackLearner
 from evertag.methods.base import Method
 from evertag.methods.registry import BUILT_IN
 
@@ -19,7 +21,7 @@ class Entrant:
     """One row of the tables. `decoding` is the one its headline figures use."""
 
     label: str
-    learner: FineTuning
+    learner: FineTuning | PackLearner
     decoding: str
 
     def learner_at(self, step: int, seed: int) -> Learner:
@@ -27,10 +29,11 @@ class Entrant:
         return replace(self.learner, settings=replace(settings, early_rate=None, early_epochs=0) if step else settings)
 
     def describe(self) -> dict[str, Any]:
+        used = TRAINING_SETTINGS if self.learner.method else PACK_SETTINGS
         return {
-            "method_name": self.learner.method.name,
-            "method_settings": asdict(self.learner.method),
-            "settings": {name: value for name, value in asdict(self.learner.settings).items() if name != "seed"},
+            "method_name": self.learner.name,
+            "method_settings": asdict(self.learner.method) if self.learner.method else {},
+            "settings": {name: getattr(self.learner.settings, name) for name in used if name != "seed"},
             "decoding": self.decoding,
         }
 
@@ -50,10 +53,13 @@ def assignments(parts: Iterable[str], place: str) -> dict[str, str]:
     return values
 
 
-def find_entrants(methods: str | Sequence[str | Method], profile: Profile, common: Mapping[str, Any]) -> list[Entrant]:
-    """`common` are settings for them all."""
+def find_entrants(
+    methods: str | Sequence[str | Method], profile: Profile, common: Mapping[str, Any], default: str
+) -> list[Entrant]:
+    """`common` are settings for them all, and `default` is the method that goes by that name."""
     entrants = [
-        _entrant(one, profile, common) for one in (split_list(methods) if isinstance(methods, str) else methods)
+        _entrant(one, profile, common, default)
+        for one in (split_list(methods) if isinstance(methods, str) else methods)
     ]
     if not entrants:
         raise EvertagError("--methods names no method. Give at least one, as in --methods pof,extendner.")
@@ -63,23 +69,29 @@ def find_entrants(methods: str | Sequence[str | Method], profile: Profile, commo
     return entrants
 
 
-def _entrant(given: str | Method, profile: Profile, common: Mapping[str, Any]) -> Entrant:
+def _entrant(given: str | Method, profile: Profile, common: Mapping[str, Any], default: str) -> Entrant:
     if isinstance(given, Method):
         changed = [part.name for part in fields(given) if getattr(given, part.name) != part.default]
         name, shown, changes = given.name, {key: str(getattr(given, key)) for key in changed}, common
     elif match := re.fullmatch(r"([^\[\]]+)(?:\[([^\[\]]*)\])?", given):
         name, shown = match[1].strip(), assignments(split_list(match[2] or ""), given)
-        given, changes = Joint() if name == Joint.name else name, {**common, **shown}
+        given, changes = Joint() if name == Joint.name else default if name == "default" else name, {**common, **shown}
     else:
         raise EvertagError(f"--methods: cannot read {given!r}. Write NAME, or NAME[SETTING=VALUE,SETTING=VALUE].")
     if "seed" in changes:
         raise EvertagError(f"{name}: the seed is no setting here. Give seeds with --seeds.")
+    if given == PackLearner.name:  # what is set for all the methods is for those that fine-tune
+        changes = {key: value for key, value in changes.items() if key in shown or key in PACK_SETTINGS}
     learner = find_learner(given, changes, profile.settings)
     method = learner.method
     if learner.settings.train_layers is None:
         raise EvertagError(f"{name}: the setting train_layers cannot be null. Give a number of layers, or all.")
-    if type(method) is not {**BUILT_IN, Joint.name: Joint}.get(method.name, type(method)):
+    if method and type(method) is not {**BUILT_IN, Joint.name: Joint, PackLearner.name: None}.get(
+        method.name, type(method)
+    ):
         raise EvertagError(f"{type(method).__name__} has the name of the built-in {method.name}. Give it its own.")
-    name = method.name if ":" in name else name  # a path has no place in the results
+    name = learner.name if ":" in name else name  # a path has no place in the results
     suffix = ",".join(f"{key}={value}" for key, value in sorted(shown.items()))
-    return Entrant(f"{name}[{suffix}]" if suffix else name, learner, profile.decoding or method.decoding)
+    return Entrant(
+        f"{name}[{suffix}]" if suffix else name, learner, profile.decoding or (method.decoding if method else "spans")
+    )

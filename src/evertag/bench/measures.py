@@ -7,8 +7,10 @@ from typing import Any
 from evertag.bench.protocol import Task
 from evertag.data.documents import Document
 from evertag.methods.base import Method
+from evertag.packs.file import to_bytes
 from evertag.scoring import judge, score
-from evertag.storage.memory import Memory, arrays
+from evertag.storage.memory import arrays
+from evertag.storage.model import Model
 
 DECODINGS = ("argmax", "boundary", "prototypes", "spans")
 _HEADLINE = ("macro_f1", "micro_f1", "old_f1", "new_f1", "forgetting")
@@ -70,8 +72,11 @@ def confusion(task: Task, predicted: Sequence[Document]) -> list[list[int]]:
     return counts
 
 
-def kept_bytes(memory: Memory, method: Method) -> Record:
+def kept_bytes(model: Model, method: Method | None) -> Record:
     """Statistics are recorded under every method, and count as kept for replay if it has a `replay_weight`."""
+    if not method:
+        return {"replay_bytes": 0, "span_bytes": len(to_bytes(model.packs))}
+    memory = model.memory
     replayed = arrays(memory.words).values() if getattr(method, "replay_weight", 0) else ()
     return {
         "replay_bytes": sum(array.nbytes for array in (*replayed, *memory.extra.values())),

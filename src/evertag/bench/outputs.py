@@ -5,10 +5,11 @@ from pathlib import Path
 
 from evertag.bench.plots import draw_plots, require_matplotlib
 from evertag.bench.report import to_html
-from evertag.bench.results import read_results, write_file
+from evertag.bench.results import read_results
 from evertag.bench.samples import read_examples
 from evertag.bench.tables import to_latex, to_markdown
 from evertag.errors import EvertagError, warn
+from evertag.storage.store import write_file
 
 REPORT = "report.html"
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evertag.errors import EvertagError
+from evertag.storage.store import write_file
 
 FORMAT_VERSION = 1
 RESULTS = "results.json"
@@ -40,6 +41,13 @@ def open_results(out: Path, config: Mapping[str, Any]) -> Results:
             "Repeat the recorded options, or choose another --out."
         )
     return results
+
+
+def recorded_default(out: Path) -> str:
+    """Runs that were begun while `default` was `span-rescoring` are continued as that."""
+    runs = read_results(out)["runs"] if (out / RESULTS).exists() else []
+    tuned = any(run["method"] == "default" and run.get("method_name") == "span-rescoring" for run in runs)
+    return "span-rescoring" if tuned else "default"
 
 
 def is_complete(results: Results, out: Path, label: str, seed: int, config: Mapping[str, Any]) -> bool:
@@ -83,14 +91,3 @@ def _layout(value: Any, indent: str) -> str:
     lines = ",\n".join(f"{inner}{key}{_layout(part, inner)}" for key, part in zip(keys, parts, strict=True))
     opening, closing = "{}" if isinstance(value, dict) else "[]"
     return f"{opening}\n{lines}\n{indent}{closing}"
-
-
-def write_file(path: Path, content: str | bytes) -> None:
-    """Write aside and rename, so that a kill leaves the old file or the new one."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        partial.replace(path)
-    except OSError as error:
-        raise EvertagError(f"{path}: cannot write it ({error}). Free space, or choose another --out.") from error

@@ -18,7 +18,7 @@ from evertag.bench.measures import DECODINGS, Record, confusion, summarise
 from evertag.bench.outputs import can_plot, write_outputs
 from evertag.bench.profiles import Profile, find_profile
 from evertag.bench.protocol import Protocol, make_task
-from evertag.bench.results import Results, is_complete, open_results, write_file, write_results
+from evertag.bench.results import Results, is_complete, open_results, recorded_default, write_results
 from evertag.bench.samples import EXAMPLES, add_examples
 from evertag.bench.trial import Trial
 from evertag.encoder.cache import uses_bf16
@@ -28,6 +28,7 @@ from evertag.progress import Progress, silent
 from evertag.storage.hub import locate
 from evertag.storage.manifest import short_digest
 from evertag.storage.model import Model, open_model
+from evertag.storage.store import write_file
 
 _IGNORED = f"# Working files, and the two that hold corpus sentences.\n/state/\n/cache/\n/{EXAMPLES}\n/report.html\n"
 
@@ -62,7 +63,7 @@ def run_bench(
     """
     folder, found = Path(out), find_profile(profile, per_step=protocol.per_step)
     chosen = Profile(str(encoder or found.encoder), found.settings, decoding or found.decoding)
-    entrants = find_entrants(methods, chosen, settings or {})
+    entrants = find_entrants(methods, chosen, settings or {}, recorded_default(folder))
     data = load_corpus(corpus, tag_column=tag_column)
     task = make_task(data, protocol)
     _check(entrants, seeds, has_dev=bool(task.dev), place=data.name)
@@ -135,7 +136,7 @@ def _check(entrants: Sequence[Entrant], seeds: Sequence[int], *, has_dev: bool, 
                 f"{entrant.label}: bench does not score the decoding {entrant.decoding!r}. "
                 f"Give --decoding one of: {', '.join(DECODINGS)}."
             )
-        if entrant.learner.settings.keep_best and not has_dev:
+        if entrant.learner.method and entrant.learner.settings.keep_best and not has_dev:
             raise EvertagError(
                 f"{place}: there is no dev file, and {entrant.label} keeps the epoch that is best on dev. "
                 "Add one, or pass --set keep_best=false."

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from evertag.bench.protocol import Task
-from evertag.bench.results import Results, write_file
+from evertag.bench.results import Results
 from evertag.data.documents import Document
 from evertag.storage.manifest import short_digest
+from evertag.storage.store import write_file
 
 EXAMPLES = "examples.json"
 _N_SENTENCES, _MAX_LENGTH = 8, 200

@@ -12,11 +12,12 @@ from safetensors.torch import load_file, save_file
 
 from evertag.bench.measures import Record
 from evertag.errors import EvertagError, warn
+from evertag.packs.file import read_packs, to_bytes
 from evertag.storage.manifest import MANIFEST, MEMORY, Manifest
 from evertag.storage.memory import Memory
 from evertag.storage.model import Model
 
-_WEIGHTS, _STEPS = "top.safetensors", "steps.json"
+_WEIGHTS, _STEPS, _PACKS = "top.safetensors", "steps.json", "packs.safetensors"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class State:
             (partial / MEMORY).write_bytes(model.memory.to_bytes())
             (partial / MANIFEST).write_text(model.manifest.to_json(), encoding="utf-8")
             (partial / _STEPS).write_text(json.dumps(steps), encoding="utf-8")
+            if model.packs:
+                (partial / _PACKS).write_bytes(to_bytes(model.packs))
             partial.rename(whole)
         except (OSError, SafetensorError) as error:
             raise EvertagError(f"{whole}: cannot save the step ({error}). Free space and run again.") from error
@@ -54,6 +57,8 @@ class State:
         try:
             manifest, memory = Manifest.read(last), Memory.load(last / MEMORY)
             steps, weights = json.loads((last / _STEPS).read_bytes()), load_file(last / _WEIGHTS)
+            if (last / _PACKS).exists():
+                return replace(base, manifest=manifest, packs=tuple(read_packs(last / _PACKS))), steps
             with torch.random.fork_rng(devices=[]):
                 network = base.network.grown(manifest.types, train_layers=self.top, cosine=self.cosine)
             for i, parameter in enumerate(network.eval().requires_grad_(False).top_parameters(self.top)):

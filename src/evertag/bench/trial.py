@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from evertag.methods.base import Method
 from evertag.progress import Progress, Workspace
 from evertag.storage.manifest import short_digest
 from evertag.storage.model import Model
+from evertag.tagging.finder import Wanted
 
 Predictions = dict[str, list[Document]]
 """The scored sentences as tagged under each decoding."""
@@ -57,13 +59,13 @@ class Trial:
             self._announce(steps)
 
     def _first_step(self) -> tuple[Model, list[Record]]:
-        """It is plain cross-entropy under every method, so methods share it unless they remember something of it."""
-        method = self.entrant.learner.method
-        remembers = type(method).remember is not Method.remember
-        state = self._state("first", *([method.name, self.entrant.describe()["method_settings"]] if remembers else []))
+        """It is plain cross-entropy under every loss, so methods share it unless they remember something of it."""
+        learner = self.entrant.learner
+        own = not learner.method or type(learner.method).remember is not Method.remember
+        state = self._state("first", *([learner.name, self.entrant.describe()["method_settings"]] if own else []))
         if saved := state.load(self.base):
             model, steps = saved
-            steps[0] |= kept_bytes(model.memory, method)
+            steps[0] |= kept_bytes(model, learner.method)
         else:
             model, record, _ = self._step(self.base, [], state)
             state.save(model, steps := [record])
@@ -87,35 +89,37 @@ class Trial:
         self, model: Model, documents: Sequence[Document], types: Sequence[str], step: int, state: State
     ) -> tuple[Model, Record, Predictions]:
         learner = self.entrant.learner_at(step, self.seed)
-        dev = self.task.validation(types) if learner.settings.keep_best else ()
+        dev = self.task.validation(types) if learner.method and learner.settings.keep_best else ()
         workspace = Workspace(cache=self.cache, checkpoints=state.checkpoints, progress=self.progress)
         started = time.monotonic()
-        lesson = Lesson(sentences=annotated_sentences(documents), new_types=types, dev=dev)
-        model, trunk = learner.learn(model, lesson, workspace)
-        trained = time.monotonic()
+        sentences, sources = annotated_sentences(documents)
+        learned = learner.learn(
+            model, Lesson(sentences=sentences, new_types=types, dev=dev, sources=sources), workspace
+        )
+        model, trained = learned.model, time.monotonic()
+        # A decoding is of the head, so packs alone give one answer under all.
+        ways = [Wanted(decoding=decoding) for decoding in (DECODINGS if model.network.types else DECODINGS[:1])]
         predicted: Predictions = {decoding: [] for decoding in DECODINGS}
         advance = self.progress("Scoring", len(self.task.scored))
-        for versions in model.predictor(trunk).tag_each(self.task.scored, DECODINGS):
-            for decoding, document in zip(DECODINGS, versions, strict=True):
+        for versions in model.predictor(learned.cache).tag_each(self.task.scored, ways):
+            for decoding, document in zip(DECODINGS, cycle(versions)):
                 predicted[decoding].append(document)
             advance(1)
         history = model.manifest.steps[-1]
         facts = {
             "seconds": round(trained - started, 1),
             "scoring_seconds": round(time.monotonic() - trained, 1),
-            "epochs": history["settings"]["epochs"],
-            **kept_bytes(model.memory, self.entrant.learner.method),
+            "epochs": history["settings"].get("epochs", 0),
+            **kept_bytes(model, learner.method),
             "loss": history["loss"],
         }
         return model, facts, predicted
 
     def _state(self, kind: str, *deciding: Any) -> State:
-        settings, cosine = (
-            self.entrant.describe()["settings"] | {"cache_mb": None},
-            self.entrant.learner.method.cosine_head,
-        )
+        method, settings = self.entrant.learner.method, self.entrant.describe()["settings"] | {"cache_mb": None}
+        cosine, top = (method.cosine_head, self.entrant.learner.settings.top) if method else (False, 0)
         digest = short_digest([self.key, json.dumps([settings, cosine, deciding], sort_keys=True, default=repr)])
-        return State(self.states / f"{kind}-seed{self.seed}-{digest}", self.entrant.learner.settings.top, cosine)
+        return State(self.states / f"{kind}-seed{self.seed}-{digest}", top, cosine)
 
     @property
     def _title(self) -> str:

@@ -56,7 +56,5 @@ def diff(
         write([diff_page(agreement, old_name=old, new_name=new)])
     else:
         show_agreement(agreement.to_dict())
-        if agreement.new_entities:
-            say(f"Entities of new types: {', '.join(f'{name} {n}' for name, n in agreement.new_entities.items())}.")
         hint = " --format html shows them." if agreement.changed else ""
         say(f"Sentences that changed: {len(agreement.changed)}.{hint}")

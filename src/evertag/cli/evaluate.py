@@ -24,6 +24,7 @@ def evaluate(
     output_format: Annotated[
         str, option("--format", "NAME", "table (the default), json, or html: one page, with the mistakes.")
     ] = "table",
+    overlaps: options.Overlaps = False,
     threshold: options.Threshold = 0.0,
     decoding: options.Decoding = None,
     backend: options.Backend = None,
@@ -39,9 +40,9 @@ def evaluate(
     options.choose(output_format, "--format", "table", "json", "html")
     if as_json and output_format == "html":
         raise EvertagError("Both --json and --format html were given. Give one of them.")
-    documents = read(data, **how)
+    documents = read(data, nested=overlaps, **how)
     tagger = options.open_tagger(model, labels, trust, backend=backend, device=device)
-    scores = tagger.evaluate(documents, threshold=threshold, decoding=decoding)
+    scores = tagger.evaluate(documents, threshold=threshold, decoding=decoding, overlaps=overlaps)
     if output_format == "html":
         from evertag.render import mistakes_page
 

@@ -23,7 +23,7 @@ from evertag.learning.options import TRAINING_SETTINGS, configured
 from evertag.storage import store
 from evertag.tagger import ForgettingError, Tagger
 
-_TRAINING = "Training"
+_TRAINING, _TUNING = "Training", "Fine-tuning (without --method, these choose span-rescoring)"
 
 
 @with_reading_options
@@ -33,10 +33,10 @@ def learn(
     out: options.Out,
     dev: Annotated[str | None, option("--dev", "FILE", "Annotated text to report on.")] = None,
     unlabelled: Annotated[
-        list[str] | None, option("--unlabelled", "FILE", "Text that mentions the old types, to rehearse on.")
+        list[str] | None, option("--unlabelled", "FILE", "Plain text like that which you will tag.")
     ] = None,
     holdout: Annotated[
-        float | None, option("--holdout", "SHARE", "The share to report on. Default: 0.1 without --dev; 0 for none.")
+        float | None, option("--holdout", "SHARE", "A share to report on. Fine-tuning takes 0.1 without --dev.")
     ] = None,
     max_drop: Annotated[
         float | None,
@@ -45,18 +45,18 @@ def learn(
         ),
     ] = None,
     overwrite: options.Overwrite = False,
-    method: Annotated[str, option("--method", "NAME", "default, pof, finetune and others.", _TRAINING)] = "default",
+    method: Annotated[str, option("--method", "NAME", "packs, span-rescoring, pof and others.", _TRAINING)] = "default",
     changes: Annotated[
         list[str] | None,
-        option("--set", "NAME=VALUE", "Any setting. Repeatable.", _TRAINING),
+        option("--set", "NAME=VALUE", "Any setting. Repeatable.", _TUNING),
     ] = None,
     train_layers: Annotated[
-        str | None, option("--train-layers", "N|all", "Top layers to train. Default: a third, at most 4.", _TRAINING)
+        str | None, option("--train-layers", "N|all", "Top layers to train. Default: a third, at most 4.", _TUNING)
     ] = None,
-    epochs: Annotated[int | None, option("--epochs", "N", "Default: more for less data.", _TRAINING)] = None,
-    batch_size: Annotated[int | None, option("--batch-size", "N", "Sentences an update.", _TRAINING)] = None,
+    epochs: Annotated[int | None, option("--epochs", "N", "Default: more for less data.", _TUNING)] = None,
+    batch_size: Annotated[int | None, option("--batch-size", "N", "Sentences an update.", _TUNING)] = None,
     learning_rate: Annotated[
-        float | None, option("--learning-rate", "RATE", "Of the layers, not the head.", _TRAINING)
+        float | None, option("--learning-rate", "RATE", "Of the layers, not the head.", _TUNING)
     ] = None,
     seed: Annotated[int, option("--seed", "N", "The same seed gives the same model.", _TRAINING)] = 0,
     precision: Annotated[str, option("--precision", "NAME", "auto, fp32 or bf16.", _TRAINING)] = Settings.precision,
@@ -77,7 +77,7 @@ def learn(
     configured(Settings(), settings)  # everything that can fail quickly does so before the model loads
     if is_one_of_several() and "-" in (*data, dev, *(unlabelled or ())):
         raise EvertagError("Several processes cannot share standard input. Give the data as a file.")
-    documents, dev_documents, findings = read_checked(data, dev=dev, **how)
+    documents, dev_documents, findings = read_checked(data, dev=dev, nested=True, **how)
     findings.enforce()
     texts = [document for path in unlabelled or () for document in _texts(path, how["encoding"])]
 
@@ -85,7 +85,7 @@ def learn(
         from evertag.finetuning.ranks import Ranks
         from evertag.learning.learners import find_learner
 
-        chosen = find_learner(method, settings, Settings()).method
+        find_learner(method, settings, Settings())
         if (own := Ranks.detect(device).device) and own.startswith(device or ""):
             device = own  # of several processes, "cuda" means each one's own GPU
         old = options.open_tagger(start, labels, trust, device=device)
@@ -95,7 +95,7 @@ def learn(
                     documents,
                     dev=dev_documents or (),
                     unlabelled=texts,
-                    method=chosen,
+                    method=method,
                     holdout=holdout,
                     max_drop=max_drop,
                     checkpoints=store.work_folder(out),

@@ -1,5 +1,7 @@
 """Commands that look at or rewrite a model without training it."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,8 +11,10 @@ from evertag.cli import options
 from evertag.cli.console import out as console
 from evertag.cli.console import plain, print_json, say
 from evertag.cli.options import option
+from evertag.data.findings import count
 from evertag.storage import store
 from evertag.storage.history import describe_step
+from evertag.tagger import Tagger
 
 
 def info(
@@ -22,6 +26,10 @@ def info(
         print_json(facts)
         return
     say(f"Types: {', '.join(facts['types']) or 'none; this is a bare encoder'}")
+    for name, own in facts["packs"].items():
+        threshold = "" if own["threshold"] is None else f", threshold {own['threshold']:.2f}"
+        kind = "amends the checkpoint's type" if own["amends"] else "a pack"
+        say(f"  {name}: {kind}; {count(own['examples'], 'example')}{threshold}")
     say(f"Started from: {facts['base']}")
     say(f"Back end: {facts['backend']}. Decoding: {facts['decoding']}. Version: {facts['version']}.")
     for number, step in enumerate(facts["steps"], 1):
@@ -47,10 +55,7 @@ def rename(
     Example: evertag rename models/with-drugs PER=PERSON --out models/renamed
     """
     changes = options.pairs(names, "PER=PERSON")
-    with store.reserve(out, overwrite=overwrite) as destination:
-        tagger = options.open_tagger(model, labels, trust, device="cpu").rename_types(changes)
-        tagger.save(destination)
-    say(f"Saved {out}. Its types: {', '.join(tagger.types)}.")
+    _rewrite(model, labels, trust, out, overwrite, lambda tagger: tagger.rename_types(changes))
 
 
 def remove(
@@ -65,12 +70,57 @@ def remove(
 
     Example: evertag remove models/with-drugs MISC --out models/smaller
     """
+    _rewrite(
+        model, labels, trust, out, overwrite, lambda tagger: tagger.remove_types(options.type_names(tagger, types))
+    )
+
+
+def undo(
+    model: options.Model, out: options.Out, overwrite: options.Overwrite = False, trust: options.Trust = False
+) -> None:
+    """Go back to the model as it was before its last step.
+
+    Example: evertag undo models/with-drugs --out models/with-drugs --overwrite
+    """
+    _rewrite(model, None, trust, out, overwrite, Tagger.undo)
+
+
+def pack(
+    model: options.Model,
+    types: Annotated[list[str], typer.Argument(help="The types to share.")],
+    out: Annotated[Path, option("--out", "FILE", "The pack file to write.")],
+    overwrite: Annotated[bool, option("--overwrite", None, "Replace the pack file there.")] = False,
+    trust: options.Trust = False,
+) -> None:
+    """Write taught types to one small file, which `evertag add` gives to any model with the same encoder.
+
+    Example: evertag pack models/with-drugs DRUG --out drug.pack
+    """
+    tagger = options.open_tagger(model, None, trust, device="cpu")
+    tagger.pack(names := options.type_names(tagger, types), out, overwrite=overwrite)
+    say(f"Wrote {', '.join(names)} to {out}.")
+
+
+def add(
+    model: options.Model,
+    sources: Annotated[list[Path], typer.Argument(help="Pack files, or other models' folders.")],
+    out: options.Out,
+    overwrite: options.Overwrite = False,
+    labels: options.Labels = None,
+    trust: options.Trust = False,
+) -> None:
+    """Give a model types that were taught elsewhere, without training.
+
+    Example: evertag add dslim/bert-base-NER drug.pack models/with-foods --out models/both
+    """
+    _rewrite(model, labels, trust, out, overwrite, lambda tagger: tagger.add(sources))
+
+
+def _rewrite(
+    model: str, labels: str | None, trust: bool, out: Path, overwrite: bool, change: Callable[[Tagger], Tagger]
+) -> None:
     with store.reserve(out, overwrite=overwrite) as destination:
-        tagger = options.open_tagger(model, labels, trust, device="cpu")
-        # A,B is read as --types reads it, unless that is a type's name.
-        tagger = tagger.remove_types(
-            n for given in types for n in ([given] if given in tagger.types else given.split(","))
-        )
+        tagger = change(options.open_tagger(model, labels, trust, device="cpu"))
         tagger.save(destination)
     say(f"Saved {out}. Its types: {', '.join(tagger.types)}.")
 

@@ -23,8 +23,10 @@ Json = Annotated[bool, option("--json", None, "Write JSON.")]
 Threshold = Annotated[float, option("--threshold", "0..1", "Leave out entities that score less.")]
 Decoding = Annotated[
     str | None,
-    option("--decoding", "NAME", "spans, prototypes, boundary, viterbi or argmax. Default: the model's own."),
+    option("--decoding", "NAME", "spans, prototypes, boundary, viterbi or argmax. For the checkpoint's own types."),
 ]
+Overlaps = Annotated[bool, option("--overlaps", None, "Give each pack's own answer, so that entities may nest.")]
+Only = Annotated[str | None, option("--types", "A,B", "Only these types.")]
 Backend = Annotated[str | None, option("--backend", "NAME", "torch, onnx or onnx-int8.", _OPENING)]
 Device = Annotated[str | None, option("--device", "NAME", "cpu, cuda or mps. Default: the best there is.", _OPENING)]
 Labels = Annotated[
@@ -41,6 +43,13 @@ def opening(labels: str | None, trust: bool, backend: str | None = None, device:
 
 def open_tagger(model: str, labels: str | None, trust: bool, **where: str | None) -> evertag.Tagger:
     return evertag.load(model, **opening(labels, trust, **where))
+
+
+def type_names(tagger: evertag.Tagger, given: Sequence[str]) -> list[str]:
+    """A,B is two names, unless it is a type's."""
+    return [
+        name.strip() for one in given for name in ([one] if one in tagger.types else one.split(",")) if name.strip()
+    ]
 
 
 def pairs(values: Sequence[str] | None, example: str) -> dict[str, str]:

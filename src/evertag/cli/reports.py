@@ -1,6 +1,7 @@
 """Scores and agreement as tables. These take the JSON forms, which is how a model's history holds them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from evertag.agreement import MIN_VERIFIED
@@ -9,25 +10,35 @@ from evertag.data.findings import count
 
 
 def show_scores(scores: Mapping[str, Any]) -> None:
-    shown = table("Type", "Precision", "Recall", "F1", "Support")
+    intervals = "f1_interval" in scores["micro"]
+    shown = table("Type", "Precision", "Recall", "F1", *["95% interval"] * intervals, "Support")
     rows = [*scores["types"].items(), ("micro average", scores["micro"]), ("macro average", scores["macro"])]
     for number, (name, row) in enumerate(rows):
-        rates = (f"{row[rate]:.1f}" if row["support"] else "-" for rate in ("precision", "recall", "f1"))
-        shown.add_row(plain(name), *rates, str(row["support"]), style="bold" if number >= len(rows) - 2 else None)
+        known = row["support"] and not row.get("too_few")
+        cells = [f"{row[rate]:.1f}" if known else "-" for rate in ("precision", "recall", "f1")]
+        if intervals:
+            ends = " to ".join(f"{end:.0f}" for end in row.get("f1_interval", ()))
+            cells.append("too few to say" if row["too_few"] else ends)
+        shown.add_row(plain(name), *cells, str(row["support"]), style="bold" if number >= len(rows) - 2 else None)
     out.print(shown)
     if absent := [name for name, row in scores["types"].items() if not row["support"]]:
         say(f"Not scored, with no example in this text: {', '.join(absent)}. Any found still lower the averages.")
 
 
-def show_agreement(agreement: Mapping[str, Any]) -> None:
-    shown = table("Old type", "Kept", "Lost", "Retyped", "Taken over", "Newly found", "Drop")
-    for name, row in agreement["types"].items():
-        counts = (str(row[fate]) for fate in ("kept", "lost", "retyped", "taken_over", "found"))
-        shown.add_row(plain(name), *counts, f"{row['drop']:.1f}%" if row["verified"] else "unverified")
-    out.print(shown)
-    if agreement["drop"] is not None:
-        say(f"Mean drop of the verified types: {agreement['drop']:.1f}%.")
-    if not all(row["verified"] for row in agreement["types"].values()):
+def show_agreement(*agreements: Mapping[str, Any], titles: Sequence[str] = ()) -> None:
+    for agreement, title in zip_longest(agreements, titles):
+        if title:
+            say(f"\n{title}")
+        shown = table("Old type", "Kept", "Lost", "Retyped", "Taken over", "Newly found", "Drop")
+        for name, row in agreement["types"].items():
+            counts = (str(row[fate]) for fate in ("kept", "lost", "retyped", "taken_over", "found"))
+            shown.add_row(plain(name), *counts, f"{row['drop']:.1f}%" if row["verified"] else "unverified")
+        out.print(shown)
+        if agreement["drop"] is not None:
+            say(f"Mean drop of the verified types: {agreement['drop']:.1f}%.")
+        if found := ", ".join(f"{name} {n}" for name, n in agreement["new_entities"].items()):
+            say(f"Entities of new types: {found}.")
+    if not all(row["verified"] for agreement in agreements for row in agreement["types"].values()):
         say(f"Unverified: the old model found fewer than {MIN_VERIFIED} here, too few to say that the type is fine.")
     say("Agreement is not accuracy: the old model makes mistakes too, and a change may be a correction.")
 
@@ -38,12 +49,16 @@ def show_report(report: Mapping[str, Any]) -> None:
         show_scores(report["scores"])
     else:
         say(report["note"])
-    agreement = report["agreement"]
-    if agreement and agreement["sentences"]:
-        say(f"\nAgreement with the previous model on {count(agreement['sentences'], 'sentence')} not trained on")
-        show_agreement(agreement)
-    elif agreement:
+    own, measured = report["agreement"], {}
+    for agreement, which in ((own, "not trained on"), (report["ordinary"], "of ordinary text")):
+        if agreement and agreement["sentences"]:
+            measured[f"Agreement with the previous model on {count(agreement['sentences'], 'sentence')} {which}"] = (
+                agreement
+            )
+    if measured:
+        show_agreement(*measured.values(), titles=list(measured))
+    elif own:
         say(
-            f"\nAll the text was trained on, so the old types are unverified: {', '.join(agreement['types'])}. "
+            f"\nAll the text was trained on, so the old types are unverified: {', '.join(own['types'])}. "
             "Compare the two models on other text with `evertag diff OLD NEW FILE`."
         )

@@ -13,7 +13,7 @@ from evertag.cli.console import note
 from evertag.cli.options import option
 from evertag.data.documents import Document
 from evertag.data.texts import read_texts
-from evertag.data.writers import to_conll, to_json, to_record
+from evertag.data.writers import conll_pieces, to_json, to_record
 from evertag.errors import EvertagError
 
 
@@ -23,6 +23,8 @@ def tag(
     text: Annotated[str | None, option("--text", "TEXT", "Tag this instead of a file.")] = None,
     whole: Annotated[bool, option("--whole", None, "The file is one document, not one a line.")] = False,
     output_format: Annotated[str, option("--format", "NAME", "jsonl (the default), conll or html.")] = "jsonl",
+    types: options.Only = None,
+    overlaps: options.Overlaps = False,
     threshold: options.Threshold = 0.0,
     decoding: options.Decoding = None,
     backend: options.Backend = None,
@@ -45,13 +47,17 @@ def tag(
     documents = iter([Document(text)]) if text is not None else read_texts(file or "-", whole=whole, encoding=encoding)
     first = list(islice(documents, 1))  # a missing or unreadable file fails before the model loads
     tagger = options.open_tagger(model, labels, trust, backend=backend, device=device)
-    tagged = tagger.tag_documents(chain(first, documents), threshold=threshold, decoding=decoding)
+    only = None if types is None else options.type_names(tagger, [types])
+    texts = chain(first, documents)
+    tagged = tagger.tag_documents(texts, threshold=threshold, decoding=decoding, types=only, overlaps=overlaps)
     if output_format == "html":
         from evertag.render import page
 
         write(page(tagged))
+    elif output_format == "conll":
+        write(conll_pieces(tagged))
     else:
-        write(to_conll(one) if output_format == "conll" else to_json(to_record(one)) + "\n" for one in tagged)
+        write(to_json(to_record(one)) + "\n" for one in tagged)
 
 
 def write(parts: Iterable[str]) -> None:

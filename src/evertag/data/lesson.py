@@ -1,7 +1,7 @@
 """What one step learns from."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from evertag.data.documents import Document, annotated_types
 from evertag.data.sentences import into_sentences
@@ -14,12 +14,14 @@ class Lesson:
     Attributes:
         new_types: In the order in which the model is to have them.
         dev: To choose the best epoch by.
+        sources: By a sentence's text, the number of the document that it came from.
     """
 
     sentences: Sequence[Document]
     new_types: Sequence[str]
     unlabelled: Sequence[Document] = ()
     dev: Sequence[Document] = ()
+    sources: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def types(self) -> tuple[str, ...]:
@@ -30,15 +32,18 @@ class Lesson:
         return [*self.sentences, *self.unlabelled]
 
 
-def annotated_sentences(documents: Sequence[Document]) -> list[Document]:
-    """A document's own entities' types always count among those that it is annotated for."""
+def annotated_sentences(documents: Sequence[Document]) -> tuple[list[Document], dict[str, int]]:
+    """The sentences and their `sources`. A document is always annotated for the types of its own entities."""
     found = annotated_types([document for document in documents if document.types is None])
-    typed = []
-    for document in documents:
+    sentences: list[Document] = []
+    sources: dict[str, int] = {}
+    for number, document in enumerate(documents):
         types = found if document.types is None else tuple(document.types)
         types += tuple(sorted({entity.type for entity in document.entities}.difference(types)))
-        typed.append(document if types == document.types else replace(document, types=types))
-    return list(into_sentences(typed))
+        for sentence in into_sentences([replace(document, types=types)]):
+            sentences.append(sentence)
+            sources.setdefault(sentence.text, number)
+    return sentences, sources
 
 
 def unlabelled_sentences(documents: Iterable[Document]) -> list[Document]:

@@ -24,14 +24,14 @@ class Output:
 
     Attributes:
         features, logits: `(n_words, width)` and `(n_words, n_tags)`, at each word's first piece.
-        tapped: `(n_pieces, width)` the hidden state after the number of layers asked for.
+        tapped: For each depth asked for, the `(n_pieces, width)` hidden state after that many layers.
         layers: With `inspect`, each computed layer's `(n_words, width)` output.
         attentions: With `inspect`, each computed layer's `(n_windows, n_heads, length, length)` probabilities.
     """
 
     features: Tensor
     logits: Tensor
-    tapped: Tensor | None = None
+    tapped: list[Tensor] = field(default_factory=list)
     layers: list[Tensor] = field(default_factory=list)
     attentions: list[Tensor] = field(default_factory=list)
 
@@ -87,7 +87,7 @@ class Network(nn.Module):
         windows = [Window(np.arange(5, 5 + n, dtype=np.int32), np.arange(n + 1)) for n in (3, 5)]
         inputs = Inputs.of(Packed.of(windows), self.device)
         try:
-            return torch.allclose(self(inputs).features, self._whole(inputs, None).features, atol=1e-3, rtol=1e-3)
+            return torch.allclose(self(inputs).features, self._whole(inputs, ()).features, atol=1e-3, rtol=1e-3)
         except (AttributeError, TypeError):
             return False
 
@@ -101,32 +101,36 @@ class Network(nn.Module):
         return hidden
 
     def forward(
-        self, inputs: Inputs, *, start: tuple[int, Tensor] | None = None, tap: int | None = None, inspect: bool = False
+        self,
+        inputs: Inputs,
+        *,
+        start: tuple[int, Tensor] | None = None,
+        taps: Sequence[int] = (),
+        inspect: bool = False,
     ) -> Output:
-        """Run from the pieces, or from `start`: a depth and the trunk's output there. `tap` is below the last layer."""
+        """Run from the pieces, or from `start`: a depth and the trunk's output there. No tap is the last layer."""
         if self.architecture is None:
-            return self._whole(inputs, tap)
+            return self._whole(inputs, taps)
         depth, hidden = start or (0, self.trunk(inputs, 0))
-        tapped, layers = None, []
+        tapped, layers = {}, []
         maps: list[Tensor] | None = [] if inspect else None
         for index in range(depth, self.n_layers):
-            if index == tap:
-                tapped = hidden
+            if index in taps:
+                tapped[index] = hidden
             last = index == self.n_layers - 1  # nothing reads the last layer's other pieces
             rows = inputs.firsts if last else None
             hidden = self.architecture.run(self.model.base_model, index, hidden, inputs, rows, maps)
             if inspect:
                 layers.append(hidden if last else hidden[inputs.firsts])
         features = self.architecture.finish(self.model, hidden)
-        return Output(features, self.classify(features), tapped, layers, maps or [])
+        return Output(features, self.classify(features), [tapped[tap] for tap in taps], layers, maps or [])
 
-    def _whole(self, inputs: Inputs, tap: int | None) -> Output:
+    def _whole(self, inputs: Inputs, taps: Sequence[int]) -> Output:
         base = self.model.base_model(input_ids=inputs.ids, attention_mask=inputs.mask, output_hidden_states=True)
         features = inputs.unpad(base.last_hidden_state)[inputs.firsts]
         if self.model.config.model_type == "modernbert":
             features = self.model.head(features)
-        tapped = None if tap is None else inputs.unpad(base.hidden_states[tap])
-        return Output(features, self.classify(features), tapped)
+        return Output(features, self.classify(features), [inputs.unpad(base.hidden_states[tap]) for tap in taps])
 
     def classify(self, features: Tensor) -> Tensor:
         """In fp32 even under autocast: bf16 would round a logit of 10 to sixteenths."""
@@ -134,6 +138,10 @@ class Network(nn.Module):
         with torch.autocast(device, enabled=False) if torch.is_autocast_enabled(device) else nullcontext():
             logits = self.head(dropout(features.float(), 0.1 if self.training else 0.0))
             return logits if self.shares is None else (logits.softmax(-1) @ self.shares).clamp_min(1e-30).log()
+
+    def logits_of(self, features: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            return to_numpy(self.classify(torch.from_numpy(features).to(self.device)))
 
     def top_parameters(self, n_layers: int | None) -> list[nn.Parameter]:
         """What trains with the top `n_layers`: they, and all that follows them. `None` is everything."""
@@ -178,15 +186,27 @@ class Network(nn.Module):
         mix = (self.shares / total).T
         return mix @ self.head.weight, mix @ self.head.bias + total.log()
 
-    def relabelled(self, labels: Sequence[str | None]) -> "Network":
-        """The same network with its rows renamed. A row named `None` is removed."""
-        network = self._fork(list(self.head.parameters()))
-        kept = [row for row, label in enumerate(labels) if label is not None]
-        network.head.weight = nn.Parameter(self.head.weight[kept], requires_grad=False)
-        network.head.bias = nn.Parameter(self.head.bias[kept], requires_grad=False)
-        network.head.out_features = len(kept)
-        network._name_rows([label for label in labels if label is not None])
+    @property
+    def rows(self) -> np.ndarray:
+        """`(n_labels, width + 1)` the head's weights, with the biases last."""
+        return to_numpy(torch.cat([self.head.weight, self.head.bias[:, None]], 1))
+
+    def with_head(self, labels: Sequence[str], rows: np.ndarray) -> "Network":
+        """The same encoder under other `rows`."""
+        network, given = self._fork(list(self.head.parameters())), torch.tensor(rows, device=self.device).float()
+        network.head.weight = nn.Parameter(given[:, :-1].contiguous(), requires_grad=False)
+        network.head.bias = nn.Parameter(given[:, -1].contiguous(), requires_grad=False)
+        network.head.out_features = len(labels)
+        network._name_rows(list(labels))
         return network
+
+    def encoder_hash(self) -> str:
+        """Of every weight below the head, whole. Some checkpoints carry a pooler, which tagging does not use."""
+        digest = hashlib.sha256()
+        for name, parameter in sorted(self.model.base_model.named_parameters(), key=lambda pair: pair[0]):
+            if not name.startswith("pooler."):
+                digest.update(parameter.detach().cpu().contiguous().numpy())
+        return digest.hexdigest()
 
     def fingerprint(self, *, depth: int | None = None) -> str:
         """Identifies the weights, or with `depth` those of the trunk, from a sample of every tensor."""

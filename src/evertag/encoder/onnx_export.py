@@ -9,8 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from evertag.encoder.backend import Taps
 from evertag.encoder.layers import Inputs
 from evertag.encoder.network import Network
+from evertag.encoder.onnx_backend import output_names
 from evertag.encoder.pretrained import quiet_transformers
 from evertag.encoder.windows import Packed, Window
 from evertag.errors import EvertagError, cause_of, require
@@ -20,22 +22,23 @@ _INPUTS = {"ids": _GRID, "mask": _GRID, "real": {0: "pieces"}, "grid": _GRID, "f
 
 
 class _Graph(nn.Module):
-    def __init__(self, network: Network, tap: int) -> None:
+    def __init__(self, network: Network, taps: Taps) -> None:
         super().__init__()
-        self.network, self.tap = network, tap
+        self.network, self.taps = network, taps
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        output = self.network(Inputs(*inputs), tap=self.tap)
-        return output.logits, output.tapped
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        output = self.network(Inputs(*inputs), taps=self.taps.depths)
+        n = int(self.taps.span_layer is not None)
+        return output.logits, *output.tapped[:n], *([torch.cat(output.tapped[n:], 1)] if self.taps.pack_layers else [])
 
 
-def write_graph(network: Network, tap: int, path: Path, *, int8: bool) -> None:
+def write_graph(network: Network, taps: Taps, path: Path, *, int8: bool) -> None:
     require("onnx", extra="onnx", purpose="Exporting a model")
     quantization = require("onnxruntime.quantization", extra="onnx", purpose="Exporting a model")
     if not int8:
-        return _trace(network, tap, path)
+        return _trace(network, taps, path)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        _trace(network, tap, Path(scratch) / path.name)
+        _trace(network, taps, Path(scratch) / path.name)
         level = logging.root.manager.disable
         logging.disable(logging.WARNING)  # its advice to pre-process is for static quantisation
         try:
@@ -44,18 +47,18 @@ def write_graph(network: Network, tap: int, path: Path, *, int8: bool) -> None:
             logging.disable(level)
 
 
-def _trace(network: Network, tap: int, path: Path) -> None:
+def _trace(network: Network, taps: Taps, path: Path) -> None:
     windows = [Window(np.arange(5, 5 + n, dtype=np.int32), np.arange(1, n)) for n in (4, 7)]
     example = Inputs.of(Packed.of(windows), network.device)
     try:
         with warnings.catch_warnings(action="ignore"), quiet_transformers(), torch.no_grad():
             torch.onnx.export(
-                _Graph(network, tap).eval(),
+                _Graph(network, taps).eval(),
                 tuple(getattr(example, name) for name in _INPUTS),
                 str(path),
                 input_names=list(_INPUTS),
-                output_names=["logits", "trunk"],
-                dynamic_axes={**_INPUTS, "logits": {0: "words"}, "trunk": {0: "pieces"}},
+                output_names=output_names(taps),
+                dynamic_axes=_INPUTS | {name: {0: "pieces"} for name in output_names(taps)} | {"logits": {0: "words"}},
                 opset_version=17,
                 dynamo=False,
             )

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, chain
-from typing import Protocol
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -138,18 +137,10 @@ class Packed:
         firsts, stops = np.concatenate([b[:-1] for b in bounds]), np.concatenate([b[1:] for b in bounds])
         return cls(ids, mask.astype(np.int64), np.flatnonzero(mask), grid, firsts, stops)
 
-    def word_means(self, pieces: np.ndarray) -> np.ndarray:
-        """`(n_pieces, width)` to `(n_words, width)`."""
-        return range_means(pieces, self.firsts, self.stops)
-
-
-class Backend(Protocol):
-    """Runs the encoder and its head, on batches of at most `budget` pieces."""
-
-    budget: int
-
-    def run(self, windows: Sequence[Window], vectors: bool) -> tuple[Packed, np.ndarray, np.ndarray | None]:
-        """The words' logits and, with `vectors`, the `(n_pieces, width)` states of the span layer."""
+    def word_means(self, *layers: np.ndarray) -> np.ndarray:
+        """From `(n_pieces, width)` arrays to one of `(n_words, n_layers * width)`."""
+        means = [range_means(pieces, self.firsts, self.stops) for pieces in layers]
+        return np.concatenate([np.empty((len(self.firsts), 0), np.float32), *means], axis=1)
 
 
 def range_means(rows: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from evertag.data.lesson import Lesson
-from evertag.encoder.cache import Trunk
 from evertag.encoder.network import Network
 from evertag.errors import EvertagError
 from evertag.finetuning.checkpoint import Checkpoint
@@ -22,17 +21,24 @@ from evertag.progress import Workspace
 from evertag.scoring import score
 from evertag.storage.history import lesson_entry
 from evertag.storage.manifest import short_digest
-from evertag.storage.model import Model
+from evertag.storage.model import Learned, Model
 from evertag.tagging.decoding import ON_THE_TRUNK
+from evertag.tagging.finder import Wanted
 
 
 @dataclass(frozen=True)
 class FineTuning:
+    """For a model that has no packs."""
+
     method: Method
     settings: Settings
     ranks: Ranks = field(default_factory=Ranks)
 
-    def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> tuple[Model, Trunk]:
+    @property
+    def name(self) -> str:
+        return self.method.name
+
+    def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
         material = Material(model, lesson, self.method, self.settings, self.ranks, workspace)
         how = {"method_settings": asdict(self.method), "settings": asdict(material.settings)}
         entry = lesson_entry(lesson, method=self.method.name, **how) | {"made_up_phrases": material.n_phrases}
@@ -49,7 +55,7 @@ class FineTuning:
         decoding = self.method.decoding if self.method.decoding in ON_THE_TRUNK else "boundary"
         manifest = replace(manifest, decoding=decoding, steps=(*manifest.steps, {**entry, "loss": loss}))
         memory = replace(memory, extra={**memory.extra, **extra})
-        return replace(model, network=student, manifest=manifest, memory=memory), material.trunk
+        return Learned(replace(model, network=student, manifest=manifest, memory=memory, earlier=()), material.trunk)
 
     def _train(
         self, material: Material, student: Model, step: Step, entry: dict[str, Any], workspace: Workspace
@@ -59,7 +65,7 @@ class FineTuning:
         loop = Loop(network, material, objective, objective.prepare(step), workspace.progress)
         if self.settings.keep_best and dev:
             predictor = student.predictor(material.trunk)
-            loop.judge = lambda: score(dev, predictor.tag(dev, "argmax")).micro_f1
+            loop.judge = lambda: score(dev, predictor.tag(dev, Wanted(decoding="argmax"))).micro_f1
         elif workspace.checkpoints:
             old, deciding = material.model.network, {key: value for key, value in entry.items() if key != "date"}
             key = short_digest([old.fingerprint(), old.types, deciding, self.ranks.size])

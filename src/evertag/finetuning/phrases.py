@@ -12,6 +12,7 @@ from evertag.data.documents import Document, join_words
 from evertag.encoder.cache import Trunk
 from evertag.progress import Progress
 from evertag.storage.model import Model
+from evertag.tagging.finder import Wanted
 
 _CONTEXT = 3  # words on each side
 _SURE = 0.7  # the least score of an entity that is kept
@@ -45,7 +46,8 @@ def made_up_phrases(
             left, right, types = contexts[which]
             text, offsets = join_words([*left, *_name(words, rng), *right])
             phrases.append(Document(text, words=offsets, types=types))
-        for phrase, tagged in zip(phrases, model.predictor(trunk).tag(phrases, "boundary", _SURE), strict=True):
+        sure = model.predictor(trunk).tag(phrases, Wanted(decoding="boundary", threshold=_SURE))
+        for phrase, tagged in zip(phrases, sure, strict=True):
             if found := [entity.type for entity in tagged.entities if wanted.get(entity.type, 0) > 0]:
                 kept.append(phrase)
                 wanted |= {name: wanted[name] - found.count(name) for name in found}

@@ -8,14 +8,14 @@ import torch
 
 from evertag.data.documents import Document
 from evertag.data.lesson import Lesson, unlabelled_sentences
-from evertag.encoder.cache import Trunk
+from evertag.encoder.backend import Taps
 from evertag.errors import warn
 from evertag.finetuning.examples import Examples
 from evertag.finetuning.learner import FineTuning
 from evertag.methods.generator import count_generators, stored_generator
 from evertag.methods.learn_and_review import LearnAndReview, Review
 from evertag.progress import Workspace
-from evertag.storage.model import Model
+from evertag.storage.model import Learned, Model
 
 
 class Reviewing(FineTuning):
@@ -23,10 +23,11 @@ class Reviewing(FineTuning):
 
     method: LearnAndReview
 
-    def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> tuple[Model, Trunk]:
-        interim, trunk = super().learn(model, lesson, workspace)
+    def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
+        first = super().learn(model, lesson, workspace)
+        interim = first.model
         if not model.manifest.types:
-            return interim, trunk
+            return first
         if not count_generators(model.memory.extra):
             warn(
                 "The starting model holds no generator, so none of its text can be reviewed. "
@@ -37,16 +38,16 @@ class Reviewing(FineTuning):
 
         # The words as the second phase is about to number them.
         examples = Examples.of(lesson.texts[self.ranks.rank :: self.ranks.size], model.splitter, interim.manifest.types)
-        old_logits = torch.from_numpy(model.predictor(trunk).words(examples.sentences, vectors=False).logits)
+        old_logits = torch.from_numpy(model.predictor(first.cache).words(examples.sentences, Taps()).logits)
         review = Review(self.method, examples.correct_teacher(old_logits, np.arange(len(old_logits))))
 
         # Start from the old statistics, or this step's entities would be counted twice.
         start = replace(interim, memory=replace(model.memory, extra=interim.memory.extra))
         second = FineTuning(review, self.settings, self.ranks)
-        final, trunk = second.learn(start, lesson, replace(workspace, checkpoints=None))
-        facts = {"generated": len(generated), "loss": final.manifest.steps[-1]["loss"]}
-        manifest = replace(final.manifest, steps=interim.manifest.steps).noting(review=facts)
-        return replace(final, manifest=manifest), trunk
+        final = second.learn(start, lesson, replace(workspace, checkpoints=None))
+        facts = {"generated": len(generated), "loss": final.model.manifest.steps[-1]["loss"]}
+        manifest = replace(final.model.manifest, steps=interim.manifest.steps).noting(review=facts)
+        return replace(final, model=replace(final.model, manifest=manifest))
 
 
 def generate(model: Model, n_sentences: int, seed: int) -> list[Document]:

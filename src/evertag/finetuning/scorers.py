@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from evertag.finetuning.examples import Examples, among
 from evertag.finetuning.ranks import Ranks
 from evertag.progress import Advance
-from evertag.tagging.rescoring import N_VIEWS, Scorers, neighbours
+from evertag.tagging.rescoring import N_VIEWS, Scorers
 
 _PENALTY = 1 / 15  # on the squared weights, for each dimension of a word vector, against a loss summed over spans
 _LONGEST = 6  # words in a span that is shown as a wrong answer
@@ -48,6 +48,11 @@ def fit_scorers(
         scorers.weight[group], scorers.bias[group], scorers.known[group] = fitted.weight, fitted.bias, fitted.known
         advance(len(group))
     return scorers
+
+
+def neighbours(edges: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the words before and after each span. At a sentence's end the span's own end word stands in."""
+    return firsts - ~np.isin(firsts, edges), stops - np.isin(stops, edges)
 
 
 def _sample(examples: Examples, types: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

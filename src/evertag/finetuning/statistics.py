@@ -51,10 +51,9 @@ class Recorder:
         features, vectors = np.empty((2, at[-1], self.student.head.in_features), np.float32)
         for batch in batches_by_length(chosen, budget=piece_budget(self.student.device)):
             with torch.no_grad():
-                packed, output = trunk.run(self.student, [chosen[i] for i in batch], tap=self.material.span_layer)
-            assert output.tapped is not None
+                packed, output = trunk.run(self.student, [chosen[i] for i in batch], taps=[self.material.span_layer])
             rows = np.concatenate([np.arange(at[i], at[i + 1]) for i in batch])
-            features[rows], vectors[rows] = to_numpy(output.features), packed.word_means(to_numpy(output.tapped))
+            features[rows], vectors[rows] = to_numpy(output.features), packed.word_means(to_numpy(output.tapped[0]))
         return features, vectors
 
     def _vectors(self, sentences: Sequence[int]) -> np.ndarray:
@@ -82,7 +81,10 @@ class Recorder:
             both = np.concatenate([before, after, np.ones((len(before), 1))], axis=1)
             gram += both.T @ both
         gram, old, new = self.material.ranks.total(gram), np.arange(width), width + np.arange(width)
-        spans, scorers = memory.spans.moved(*_affine(gram, old, new)), memory.scorers.through(*_affine(gram, new, old))
+        spans, scorers = (
+            memory.spans.moved(*affine_map(gram, old, new)),
+            memory.scorers.through(*affine_map(gram, new, old)),
+        )
         return replace(memory, spans=spans, scorers=scorers)
 
     def _with_statistics(self, memory: Memory) -> Memory:
@@ -107,7 +109,7 @@ class Recorder:
         return replace(memory, words=memory.words + ranks.totals(words), spans=merged)
 
 
-def _affine(gram: np.ndarray, source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def affine_map(gram: np.ndarray, source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Ridge regression towards the identity, from some columns to others. The last column is a constant 1."""
     given = gram[np.append(source, -1)]
     ridge = _DRIFT_PRIOR * np.median(np.diag(gram)[source]) / gram[-1, -1]

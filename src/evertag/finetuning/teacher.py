@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evertag.encoder.cache import ArrayStore, Trunk, piece_budget
+from evertag.encoder.arrays import ArrayStore
+from evertag.encoder.cache import Trunk, piece_budget
 from evertag.encoder.network import Network, to_numpy
 from evertag.encoder.windows import batches_by_length
 from evertag.finetuning.examples import Examples, tags_of
@@ -21,7 +22,7 @@ class Teacher:
     _examples: Examples
 
     def __init__(self, network: Network, *, budget: int, tap: int | None) -> None:
-        self.network, self._tap, self._n_windows = network, tap, 0
+        self.network, self._taps, self._n_windows = network, () if tap is None else (tap,), 0
         self.n_tags = 2 * len(network.types) + 1
         self._store = ArrayStore(budget=budget)
 
@@ -31,10 +32,10 @@ class Teacher:
         windows = examples.windows[done:]
         for batch in batches_by_length(windows, budget=piece_budget(self.network.device)):
             with torch.no_grad():
-                packed, output = trunk.run(self.network, [windows[i] for i in batch], tap=self._tap)
+                packed, output = trunk.run(self.network, [windows[i] for i in batch], taps=self._taps)
             parts = {"outputs": to_numpy(torch.cat([output.logits.float(), output.features.float()], 1))}
-            if output.tapped is not None:
-                parts["vectors"] = packed.word_means(to_numpy(output.tapped))
+            if output.tapped:
+                parts["vectors"] = packed.word_means(to_numpy(output.tapped[0]))
             cuts = np.cumsum([windows[i].n_words for i in batch[:-1]], dtype=int)
             for kind, rows in parts.items():
                 for i, own in zip(batch, np.split(rows, cuts), strict=True):

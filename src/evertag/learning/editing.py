@@ -1,12 +1,14 @@
-"""Steps that train nothing."""
+"""Steps that train nothing: renaming, removing and undoing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evertag.data.tags import split_tag
 from evertag.errors import EvertagError
 from evertag.storage.history import history_entry
+from evertag.storage.memory import Memory
+from evertag.storage.snapshots import MAX_UNDO, Snapshot
 
 if TYPE_CHECKING:
     from evertag.storage.model import Model
@@ -20,7 +22,7 @@ def rename(model: "Model", names: Mapping[str, str]) -> "Model":
         raise EvertagError(f"The name {bad[0]!r} is empty, reserved or taken. Give each type a name of its own.")
     new = _edited(model, names, history_entry("rename", names=dict(names)))
     # A checkpoint with bare labels would read "B-side" as a tag, and a column file cannot hold a tab or line end.
-    if bad := [name for name in renamed if name not in new.manifest.types or name != " ".join(name.split())]:
+    if bad := [name for name in renamed if name not in new.finder.types or name != " ".join(name.split())]:
         raise EvertagError(f"The name {bad[0]!r} looks like a tag, or has stray white space. Choose another.")
     return new
 
@@ -34,18 +36,53 @@ def remove(model: "Model", types: Sequence[str]) -> "Model":
 def _edited(model: "Model", names: Mapping[str, str | None], step: dict[str, Any]) -> "Model":
     """With types renamed, or removed where the new name is `None`, and `step` added to the history."""
     old = model.manifest
-    if not names:
-        raise EvertagError(f"No type was named. The model's types are: {', '.join(old.types)}.")
-    if unknown := [name for name in names if name not in old.types]:
-        raise EvertagError(f"The model has no type {unknown[0]!r}. Its types are: {', '.join(old.types)}.")
+    old.check_types(names)
 
-    def label(given: str) -> str | None:
-        name = split_tag(given)[1]
-        new = names.get(name, name)
-        return None if new is None else given.removesuffix(name) + new
+    def renamed(types: Iterable[str]) -> tuple[str, ...]:
+        return tuple(new for name in types if (new := names.get(name, name)))
 
-    network = model.network.relabelled([label(given) for given in model.network.labels])
-    kept = [i for i, name in enumerate(old.types) if names.get(name, name)]
-    adopted = tuple(new for name in old.adopted if (new := names.get(name, name)))
-    manifest = replace(old, types=network.types, adopted=adopted, steps=(*old.steps, step))
-    return replace(model, network=network, manifest=manifest, memory=model.memory.select(kept))
+    packs = [pack for pack in model.packs if names.get(pack.type, pack.type)]
+    packs = [replace(pack, type=new) if (new := names.get(pack.type)) else pack for pack in packs]
+    manifest = replace(old, types=renamed(old.types), adopted=renamed(old.adopted))
+    edited = replace(model, manifest=manifest, packs=tuple(packs))
+    return undoable(model, _with_head_edited(edited, names) if {*names} & {*model.network.types} else edited, step)
+
+
+def _with_head_edited(model: "Model", names: Mapping[str, str | None]) -> "Model":
+    network, labels = model.network, {}
+    for row, label in enumerate(network.labels):
+        name = split_tag(label)[1]
+        if (new := names.get(name, name)) is not None:
+            labels[row] = label.removesuffix(name) + new
+    kept = [i for i, name in enumerate(network.types) if names.get(name, name)]
+    network = network.with_head(list(labels.values()), network.rows[list(labels)])
+    return replace(model, network=network, memory=model.memory.select(kept))
+
+
+def undoable(old: "Model", new: "Model", step: dict[str, Any]) -> "Model":
+    """`new`, which has the encoder of `old`, with `step` in its history and a way back."""
+    state = Snapshot(old.manifest.types, old.manifest.adopted, old.packs)
+    if new.network is not old.network:
+        groups = old.memory.groups()
+        del groups["spans"]["scatter"], groups["extra"]  # these are large, and no edit changes them
+        state = replace(state, labels=tuple(old.network.labels), head={**groups, "head": {"rows": old.network.rows}})
+    return replace(new, earlier=(*old.earlier, state)[-MAX_UNDO:]).with_step(step)
+
+
+def undo(model: "Model") -> "Model":
+    steps = model.manifest.steps
+    if not steps:
+        raise EvertagError(f"{model.manifest.base} has had no step, so there is nothing to undo. Give a taught model.")
+    if not model.earlier:
+        tuned = steps[-1].get("method", "packs") != "packs"
+        why = "it fine-tuned the weights, and the earlier ones are not kept" if tuned else "it is too long ago"
+        raise EvertagError(f"Step {len(steps)} cannot be undone: {why}. Go back to the model that it started from.")
+    *earlier, state = model.earlier
+    if not state.types:
+        raise EvertagError(f"Undoing step {len(steps)} would leave no types. Start again from {model.manifest.base}.")
+    if state.head:
+        spans = {**state.head["spans"], "scatter": model.memory.spans.scatter}
+        memory = Memory.of({**state.head, "spans": spans, "extra": model.memory.extra})
+        model = replace(model, network=model.network.with_head(state.labels, state.head["head"]["rows"]), memory=memory)
+    manifest = replace(model.manifest, types=state.types, adopted=state.adopted, steps=steps[:-1])
+    return replace(model, manifest=manifest, packs=state.packs, earlier=tuple(earlier))

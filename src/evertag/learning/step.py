@@ -10,7 +10,7 @@ from evertag.errors import EvertagError, warn
 from evertag.learning.holdout import FEWEST, hold_out
 from evertag.learning.learners import learner_for
 from evertag.learning.options import Options
-from evertag.learning.report import make_report
+from evertag.learning.report import Evidence, make_report
 from evertag.storage.model import Model
 
 
@@ -22,45 +22,52 @@ def take_step(
     options: Options,
 ) -> Model:
     """The next model. Its last step has a `report`."""
-    known, holdout = model.manifest.types, options.holdout
-    learner = learner_for(options, model.network.device.type)
+    known, learner = model.manifest.types, learner_for(options, model.network.device.type)
     _check_annotations(documents, dev, known)
-    if unlabelled and not known:
+    if unlabelled and not known and learner.method:
         warn("The model has no types to rehearse yet, so the unlabelled text is not used.")
         unlabelled = ()
 
-    seed = learner.settings.seed
-    train, held = hold_out(annotated_sentences(documents), 0 if dev and holdout is None else holdout, seed)
-    rehearsal, unseen = hold_out(unlabelled_sentences(unlabelled), holdout, seed)
-    trained, judged = {sentence.text for sentence in (*train, *rehearsal)}, [*annotated_sentences(dev), *held]
-    if options.max_drop is not None and known and all(sentence.text in trained for sentence in (*judged, *unseen)):
+    # Packs are cross-validated, so nothing is kept from them unless that is asked for.
+    share = options.holdout if learner.method else options.holdout or 0
+    sentences, sources = annotated_sentences(documents)
+    train, held = hold_out(sentences, 0 if dev and share is None else share, learner.settings.seed)
+    rehearsal, unseen = hold_out(unlabelled_sentences(unlabelled), share, learner.settings.seed)
+    evidence = Evidence([*annotated_sentences(dev)[0], *held], unseen, {text.text for text in (*train, *rehearsal)})
+    fresh = any(text.text not in evidence.trained for text in (*evidence.annotated, *unseen))
+    if options.max_drop is not None and known and learner.method and not fresh:
         raise EvertagError(
             "--max-drop needs text that is not trained on, and there is none. "
             "Pass --holdout, or --dev with sentences that are not in the training data."
         )
 
     new_types = [name for name in annotated_types(train) if name not in known]
-    lesson = Lesson(sentences=train, new_types=new_types, unlabelled=rehearsal, dev=judged)
-    new, trunk = learner.learn(model, lesson, options.workspace)
-    report = make_report(model, new, trunk, judged, unseen, trained, options.workspace.progress)
-    report["judged_on"] = " and ".join(["dev"] * bool(dev) + ["held-out sentences"] * bool(held)) or None
-    if not judged:
-        few = holdout is None and len(train) < FEWEST
+    lesson = Lesson(sentences=train, new_types=new_types, unlabelled=rehearsal, dev=evidence.annotated, sources=sources)
+    learned = learner.learn(model, lesson, options.workspace)
+    report = make_report(model, learned, evidence, options.workspace.progress)
+    set_aside = " and ".join(["dev"] * bool(dev) + ["held-out sentences"] * bool(held))
+    report["judged_on"] = set_aside or ("cross-validated sentences" if report["scores"] else None)
+    if not report["scores"] and not learner.method:
+        report["note"] = "There are too few sentences to say how well the types were learned. Pass --dev to score them."
+    elif not report["scores"]:
+        few = share is None and len(train) < FEWEST
         why = f"There are fewer than {FEWEST} sentences, so none was" if few else "No sentence was"
         report["note"] = f"{why} held out and the new types are not scored. Pass --dev or --holdout to score them."
-    return replace(new, manifest=new.manifest.noting(report=report))
+    return replace(learned.model, manifest=learned.model.manifest.noting(report=report))
 
 
 def _check_annotations(documents: Sequence[Document], dev: Sequence[Document], known: Sequence[str]) -> None:
     for number, document in enumerate(documents, 1):
-        end = 0
+        ends: dict[str, int] = {}
         for entity in sorted(document.entities, key=lambda entity: entity.start):
-            if not end <= entity.start < entity.end <= len(document.text) or entity.type.strip() in ("", "O"):
+            fits = ends.get(entity.type, 0) <= entity.start < entity.end <= len(document.text)
+            if not fits or entity.type.strip() in ("", "O"):
                 raise EvertagError(
                     f"{document.place or f'Document {number}'}: the entity {entity.start}-{entity.end} "
-                    f"({entity.type!r}) is empty, outside the text, inside another entity, or has no type. Correct it."
+                    f"({entity.type!r}) is empty, outside the text, inside another of its type, or has no type. "
+                    "Correct it."
                 )
-            end = entity.end
+            ends[entity.type] = entity.end
     seen = {entity.type for document in documents for entity in document.entities}
     if not (types := sorted(seen.union(annotated_types(documents)))):
         raise EvertagError("The data has no entities, so there is nothing to learn. Check that it is annotated.")

@@ -21,13 +21,13 @@ from evertag.methods.rdp import Rdp
 from evertag.methods.self_training import SelfTraining
 from evertag.methods.span_rescoring import SpanRescoring
 
-DEFAULT = SpanRescoring
 _BASELINES = (Finetune, SelfTraining, ExtendNer, Lucir, PodNet, Cfner, Dld, Rdp, Is3, Cpfd, LearnAndReview)
-BUILT_IN: dict[str, type[Method]] = {kind.name: kind for kind in (DEFAULT, *_BASELINES, Pof, PofNoReplay, PofNoOfkd)}
+_ALL = (SpanRescoring, *_BASELINES, Pof, PofNoReplay, PofNoOfkd)
+BUILT_IN: dict[str, type[Method]] = {kind.name: kind for kind in _ALL}
 
 
 def find_method(name: str) -> type[Method]:
-    return DEFAULT if name == "default" else BUILT_IN.get(name) or _outside(name)
+    return BUILT_IN.get(name) or _outside(name)
 
 
 def _outside(name: str) -> type[Method]:
@@ -41,7 +41,7 @@ def _outside(name: str) -> type[Method]:
         elif source:
             found = getattr(importlib.import_module(source), attribute)
         else:
-            choices = ", ".join(["default", *BUILT_IN, *sorted(installed.names)])
+            choices = ", ".join(["default", "packs", *BUILT_IN, *sorted(installed.names)])
             raise EvertagError(f"There is no method called {name!r}. Choose one of {choices}, or give FILE.py:Class.")
     except (ImportError, AttributeError, KeyError, OSError) as error:
         raise EvertagError(f"The method {name} cannot be loaded ({error!r}). Check the file and the class.") from error

@@ -1,4 +1,4 @@
-"""An exported model: an ONNX graph, the tokenizer and what decoding needs. It opens without PyTorch."""
+"""An exported model: an ONNX graph, the tokenizer and what decoding and the packs need. It opens without PyTorch."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,9 @@ from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError
 from evertag.storage.manifest import DECODER, ONNX_GRAPH, Manifest
 from evertag.storage.memory import arrays, pack, unpack
+from evertag.storage.snapshots import read_parts, write_parts
 from evertag.storage.store import Folder, reserve
+from evertag.tagging.finder import Finder
 from evertag.tagging.predictor import Predictor
 from evertag.tagging.prototypes import Discriminant
 from evertag.tagging.rescoring import Scorers
@@ -22,10 +24,14 @@ class Export:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         pieces = (folder / "tokenizer.json").read_text(encoding="utf-8")
         splitter = Splitter(pieces, max_pieces=manifest.max_pieces, unknown_id=manifest.unknown_id)
-        backend = OnnxBackend(folder / ONNX_GRAPH, has_vectors=manifest.span_layer is not None)
-        groups = unpack(folder / DECODER)
+        groups, packs = unpack(folder / DECODER), read_parts(folder, manifest)[0]
         decoder = Discriminant(**groups["discriminant"]), Scorers(**groups["scorers"])
-        self.manifest, self._predictor = manifest, Predictor(splitter, backend, manifest.types, *decoder)
+        taught = {pack.type for pack in packs if not pack.amends}
+        finder = Finder(
+            tuple(name for name in manifest.types if name not in taught), manifest.span_layer, *decoder, packs
+        )
+        self.manifest, self.packs = manifest, packs
+        self._predictor = Predictor(splitter, OnnxBackend(folder / ONNX_GRAPH), finder)
 
     def predictor(self) -> Predictor:
         return self._predictor
@@ -45,8 +51,8 @@ def save_export(model: "Model", folder: Folder, *, int8: bool, overwrite: bool =
 def _write(model: "Model", folder: Path, *, int8: bool) -> Manifest:
     from evertag.encoder.onnx_export import write_graph
 
-    write_graph(model.network, model.manifest.span_layer or 0, folder / ONNX_GRAPH, int8=int8)
+    write_graph(model.network, model.finder.taps(), folder / ONNX_GRAPH, int8=int8)
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     discriminant, scorers = model.memory.decoder
     (folder / DECODER).write_bytes(pack({"discriminant": arrays(discriminant), "scorers": arrays(scorers)}))
-    return replace(model.manifest, backend="onnx-int8" if int8 else "onnx")
+    return replace(model.manifest, backend="onnx-int8" if int8 else "onnx", **write_parts(folder, model.packs))

@@ -40,7 +40,7 @@ def changes_since(old: Manifest, new: Manifest) -> tuple[dict[str, str], set[str
         changed = {first: change.get(name, name) for first, name in names.items()}
         if len(set(changed.values())) == len(names):  # not so if a removed type's name was given to another
             names = changed
-        taught = {change.get(name, name) for name in taught}.union(step.get("examples", ()))
+        taught = {change.get(name, name) for name in taught}.union(step.get("examples", ()), step.get("amended", ()))
     return names, taught.union(set(new.types).difference(names.values()))
 
 
@@ -56,6 +56,9 @@ def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
         facts["Renamed"] = ", ".join(f"{old} to {new}" for old, new in step["names"].items())
     elif step["action"] == "remove":
         facts["Removed"] = ", ".join(step["removed"])
+    elif step["action"] == "add":
+        facts["Added"] = ", ".join(step["types"]) or "no type"
+        facts |= {"Amended": ", ".join(step["amended"])} if step["amended"] else {}
     else:
         facts["New types"] = ", ".join(step["types"]) or "none"
         facts["Examples"] = pairs(step["examples"])
@@ -64,13 +67,20 @@ def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
         )
         if step["made_up_phrases"]:
             facts["Made-up phrases"] = str(step["made_up_phrases"])
-        facts["Method"] = f"{step['method']} ({pairs(step['method_settings'])})"
+        facts["Method"] = step["method"] + (f" ({pairs(step['method_settings'])})" if step["method_settings"] else "")
         facts["Settings"] = pairs(step["settings"])
         report = step.get("report", {})
         if scores := report.get("scores"):
-            f1 = {name: f"{s['f1']:.1f}" if s["support"] else "not scored" for name, s in scores["types"].items()}
+            f1 = {name: _f1_in_words(s) for name, s in scores["types"].items()}
             facts[f"F1 on {report['judged_on']}"] = pairs(f1)
         if agreement := report.get("agreement"):
             drops = {name: f"{t['drop']}%" if t["verified"] else "unverified" for name, t in agreement["types"].items()}
             facts["Drop from the previous model"] = pairs(drops)
     return {**facts, "Versions": pairs(step["versions"])}
+
+
+def _f1_in_words(row: Mapping[str, Any]) -> str:
+    if not row["support"] or row.get("too_few"):
+        return "too few to say" if row["support"] else "not scored"
+    interval = row.get("f1_interval")
+    return f"{row['f1']:.1f}" + (f" ({interval[0]:.0f} to {interval[1]:.0f})" if interval else "")

@@ -9,7 +9,7 @@ from typing import Any
 
 from evertag.errors import EvertagError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "evertag.json"
 MEMORY = "memory.safetensors"
 ONNX_GRAPH, DECODER = "model.onnx", "decoder.safetensors"
@@ -29,12 +29,20 @@ class Manifest:
     unknown_id: int
     backend: str = "torch"
     steps: tuple[dict[str, Any], ...] = ()
+    packs: tuple[str, ...] = ()
+    earlier: tuple[dict[str, Any], ...] = ()
     card: tuple[str, ...] = ()
     files: Mapping[str, str] = field(default_factory=dict)
 
     def require_types(self) -> None:
         if not self.types:
             raise EvertagError(f"{self.base} is a bare encoder and knows no types. Teach it some with learn.")
+
+    def check_types(self, names: Iterable[str]) -> None:
+        if not (names := list(names)):
+            raise EvertagError(f"No type was named. The model's types are: {', '.join(self.types)}.")
+        if unknown := [name for name in names if name not in self.types]:
+            raise EvertagError(f"The model has no type {unknown[0]!r}. Its types are: {', '.join(self.types)}.")
 
     def noting(self, **facts: Any) -> "Manifest":
         """With more facts in its last step."""

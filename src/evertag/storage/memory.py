@@ -108,13 +108,15 @@ class Memory:
         words, spans, scorers = self.words.select(types), self.spans.select(types), self.scorers.select(types)
         return Memory(words, spans, discriminant, scorers, self.extra)
 
-    def to_bytes(self) -> bytes:
+    def groups(self) -> dict[str, dict[str, np.ndarray]]:
         records = {name: arrays(record) for name, record in arrays(self).items() if name != "extra"}
-        return pack({**records, "extra": self.extra})
+        return {**records, "extra": dict(self.extra)}
+
+    def to_bytes(self) -> bytes:
+        return pack(self.groups())
 
     @classmethod
-    def load(cls, path: Path) -> "Memory":
-        groups = unpack(path)
+    def of(cls, groups: Mapping[str, Mapping[str, np.ndarray]]) -> "Memory":
         return cls(
             WordStatistics(**groups["words"]),
             SpanStatistics(**groups["spans"]),
@@ -122,6 +124,10 @@ class Memory:
             Scorers(**groups["scorers"]),
             groups.get("extra", {}),
         )
+
+    @classmethod
+    def load(cls, path: Path) -> "Memory":
+        return cls.of(unpack(path))
 
 
 def pack(groups: Mapping[str, Mapping[str, np.ndarray]]) -> bytes:

@@ -1,45 +1,110 @@
-"""A whole model in PyTorch: network, tokenizer, history and memory; how it is opened and written."""
+"""A whole model in PyTorch: a checkpoint, its packs, history and memory; how it is opened and written."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from evertag.data.documents import Document
+from evertag.data.tags import head_tags
 from evertag.encoder.cache import TorchBackend, Trunk
 from evertag.encoder.network import Network
 from evertag.encoder.pretrained import longest_input, open_checkpoint, quiet_transformers
+from evertag.encoder.states import States
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError
+from evertag.packs.file import to_bytes
+from evertag.packs.pack import EncoderName, Pack
 from evertag.storage.manifest import MANIFEST, MEMORY, Manifest
 from evertag.storage.memory import Memory
+from evertag.storage.snapshots import Snapshot, file_name, read_parts, write_parts
+from evertag.tagging.finder import Finder
 from evertag.tagging.predictor import Predictor
 
 
 @dataclass(frozen=True)
 class Model:
-    """Never changed once made: learning and editing give a new one, which shares the weights that did not change."""
+    """Never changed once made: learning and editing give a new one, which shares the weights that did not change.
+
+    `network` and `memory` know the head's types only, and the manifest lists the packs' too. `earlier` has the states
+    that `undo` can go back to, the latest last.
+    """
 
     network: Network
     tokenizer: Any
     splitter: Splitter
     manifest: Manifest
     memory: Memory
+    packs: tuple[Pack, ...] = ()
+    earlier: tuple[Snapshot, ...] = ()
 
-    def predictor(self, trunk: Trunk | None = None) -> Predictor:
-        """With `trunk`, which must be this network's and no deeper than its span layer, text is run through it."""
-        backend = TorchBackend(self.network, self.manifest.span_layer, trunk)
-        return Predictor(self.splitter, backend, self.manifest.types, *self.memory.decoder)
+    @cached_property
+    def encoder(self) -> EncoderName:
+        if self.packs:
+            return self.packs[0].encoder
+        network = self.network
+        return EncoderName(network.encoder_hash(), self.manifest.base, network.n_layers, network.head.in_features)
 
-    def fingerprint(self) -> str:
-        return self.network.fingerprint()
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.network.types, self.manifest.span_layer, *self.memory.decoder, self.packs)
+
+    def predictor(self, cache: Trunk | States | None = None) -> Predictor:
+        """With `cache`, which must be of this network's encoder, text is run through that."""
+        return Predictor(
+            self.splitter, cache.backend(self.network) if cache else TorchBackend(self.network), self.finder
+        )
+
+    def pack_of(self, name: str) -> Pack:
+        """The type's pack, or an empty one."""
+        own = (pack for pack in self.packs if pack.type == name)
+        return next(own, None) or Pack(type=name, encoder=self.encoder, amends=name in self.network.types)
+
+    def with_packs(self, packs: Sequence[Pack]) -> "Model":
+        """Each replaces the pack of its type, or adds a type."""
+        merged = {pack.type: pack for pack in (*self.packs, *packs)}
+        types = tuple(dict.fromkeys([*self.manifest.types, *merged]))
+        return replace(self, manifest=replace(self.manifest, types=types), packs=tuple(merged.values()))
+
+    def with_step(self, entry: dict[str, Any]) -> "Model":
+        return replace(self, manifest=replace(self.manifest, steps=(*self.manifest.steps, entry)))
+
+    def fingerprint(self) -> object:
+        learned = [file_name("memory", self.memory.to_bytes()), *(file_name("pack", to_bytes([p])) for p in self.packs)]
+        return self.network.fingerprint(), learned
 
     def write(self, folder: Path) -> Manifest:
         """Write everything but the manifest and the card, which the store adds."""
+        labels, rows = _pipeline_rows(self.packs)
+        whole = self.network.with_head([*self.network.labels, *labels], np.concatenate([self.network.rows, *rows]))
         with quiet_transformers():
-            self.network.model.save_pretrained(folder)
+            whole.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
         (folder / MEMORY).write_bytes(self.memory.to_bytes())
-        return self.manifest
+        return replace(self.manifest, **write_parts(folder, self.packs, self.earlier))
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What a learner gives.
+
+    Attributes:
+        cache: Of the encoder. It serves the new model and the old.
+        cross_validated: Training sentences, each as annotated and as tagged by a fit that did not see it.
+    """
+
+    model: Model
+    cache: Trunk | States | None = None
+    cross_validated: Sequence[tuple[Document, Document]] = ()
+
+
+def _pipeline_rows(packs: Sequence[Pack]) -> tuple[list[str], list[np.ndarray]]:
+    """What is added to the saved head so that `transformers.pipeline` gives the packs' types. evertag ignores it."""
+    rows = {pack.type: pack.scorer.rows for pack in packs if pack.scorer and pack.scorer.rows is not None}
+    return head_tags(rows)[1:], list(rows.values())
 
 
 def open_model(
@@ -64,13 +129,21 @@ def open_model(
             unknown_id=tokenizer.unk_token_id or 0,
         )
         memory = Memory.empty(len(network.types), network.head.in_features)
-    elif manifest.types != network.types:
+        return Model(network, tokenizer, _splitter(tokenizer, manifest), manifest, memory)
+    packs, earlier = read_parts(folder, manifest)
+    if n_added := len(_pipeline_rows(packs)[0]):
+        network = network.with_head(network.labels[:-n_added], network.rows[:-n_added])
+    taught = [pack.type for pack in packs if not pack.amends]
+    if tuple(name for name in manifest.types if name not in taught) != network.types or set(taught) - {*manifest.types}:
         raise EvertagError(
-            f"{folder / MANIFEST}: its types were edited, and the model's are {', '.join(network.types)}. "
+            f"{folder / MANIFEST}: its types were edited, and the model's are {', '.join([*network.types, *taught])}. "
             "Put those back, and use `evertag rename` or `evertag remove`."
         )
-    else:
-        memory = Memory.load(folder / MEMORY)
-    pieces = tokenizer.backend_tokenizer.to_str()
-    splitter = Splitter(pieces, max_pieces=manifest.max_pieces, unknown_id=manifest.unknown_id)
-    return Model(network, tokenizer, splitter, manifest, memory)
+    memory = Memory.load(folder / MEMORY)
+    return Model(network, tokenizer, _splitter(tokenizer, manifest), manifest, memory, packs, earlier)
+
+
+def _splitter(tokenizer: Any, manifest: Manifest) -> Splitter:
+    return Splitter(
+        tokenizer.backend_tokenizer.to_str(), max_pieces=manifest.max_pieces, unknown_id=manifest.unknown_id
+    )

@@ -6,6 +6,7 @@ import numpy as np
 
 from evertag.encoder.windows import range_means
 from evertag.errors import EvertagError
+from evertag.packs.spans import Spans
 from evertag.tagging.prototypes import Discriminant, span_vectors
 
 DECODINGS = ("spans", "prototypes", "boundary", "viterbi", "argmax")
@@ -25,21 +26,13 @@ class Words:
         logits: `(n_words, n_tags)`.
         vectors: `(n_words, width)` trunk vectors, if they were asked for.
         edges: `(n_sentences + 1,)` the row where each sentence starts, and where the last ends.
+        states: `(n_words, n_layers * width)` what packs read, if there are any.
     """
 
     logits: np.ndarray
     vectors: np.ndarray | None
     edges: np.ndarray
-
-
-@dataclass(frozen=True)
-class Spans:
-    """Ranges of rows of `Words`, in order, each with a type's position and a score."""
-
-    firsts: np.ndarray
-    stops: np.ndarray
-    types: np.ndarray
-    scores: np.ndarray
+    states: np.ndarray | None = None
 
 
 def check_decoding(name: str) -> str:

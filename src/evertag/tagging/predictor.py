@@ -7,30 +7,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evertag.data.documents import Document, Entity
-from evertag.encoder.windows import Backend, Sentence, Splitter, batches_by_length
+from evertag.encoder.backend import Backend, Taps, encode
+from evertag.encoder.windows import Sentence, Splitter
 from evertag.errors import explaining_memory
-from evertag.tagging.decoding import ON_THE_TRUNK, Spans, Words, decode
-from evertag.tagging.prototypes import Discriminant
-from evertag.tagging.rescoring import Scorers, rescore
+from evertag.packs.spans import Spans, sentence_of
+from evertag.tagging.decoding import Words
+from evertag.tagging.finder import Finder, Wanted
 
-_CHUNK_PIECES = 24_000  # enough sentences to sort into batches of like length
+_CHUNK_PIECES = 16_000  # enough sentences to sort into batches of like length
 
 
 @dataclass(frozen=True)
 class Predictor:
     splitter: Splitter
     backend: Backend
-    types: tuple[str, ...]
-    discriminant: Discriminant
-    scorers: Scorers
+    finder: Finder
 
-    def tag(self, documents: Iterable[Document], decoding: str, threshold: float = 0.0) -> Iterator[Document]:
-        return (tagged for (tagged,) in self.tag_each(documents, (decoding,), threshold))
+    def tag(self, documents: Iterable[Document], wanted: Wanted) -> Iterator[Document]:
+        narrowed = replace(self, finder=self.finder.narrowed(wanted))
+        return (tagged for (tagged,) in narrowed.tag_each(documents, (wanted,)))
 
-    def tag_each(
-        self, documents: Iterable[Document], decodings: Sequence[str], threshold: float = 0.0
-    ) -> Iterator[tuple[Document, ...]]:
-        """Each document with its entities replaced by predictions, once for each decoding, from one pass."""
+    def tag_each(self, documents: Iterable[Document], ways: Sequence[Wanted]) -> Iterator[tuple[Document, ...]]:
+        """Each document with its entities replaced by predictions, once for each of `ways`, from one pass."""
         waiting: deque[tuple[Document, list[list[Entity]]]] = deque()
         chunk: list[tuple[Sentence, str, list[list[Entity]]]] = []
         size = 0
@@ -38,7 +36,7 @@ class Predictor:
         def flush(keep: int) -> Iterator[tuple[Document, ...]]:
             nonlocal size
             if chunk:
-                self._find(chunk, decodings, threshold)
+                self._find(chunk, ways)
             chunk.clear()
             size = 0
             while len(waiting) > keep:
@@ -46,7 +44,7 @@ class Predictor:
                 yield tuple(replace(document, entities=tuple(e), types=None, unknown=()) for e in found)
 
         for document in documents:
-            found: list[list[Entity]] = [[] for _ in decodings]
+            found: list[list[Entity]] = [[] for _ in ways]
             waiting.append((document, found))
             for sentence in self.splitter.sentences(document):
                 chunk.append((sentence, document.text, found))
@@ -58,35 +56,35 @@ class Predictor:
         yield from flush(keep=0)
 
     @explaining_memory()
-    def _find(
-        self, chunk: Sequence[tuple[Sentence, str, list[list[Entity]]]], decodings: Sequence[str], threshold: float
-    ) -> None:
-        vectors = any(decoding in ON_THE_TRUNK for decoding in decodings)
-        words = self.words([sentence for sentence, _, _ in chunk], vectors=vectors)
-        for which, decoding in enumerate(decodings):
-            spans = self._decode(words, decoding)
-            owners = np.searchsorted(words.edges, spans.firsts, side="right") - 1
-            columns = (owners, spans.firsts - words.edges[owners], spans.stops - words.edges[owners], spans.types)
-            for owner, first, stop, kind, score in zip(*(c.tolist() for c in (*columns, spans.scores)), strict=True):
-                if (score := round(score, 4)) >= threshold:
-                    sentence, text, found = chunk[owner]
-                    start, end = sentence.words[first][0], sentence.words[stop - 1][1]
-                    found[which].append(Entity(start, end, self.types[kind], text[start:end], score))
+    def _find(self, chunk: Sequence[tuple[Sentence, str, list[list[Entity]]]], ways: Sequence[Wanted]) -> None:
+        sentences, texts, found = zip(*chunk, strict=True)
+        words = self.words(sentences, self.finder.taps([wanted.decoding for wanted in ways]))
+        for which, wanted in enumerate(ways):
+            for owner, entity in entities_of(self.finder.find(words, wanted), sentences, texts, self.finder.types):
+                if (entity.score or 0) >= wanted.threshold and (wanted.types is None or entity.type in wanted.types):
+                    found[owner][which].append(entity)
 
-    def _decode(self, words: Words, decoding: str) -> Spans:
-        if decoding == "spans" and self.scorers.known.any():
-            return rescore(words, self.discriminant, self.scorers)
-        return decode(words, decoding, self.discriminant)
+    def words(self, sentences: Sequence[Sentence], taps: Taps) -> Words:
+        logits, means = encode(self.backend, [window for sentence in sentences for window in sentence.windows], taps)
+        cut = 0 if taps.span_layer is None else means.shape[1] // len(taps.depths)
+        return Words(logits, means[:, :cut] if cut else None, edges_of(sentences), means[:, cut:])
 
-    def words(self, sentences: Sequence[Sentence], *, vectors: bool) -> Words:
-        windows = [window for sentence in sentences for window in sentence.windows]
-        at = np.cumsum([0, *(window.n_words for window in windows)])
-        logits = np.empty((at[-1], 2 * len(self.types) + 1), np.float32)
-        means = None
-        for batch in batches_by_length(windows, budget=self.backend.budget):
-            rows = np.concatenate([np.arange(at[i], at[i + 1]) for i in batch])
-            packed, logits[rows], pieces = self.backend.run([windows[i] for i in batch], vectors)
-            if pieces is not None:
-                means = np.empty((at[-1], pieces.shape[1]), np.float32) if means is None else means
-                means[rows] = packed.word_means(pieces)
-        return Words(logits, means, np.cumsum([0, *(len(sentence.words) for sentence in sentences)]))
+
+def edges_of(sentences: Sequence[Sentence]) -> np.ndarray:
+    return np.cumsum([0, *(len(sentence.words) for sentence in sentences)])
+
+
+def entities_of(
+    spans: Spans, sentences: Sequence[Sentence], texts: Sequence[str], types: Sequence[str]
+) -> Iterator[tuple[int, Entity]]:
+    """Each span's sentence, and the span as an entity of that sentence's text.
+
+    Entities over the same words come by name, so that their order does not depend on when each type was taught.
+    """
+    edges = edges_of(sentences)
+    spans = spans.select(np.lexsort((np.argsort(np.argsort(types))[spans.types], -spans.stops, spans.firsts)))
+    owners = sentence_of(edges, spans.firsts)
+    columns = (owners, spans.firsts - edges[owners], spans.stops - edges[owners], spans.types, spans.scores)
+    for owner, first, stop, kind, score in zip(*(column.tolist() for column in columns), strict=True):
+        start, end = sentences[owner].words[first][0], sentences[owner].words[stop - 1][1]
+        yield owner, Entity(start, end, types[kind], texts[owner][start:end], round(score, 4))

@@ -4,12 +4,13 @@ A scorer is a logistic regression that says whether a span is exactly one of its
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evertag.encoder.windows import range_means
-from evertag.tagging.decoding import TINY, Spans, Words, decode, role_chances, softmax, type_evidence
+from evertag.packs.features import span_scores
+from evertag.packs.spans import Spans
+from evertag.tagging.decoding import TINY, Words, decode, role_chances, softmax, type_evidence
 from evertag.tagging.prototypes import Discriminant
 
 N_VIEWS = 5
@@ -20,11 +21,6 @@ _LEAST = 0.01  # the least probability at which a span is still considered
 _SPANS_AT_ONCE = 8192  # an unsure head proposes many for each word
 _SCORER_SHARE, _FLOOR = 0.65, -1.0  # of a span's log-odds; and the least log-odds of an entity
 _CONTESTED_FLOOR = 1.0  # the least log-odds that overrule the head where it prefers an adopted type
-
-
-def neighbours(edges: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of the words before and after each span. At a sentence's end the span's own end word stands in."""
-    return firsts - ~np.isin(firsts, edges), stops - np.isin(stops, edges)
 
 
 @dataclass(frozen=True)
@@ -64,11 +60,7 @@ class Scorers:
 
     def score(self, vectors: np.ndarray, edges: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """`(n_spans, n_types)` log-odds."""
-        before, after = neighbours(edges, firsts, stops)
-        scores = range_means(vectors, firsts, stops) @ self.weight[:, 0].T + self.bias
-        for view, rows in enumerate((firsts, stops - 1, before, after), 1):
-            scores += vectors[rows] @ self.weight[:, view].T
-        return scores
+        return span_scores(vectors @ self.weight.transpose(1, 2, 0), edges, firsts, stops) + self.bias
 
 
 def rescore(words: Words, discriminant: Discriminant | None, scorers: Scorers) -> Spans:
@@ -79,9 +71,7 @@ def rescore(words: Words, discriminant: Discriminant | None, scorers: Scorers) -
         for first, stop in zip(parts[0].firsts.tolist(), parts[0].stops.tolist(), strict=True):
             logits[first:stop, 0] = 1e4
         parts.append(decode(Words(logits, None, words.edges), "boundary"))
-    joined = [np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Spans)]
-    order = np.argsort(joined[0])
-    return Spans(*(column[order] for column in joined))
+    return Spans.joined(parts).in_order()
 
 
 def _claimed(words: Words, discriminant: Discriminant | None, scorers: Scorers) -> Spans:

@@ -1,0 +1,97 @@
+"""Fine-tune a model that may have packs, which read the layers that it trains."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evertag.data.documents import Document
+from evertag.data.lesson import Lesson
+from evertag.data.overlaps import flatten
+from evertag.encoder.backend import Taps
+from evertag.encoder.states import States
+from evertag.errors import EvertagError, warn
+from evertag.finetuning.learner import FineTuning
+from evertag.finetuning.statistics import affine_map
+from evertag.packs.background import background
+from evertag.packs.pack import Pack
+from evertag.packs.scorer import Scorer
+from evertag.progress import Workspace
+from evertag.storage.model import Learned, Model
+
+_ENOUGH_SENTENCES = 500  # to measure how the layers moved
+
+
+class KeepingPacks:
+    """A learner around `tuning`."""
+
+    def __init__(self, tuning: FineTuning) -> None:
+        self._tuning, self.name, self.method, self.settings = tuning, tuning.name, tuning.method, tuning.settings
+
+    def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
+        lesson = replace(lesson, sentences=flatten(lesson.sentences))
+        if model.packs:
+            return _beneath_packs(self._tuning, model, lesson, workspace)
+        return self._tuning.learn(model, lesson, workspace)
+
+
+def _beneath_packs(learner: FineTuning, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
+    """Unless told how many layers to train, it trains only those above the ones that the packs read."""
+    if taught := [pack.type for pack in model.packs if pack.scorer and not pack.amends and pack.type in lesson.types]:
+        raise EvertagError(
+            f"{taught[0]} is a pack, which fine-tuning cannot add to. Teach it more with --method packs, or remove it "
+            "with `evertag remove` and teach it anew."
+        )
+    network, layers = model.network, model.finder.taps().pack_layers
+    free = network.n_layers - max(layers, default=0)
+    if layers and learner.settings.train_layers is None:
+        learner = replace(learner, settings=replace(learner.settings, train_layers=min(free, 4)))
+    bare = replace(model, manifest=replace(model.manifest, types=network.types), packs=())
+    joining = [name for name in lesson.types if name not in network.types]
+    tuned = learner.learn(bare, replace(lesson, new_types=joining), workspace).model
+
+    packs = [replace(pack, encoder=tuned.encoder, amends=pack.type in tuned.network.types) for pack in model.packs]
+    if layers:
+        moves = learner.settings.top is None or learner.settings.top > free
+        packs = _Drift.between(model, tuned, lesson.texts, Taps(pack_layers=layers)).carry(packs, moves=moves)
+        if moves:
+            warn(
+                f"This trained layers that the packs read ({', '.join(pack.type for pack in packs if pack.scorer)}). "
+                f"They were adjusted, and may be less accurate. --train-layers {free} or fewer leaves them exact."
+            )
+    types = tuple(dict.fromkeys([*model.manifest.types, *tuned.manifest.types]))
+    return Learned(replace(tuned, manifest=replace(tuned.manifest, types=types), packs=tuple(packs)))
+
+
+@dataclass(frozen=True)
+class _Drift:
+    """Affine maps from the new word vectors to the old: for each layer that packs read, and for the head's input."""
+
+    matrix: np.ndarray
+    shift: np.ndarray
+
+    @classmethod
+    def between(cls, old: Model, new: Model, texts: Sequence[Document], taps: Taps) -> "_Drift":
+        some = [*texts[:: len(texts) // _ENOUGH_SENTENCES + 1], *map(Document, background())]
+        windows = [window for text in some for window in old.splitter.annotated(text).windows]
+        width, seen = old.network.head.in_features, []
+        for model in (old, new):
+            states = States(model.network, taps, budget=0)
+            states.fill(windows)
+            features, means = states.read(windows, taps)
+            seen.append([*np.split(means, len(taps.depths), axis=1), features])
+        maps = []
+        for before, after in zip(*seen, strict=True):
+            both = np.concatenate([after, before, np.ones((len(before), 1))], axis=1)
+            maps.append(affine_map(both.T @ both, np.arange(width), width + np.arange(width)))
+        return cls(*(np.stack(part).astype(np.float32) for part in zip(*maps, strict=True)))
+
+    def carry(self, packs: Sequence[Pack], *, moves: bool) -> list[Pack]:
+        return [replace(pack, scorer=self._carried(pack.scorer, moves)) if pack.scorer else pack for pack in packs]
+
+    def _carried(self, scorer: Scorer, moves: bool) -> Scorer:
+        scorer = scorer.through(self.matrix[:-1], self.shift[:-1]) if moves else scorer
+        if scorer.rows is None:
+            return scorer
+        weight, bias = scorer.rows[:, :-1], scorer.rows[:, -1]
+        return replace(scorer, rows=np.column_stack([weight @ self.matrix[-1].T, bias + weight @ self.shift[-1]]))

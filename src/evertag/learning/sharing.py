@@ -1,0 +1,95 @@
+"""Move packs between models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evertag.errors import EvertagError, warn
+from evertag.learning.editing import undoable
+from evertag.packs.file import read_packs, to_bytes
+from evertag.packs.pack import Pack
+from evertag.storage import store
+from evertag.storage.history import history_entry
+from evertag.storage.manifest import Manifest
+from evertag.storage.snapshots import read_parts
+
+if TYPE_CHECKING:
+    from evertag.storage.model import Model
+
+
+def write_packs(
+    manifest: Manifest, packs: Sequence[Pack], types: Sequence[str], path: Path, *, overwrite: bool
+) -> None:
+    manifest.check_types(types)
+    by_type = {pack.type: pack for pack in packs}
+    if others := [name for name in types if name not in by_type]:
+        raise EvertagError(
+            f"{others[0]} is in the checkpoint's own weights, so it has no pack. "
+            + (f"The types that have one are: {', '.join(by_type)}." if packs else "Teach it with --method packs.")
+        )
+    if path.is_dir() or (path.exists() and not overwrite):
+        raise EvertagError(
+            f"{path} exists already. Name a new file" + ("." if path.is_dir() else ", or pass --overwrite.")
+        )
+    if path.exists():
+        try:
+            read_packs(path)
+        except EvertagError as error:
+            raise EvertagError(f"{path} is no pack file, so it is not overwritten. Name a new file.") from error
+    store.write_file(path, to_bytes([by_type[name] for name in dict.fromkeys(types)]))
+
+
+def add(model: "Model", sources: Sequence[Path]) -> "Model":
+    """Each source is a pack file, or a model's folder."""
+    if not sources:
+        raise EvertagError("There is nothing to add. Give a pack file, or another model's folder.")
+    new, added = model, []
+    for source in sources:
+        for pack in _new_in_folder(new, source) if source.is_dir() else read_packs(source):
+            _check(new, pack, source)
+            added.append(pack)
+            new = new.with_packs([replace(pack, encoder=model.encoder)])
+    types, amended = ([pack.type for pack in added if pack.amends == amends] for amends in (False, True))
+    return undoable(model, new, history_entry("add", types=types, amended=amended))
+
+
+def _new_in_folder(model: "Model", folder: Path) -> list[Pack]:
+    """Two models that were taught from one share its packs, and those are no clash."""
+
+    def read(manifest: Manifest | None) -> tuple[tuple[str, ...], tuple[Pack, ...]]:
+        return (manifest.types, read_parts(folder, manifest)[0]) if manifest else ((), ())
+
+    types, packs = store.read_whole(folder, read)
+    if not packs:
+        raise EvertagError(f"{folder}: it has no packs. Only types that were taught with --method packs can be added.")
+    ours = {pack.type: pack for pack in model.packs}
+    new = [pack for pack in packs if pack.type not in ours or to_bytes([pack]) != to_bytes([ours[pack.type]])]
+    if not new:
+        raise EvertagError(
+            f"{folder}: the model has all its packs already ({', '.join(p.type for p in packs)}). Leave it out."
+        )
+    if left := [name for name in types if name not in model.manifest.types and all(p.type != name for p in packs)]:
+        warn(f"{folder}: these types are in its checkpoint, not in packs, so they are not added: {', '.join(left)}.")
+    return new
+
+
+def _check(model: "Model", pack: Pack, source: Path) -> None:
+    theirs, ours = pack.encoder, model.encoder
+    if replace(theirs, base=ours.base) != ours:
+        raise EvertagError(
+            f"{source}: {pack.type} was taught on another encoder: {theirs.base} with weights {theirs.hash!s:.12}, "
+            f"where this model has {ours.base} with {ours.hash[:12]}. Add it to a model that has the same weights "
+            "(fine-tuning changes them), or teach it to this one with `evertag learn`."
+        )
+    if pack.amends and pack.type not in model.network.types:
+        raise EvertagError(
+            f"{source}: it amends the checkpoint's type {pack.type}, which this model's checkpoint does not have. "
+            "If the type has another name here, give it that one with `evertag rename`."
+        )
+    if any(own.type == pack.type for own in model.packs) or (pack.type in model.manifest.types and not pack.amends):
+        raise EvertagError(
+            f"{source}: the model has {'amended' if pack.amends else 'a type called'} {pack.type} already. Give one of "
+            "the two another name with `evertag rename`, or take the model's out with `evertag "
+            f"{'undo' if pack.amends else 'remove'}`."
+        )

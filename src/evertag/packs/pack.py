@@ -1,0 +1,36 @@
+"""A pack: all that one taught type needs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evertag.packs.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class EncoderName:
+    """The encoder whose states a pack reads. `hash` decides; `base` is for messages."""
+
+    hash: str
+    base: str
+    n_layers: int
+    width: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pack:
+    """Attributes:
+    amends: The type is one of the checkpoint's own, and the pack only changes what the head finds of it.
+    threshold: The least score of an entity, in place of the scorer's own.
+    """
+
+    type: str
+    encoder: EncoderName
+    amends: bool = False
+    scorer: Scorer | None = None
+    threshold: float | None = None
+
+    def describe(self) -> dict[str, Any]:
+        """What `evertag info` says of it."""
+        own = self.scorer.threshold if self.scorer else None
+        threshold = own if self.threshold is None else self.threshold
+        return {"amends": self.amends, "examples": self.scorer.n_mentions if self.scorer else 0, "threshold": threshold}

@@ -1,0 +1,71 @@
+"""From what the encoder says of some words to their entities: the head's first, and then the packs'."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from evertag.encoder.backend import Taps
+from evertag.packs.arbiter import Arbiter
+from evertag.packs.features import layers_for
+from evertag.packs.pack import Pack
+from evertag.packs.spans import Spans
+from evertag.tagging.decoding import ON_THE_TRUNK, Words, decode
+from evertag.tagging.prototypes import Discriminant
+from evertag.tagging.rescoring import Scorers, rescore
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    """What a caller asks for. `Tagger.tag` describes the fields."""
+
+    decoding: str
+    threshold: float = 0.0
+    types: Collection[str] | None = None
+    overlaps: bool = False
+
+
+@dataclass(frozen=True)
+class Finder:
+    head_types: tuple[str, ...]
+    span_layer: int | None
+    discriminant: Discriminant
+    scorers: Scorers
+    packs: Sequence[Pack] = ()
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        """By the positions that spans give: the head's come first."""
+        return (*self.head_types, *(pack.type for pack in self.packs if not pack.amends))
+
+    @cached_property
+    def arbiter(self) -> Arbiter:
+        packs = {self.types.index(pack.type): pack for pack in self.packs}
+        thresholds = {i: pack.threshold for i, pack in packs.items() if pack.threshold is not None}
+        return Arbiter({i: pack.scorer for i, pack in packs.items() if pack.scorer}, thresholds)
+
+    def narrowed(self, wanted: Wanted) -> "Finder":
+        """Without the packs that cannot change what is wanted. Unless types may overlap, every one can."""
+        if wanted.types is None or not wanted.overlaps:
+            return self
+        return replace(self, packs=[pack for pack in self.packs if pack.type in wanted.types])
+
+    def taps(self, decodings: Collection[str] = ON_THE_TRUNK) -> Taps:
+        read = next((layers_for(pack.encoder.n_layers) for pack in self.packs if pack.scorer), ())
+        return Taps(self.span_layer if set(decodings).intersection(ON_THE_TRUNK) else None, read)
+
+    def head(self, words: Words, decoding: str) -> Spans:
+        """What the checkpoint finds alone."""
+        if not self.head_types:
+            return Spans.empty()
+        if decoding == "spans" and self.scorers.known.any():
+            return rescore(words, self.discriminant, self.scorers)
+        return decode(words, decoding, self.discriminant)
+
+    def find(self, words: Words, wanted: Wanted) -> Spans:
+        spans = self.head(words, wanted.decoding)
+        if not self.packs:
+            return spans
+        states = np.empty((words.edges[-1], 0), np.float32) if words.states is None else words.states
+        return self.arbiter.find(states, words.edges, spans, overlaps=wanted.overlaps)
