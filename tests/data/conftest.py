@@ -1,8 +1,12 @@
 import json
 import warnings
+from dataclasses import replace
 
+import openpyxl
 import pytest
+import shell
 
+from evertag.data.documents import Entity
 from evertag.data.reading import read
 
 
@@ -44,3 +48,42 @@ def reading():
 @pytest.fixture
 def load(write):
     return lambda content, name="data", **options: Result(write(content, name), **options)
+
+
+@pytest.fixture
+def workbook(write):
+    """Save rows as an Excel file, or several sheets' rows by title. Strings are stored as text."""
+
+    def workbook(rows, name="data.xlsx"):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for title, values in (rows if isinstance(rows, dict) else {"Data": rows}).items():
+            sheet = book.create_sheet(title)
+            for row in values:
+                sheet.append(row)
+            for cell in (cell for row in sheet.iter_rows() for cell in row if isinstance(cell.value, str)):
+                cell.data_type = "s"
+        book.save(path := write(b"", name))
+        return path
+
+    return workbook
+
+
+class NameFinder:
+    """Stands in for a model where a test is about files. It finds the first mention of each name it knows."""
+
+    types = ("PER", "LOC", "ORG")
+    NAMES = (("Oslo Bank", "ORG"), ("Anna Berg", "PER"), ("Zoë", "PER"), ("Oslo", "LOC"), ("=Bob", "PER"))
+
+    def tag_documents(self, documents, *, types=None, **_):
+        for document in documents:
+            places = [(document.text.find(name), name, kind) for name, kind in self.NAMES if kind in (types or kind)]
+            found = [Entity(at, at + len(name), kind, name, 0.9) for at, name, kind in sorted(places) if at >= 0]
+            yield replace(document, entities=tuple(found))
+
+
+@pytest.fixture
+def evertag_with_names(monkeypatch):
+    """The real command line, with a `NameFinder` for its model."""
+    monkeypatch.setattr("evertag.cli.options.open_tagger", lambda *_, **__: NameFinder())
+    return lambda command, *arguments, **more: shell.run(command, "model", *arguments, **more)

@@ -1,5 +1,9 @@
+import random
+import string
+
 import pytest
 
+from evertag.data import type_names
 from evertag.data.checks import TypeCount, check, read_checked
 from evertag.data.documents import Document, Entity
 from evertag.data.type_names import are_alike
@@ -81,3 +85,13 @@ def test_read_checked_lists_every_fault_and_raises_only_when_told(write):
     with pytest.warns(EvertagWarning) as caught:
         read_checked(write((good,))).report.enforce()
     assert ["trimmed" in str(warning.message) for warning in caught] == [True, False]
+
+
+def test_like_names_are_found_without_comparing_every_pair(monkeypatch):
+    rng = random.Random(0)
+    names = ["".join(rng.choices(string.ascii_uppercase, k=9)) for _ in range(2500)]
+    pairs = ["Drug DRUG", "PER person", "CITY CITIES", "DISEASE DISAESE", "COUNTRY CONTRY", "PRODUCER PRODUCAR"]
+    calls = []
+    monkeypatch.setattr(type_names, "are_alike", lambda *both: calls.append(both) or are_alike(*both))
+    assert list(map(" ".join, type_names.alike_pairs(names + " ".join(pairs).split()))) == pairs
+    assert len(calls) < 100

@@ -102,3 +102,16 @@ def test_learn_refuses_a_bad_file_before_pytorch_or_the_model_loads(write, tmp_p
     assert (done.returncode, heavy) == (2, set())
     assert "line 2: the 'DRUG' span 0-9 is out of range" in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_check_shows_only_so_many_types(write):
+    shown = run("check", write(tuple({"text": f"a {i}", "label": [[0, 1, f"T{i}"]]} for i in range(203)))).stdout
+    assert "and 3 more types" in shown
+
+
+def test_convert_keeps_nested_entities_when_asked(write):
+    path = write(({"text": "Oslo Bank", "label": [[0, 9, "ORG"], [0, 4, "LOC"]]},))
+    assert [entity["type"] for entity in json.loads(run("convert", path, "--nested").stdout)["entities"]] == [
+        "ORG",
+        "LOC",
+    ]

@@ -38,7 +38,7 @@ def test_convert_reads_a_file(shared_data, capsys, path, n_documents, n_entities
 @pytest.mark.parametrize(
     ("path", "n_documents", "n_entities"),
     [
-        ("litbank", 20, 2262),  # Another 358 lie inside a longer entity.
+        ("litbank", 20, 2357),  # Another 263 lie inside a longer entity of their own type.
         ("uner-ewt", 2001, 966),
         pytest.param("wikigold", 1696, 3558, marks=large),
         pytest.param("stockmark-ja", 5343, 13185, marks=large),

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import zipfile
 from dataclasses import replace
 
@@ -111,6 +112,74 @@ def test_written_formats_read_back(load, corpus):
     assert load(as_doccano(documents), offsets="utf-16").documents == wordless
 
 
+def spans(document, start="start", end="end", name="label", shift=0):
+    return [{start: e.start, end: e.end + shift, name: e.type} for e in document.entities]
+
+
+def as_webanno(documents):
+    lines = ["#FORMAT=WebAnno TSV 3.3", "#T_SP=webanno.custom.Thing|value"]
+    for n, d in enumerate(documents, 1):
+        lines += ["", f"#Text={d.text}"]
+        for i, (a, b) in enumerate(d.words, 1):
+            label = next((f"{e.type}[{e.start + 1}]" for e in d.entities if e.start <= a < e.end), "_")
+            word = re.sub(r"[\[_;]", r"\\\g<0>", d.text[a:b])
+            lines.append(f"{n}-{i}\t{a}-{b}\t{word}\t{label}\t")
+    return "\n".join(lines)
+
+
+def as_conllu(rows):
+    lines = ([f"{i}\t{w}" + "\t_" * 7 + f"\tname={t}\n" for i, (w, t) in enumerate(row, 1)] for row in rows)
+    return "\n".join(map("".join, lines))
+
+
+def exports(corpus):
+    """The corpus as each tool would write it. Azure's and Comprehend's texts are 0.txt, 1.txt and so on."""
+    documents, rows = as_documents(corpus), [list(tagged(pieces, "bio")) for pieces in corpus]
+    ends = ("startOffset", "endOffset")
+    yield tuple({"text": d.text, "q.responses": [spans(d)], "q.suggestion": []} for d in documents)
+    yield tuple({"source": d.text, "job": {"annotations": {"entities": spans(d, *ends)}}} for d in documents)
+    yield tuple({"textContent": d.text, "textSegmentAnnotations": spans(d, *ends, "displayName")} for d in documents)
+    yield tuple(
+        {"content": d.text, "annotation": [{"label": [s["label"]], "points": [s]} for s in spans(d, shift=-1)]}
+        for d in documents
+    )
+    yield [{"document": d.text, "tokens": spans(d, name="entityLabel"), "relations": []} for d in documents]
+    listed = [{"location": f"{i}.txt", "entities": [{"labels": spans(d)}]} for i, d in enumerate(documents)]
+    yield {"stringIndexType": "UnicodeCodePoint", "assets": {"documents": listed}}
+    cells = [f"all.txt,{i},{e.start},{e.end},{e.type}\n" for i, d in enumerate(documents) for e in d.entities]
+    yield "File,Line,Begin Offset,End Offset,Type\n" + "".join(cells)
+    yield repr([(d.text, {"entities": [(e.start, e.end, e.type) for e in d.entities]}) for d in documents])
+    yield "\n".join(" ".join(map("|".join, row)) for row in rows)
+    yield as_conllu(rows)
+    yield as_webanno(documents)
+
+
+def write_texts(write, corpus):
+    texts = [document.text for document in as_documents(corpus)]
+    for name, text in [*enumerate(texts), ("all", "\n".join(texts))]:
+        write(text, f"{name}.txt")
+
+
+@seeded
+@given(corpora)
+def test_every_tools_export_gives_each_record_and_entity(write, load, workbook, reading, corpus):
+    corpus = [*corpus, PIECES]
+    expected = [(d.text, d.entities) for d in as_documents(corpus)]
+    write_texts(write, corpus)
+    for content in exports(corpus):
+        assert [(d.text, d.entities) for d in load(content).documents] == expected
+    cells = list(csv.reader(io.StringIO(as_csv([list(tagged(pieces, "bio")) for pieces in corpus]))))
+    assert reading(workbook(cells)).documents == as_documents(corpus)
+
+
+@seeded
+@given(st.lists(st.text('a ,;\t"\n\ré💊O', max_size=8), min_size=1, max_size=5), st.sampled_from(",;\t|"))
+def test_every_row_and_record_to_be_tagged_gives_its_text(write, texts, mark):
+    csv.writer(out := io.StringIO(), delimiter=mark).writerows([("id", "text"), *enumerate(texts)])
+    for path in (write(out.getvalue(), "a.csv"), write(tuple({"text": text} for text in texts))):
+        assert [document.text for document in read_texts(path)] == texts
+
+
 @seeded
 @given(corpora, corpora)
 def test_jsonl_keeps_each_files_types_and_unknown_stretches(load, first, second):
@@ -137,6 +206,8 @@ RECORDS = [
     [{"text": "zinc", "id": 1, "annotation_id": 2, "label": [{"start": 0, "end": 4, "text": "zinc", "labels": ["X"]}]}],
     [["take zinc", {"entities": [[5, 9, "DRUG"]]}]],
 ]
+EXPORTS = list(exports([PIECES]))
+RECORDS += [[one] if isinstance(one, dict) else list(one) for one in EXPORTS if not isinstance(one, str)]
 
 
 def zipped(content):
@@ -148,6 +219,7 @@ def zipped(content):
 SAMPLES = [
     *(json.dumps(records).encode() for records in RECORDS),
     *(text.encode() for text in (as_conll(ROWS), as_conll(ROWS, " "), as_csv(ROWS), as_csv(ROWS, "\t"))),
+    *(one.encode() for one in EXPORTS if isinstance(one, str)),
     b"tokens,tags\n['take' 'zinc'],['O' 'B-X']\n",
     as_conll(ROWS).encode("utf-16"),
     gzip.compress(as_conll(ROWS).encode(), mtime=0),
@@ -189,6 +261,8 @@ def assert_sound_or_refused(path):
 @seeded
 @given(edits)
 def test_damaged_bytes_give_our_error(write, changes):
+    write_texts(write, [PIECES])
+    assert_sound_or_refused(write(damage(b'id,text\n1,"a, b"\n2,c\n', changes), "data.csv"))
     for sample in SAMPLES:
         assert_sound_or_refused(write(damage(sample, changes)))
     write("take folic acid", "pair.txt")
@@ -207,6 +281,7 @@ def with_each_part_replaced(value, new):
 
 @pytest.mark.parametrize("new", [None, True, -1, 10**30, 1.5, "", "x", [], [[]], {}, [{}]], ids=repr)
 def test_a_value_of_the_wrong_kind_gives_our_error(write, new):
+    write_texts(write, [PIECES])
     for records in RECORDS:
         for changed in with_each_part_replaced(records, new):
             assert_sound_or_refused(write(json.dumps(changed)))

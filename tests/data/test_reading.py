@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from evertag.data import limits
+from evertag.data.documents import Document, Entity
 from evertag.data.reading import read
 from evertag.errors import EvertagError
 
@@ -149,3 +150,57 @@ def test_an_empty_file_is_called_empty(load):
 @pytest.mark.parametrize("word", ["é", "20°C", "½", "“Größe”", "£5", "ação", "¿Qué?", "Þórður"])
 def test_a_file_of_one_word_is_enough_to_tell_its_encoding(load, word, encoding):
     assert load(f"{word} B-X\n".encode(encoding)).found == [(word, "X")]
+
+
+def test_files_named_like_a_corpus_papers_are_read_or_named(write, reading):
+    for name in ("notice", "license"):
+        write("take zinc", f"brat/{name}.txt")
+        brat = write("T1\tDRUG 5 9\tzinc\n", f"brat/{name}.ann").parent
+    assert len(reading(brat).found) == 2
+    write(DRUGS, "c/notice.txt")
+    write(({"text": "Oslo", "label": [[0, 4, "LOC"]]},), "c/state.json")
+    write("Free to use.", "c/LICENSE")
+    result = reading(write("About.", "c/README.md").parent)
+    assert result.found == [("zinc", "DRUG"), ("Oslo", "LOC")]
+    assert "LICENSE: was left out" in result.said
+    assert "README.md: was left out" in result.said
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"types": value} for value in (5, [5], [], b"DRUG")),
+        *({"rename": value} for value in ("A=B", [("A", "B")], {"DRUG": None})),
+        *({"tag_names": value} for value in ("O,B-X", [0, 1], 3)),
+        *({"encoding": 8}, {"format": ["conll"]}, {"offsets": 16}, {"tag_column": 1.5}, {"nested": "no"}),
+    ],
+    ids=str,
+)
+def test_a_wrong_argument_is_named(load, options):
+    with pytest.raises(EvertagError, match=next(iter(options))):
+        load(DRUGS, **options)
+
+
+@pytest.mark.parametrize("source", [None, 5, b"a.conll", {"text": "a"}, [["a"]], "a\0b", "~no-such-user/a"], ids=repr)
+def test_a_wrong_source(source):
+    with pytest.raises(EvertagError, match="path"):
+        read(source)
+
+
+def test_a_document_takes_one_type_and_lists():
+    entity = Entity(0, 4, "DRUG")
+    assert Document("zinc", [entity], types="DRUG") == Document("zinc", (entity,), types=("DRUG",))
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        *({"text": value} for value in (None, ["zinc"], b"zinc")),
+        *({"entities": value} for value in (None, [(0, 4, "X")], Entity(0, 4, "X"), [Entity("0", 4, "X")])),
+        *({"words": ["zinc"]}, {"types": [1]}, {"unknown": (0, 4)}, {"extra": "id"}),
+    ],
+    ids=str,
+)
+def test_a_document_refuses_what_it_cannot_hold(wrong):
+    with pytest.raises(EvertagError, match=f"Document's {next(iter(wrong))}"):
+        Document(**{"text": "zinc"} | wrong)

@@ -48,16 +48,52 @@ def test_jsonl_keeps_words_and_other_keys(write):
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("name", "content"),
     [
-        "in O\nOslo B-LOC\n\ngo O\n",
-        "Sentence #,Word,Tag\n1,in,O\n,Oslo,B-LOC\n2,go,O\n",
-        [{"data": {"note": "in Oslo"}, "annotations": []}, {"data": {"note": "go"}}],
-        [["in Oslo", {"entities": []}], ["go", {}]],
+        ("a.conll", "in O\nOslo B-LOC\n\ngo O\n"),
+        ("a.iob", "in|O Oslo|B-LOC\ngo|O\n"),
+        ("a.csv", "Sentence #,Word,Tag\n1,in,O\n,Oslo,B-LOC\n2,go,O\n"),
+        ("a", [{"data": {"note": "in Oslo"}, "annotations": []}, {"data": {"note": "go"}}]),
+        ("a", [["in Oslo", {"entities": []}], ["go", {}]]),
     ],
 )
-def test_an_annotation_file_gives_its_texts(write, content):
-    assert texts(write(content)) == ["in Oslo", "go"]
+def test_an_annotation_file_gives_its_texts(write, name, content):
+    assert texts(write(content, name)) == ["in Oslo", "go"]
+
+
+@pytest.mark.parametrize("content", ["Row O\nSeat O\nGate O", "a,O\nb,O\nc,O", "a\tO\nb\tO\nc\tO", "word,tag\nin,O"])
+def test_text_is_never_taken_for_annotation(write, content):
+    assert texts(write(content, "a.txt")) == content.split("\n")
+
+
+def test_the_format_can_be_named(write):
+    path = write("in O\nOslo B-LOC\n\ngo O\n", "train.txt")
+    with pytest.warns(EvertagWarning, match="--input-format conll"):
+        assert texts(path) == ["in O", "Oslo B-LOC", "", "go O"]
+    assert texts(path, format="conll") == ["in Oslo", "go"]
+    assert texts(write('{"a": 1}', "a.jsonl"), format="text") == ['{"a": 1}']
+    with pytest.raises(EvertagError, match="Choose from: text, conll"):
+        texts(path, format="xml")
+
+
+@pytest.mark.parametrize("empty", ['{"id": 2, "text": null}', '{"body": NaN}', "null", '{"data": {"text": null}}'])
+def test_a_null_text_gives_an_empty_document_and_is_counted(write, empty):
+    with pytest.warns(EvertagWarning) as caught:
+        assert texts(write(f'{{"text": "a"}}\n{empty}\n{empty}\n{{"text": "b"}}\n')) == ["a", "", "", "b"]
+    assert "line 2: the text is null, so its result is empty. (1 more" in str(caught[-1].message)
+
+
+def test_a_key_can_be_named_and_no_other_is_lost(write):
+    [document] = read_texts(write(({"text": "short", "note": "in Oslo"},)), text_column="note")
+    assert to_record(document) == {"text_2": "short", "text": "in Oslo", "entities": []}
+
+
+def test_no_file_in_a_folder_is_passed_over_in_silence(write):
+    for name in ("license.txt", "notes.md", "notice.txt"):
+        write(name, f"c/{name}")
+    write({"text": "state.json"}, "c/state.json")
+    with pytest.warns(EvertagWarning, match=r"left out \(1\): .*scan.png"):
+        assert texts(write("", "c/scan.png").parent) == ["license.txt", "notes.md", "notice.txt", "state.json"]
 
 
 def test_a_folder_gives_its_files_in_order(write):
@@ -85,12 +121,13 @@ def test_a_pipe_is_answered_line_by_line(monkeypatch, line):
         assert len(list(documents)) == 2
 
 
-@pytest.mark.parametrize("line", ["{}\n", '{{"text": "{}"}}\n'])
+@pytest.mark.parametrize("line", ["{}\n", '{{"text": "{}"}}\n', "1,{}\n"])
 def test_memory_stays_flat(write, line):
-    path = write(line.format("word " * 1000) * 2000)
+    header = "id,text\n" if line[0] == "1" else ""
+    path = write(header + line.format("word " * 1000) * 8000, "a.csv" if header else "a")
     tracemalloc.start()
     try:
-        assert sum(1 for _ in read_texts(path)) == 2000
+        assert sum(1 for _ in read_texts(path)) == 8000
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 5
     finally:
         tracemalloc.stop()

@@ -1,5 +1,7 @@
 """`evertag check`."""
 
+from dataclasses import replace
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +15,7 @@ from evertag.data.findings import count, group_by_kind
 from evertag.data.writers import to_json
 
 _SHOWN_PER_KIND = 10
+_SHOWN_TYPES = 200
 
 
 @with_reading_options
@@ -51,7 +54,10 @@ def check(
 
 def _show(report: Report, limit: int | None) -> None:
     if report.types:
-        out.print(_table(report))
+        shown = dict(islice(report.types.items(), None if limit is None else _SHOWN_TYPES))
+        out.print(_table(replace(report, types=shown)))
+        if len(shown) < len(report.types):
+            out.print(f"and {count(len(report.types) - len(shown), 'more type')}: --all lists them.")
     for group in group_by_kind(report.findings):
         style = "bold red" if group[0].severity == "error" else "bold yellow"
         out.print()

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from evertag.cli.reading import with_reading_options
-from evertag.data.documents import Document
+from evertag.data.documents import Document, distinct_scopes
 from evertag.data.reading import read
 from evertag.data.writers import conll_pieces, to_json, to_label_studio, to_records
 from evertag.errors import warn
@@ -45,7 +45,7 @@ def _pieces(documents: Sequence[Document], target: Target) -> Iterator[str]:
         yield from (to_json(record) + "\n" for record in to_records(documents))
     elif target is Target.CONLL:
         found = {entity.type for document in documents for entity in document.entities}
-        if any(found.difference(document.types or ()) for document in documents):
+        if any(found - scope for scope in distinct_scopes(documents).values()):
             warn(
                 "These documents are annotated for different types, which CoNLL cannot record: read again, each "
                 "would count as annotated for all. Convert the files one by one, or use --to jsonl."

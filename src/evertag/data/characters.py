@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 
 import chardet
@@ -12,21 +13,34 @@ from evertag.data.limits import check_record_size
 from evertag.errors import EvertagError
 
 # With more candidates, a short Western file passes for Cyrillic or Thai.
-_CANDIDATES = ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_LINE_END = re.compile(r"\r\r?\n|\r|\n")
+_CANDIDATES = ("utf-8", "cp1252", "utf-16-le", "utf-16-be")
+# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
+_MARKS = {"\ufeff".encode(codec): codec for codec in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")}
+_LINE_END = re.compile(r"(\r\r?\n|\r|\n)")
 _BINARY = re.compile("[\0\ud800-\udfff]")
 _NAME_IT = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252, cp1251 or shift_jis)."
 
 
-def decode(chunks: Iterable[bytes], name: str, encoding: str | None, findings: Findings) -> Iterator[str]:
+@dataclass(slots=True)
+class Saved:
+    """How a file was saved, as far as it has been read, for writing it back alike."""
+
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+
+def decode(
+    chunks: Iterable[bytes], name: str, encoding: str | None, findings: Findings, saved: Saved | None = None
+) -> Iterator[str]:
     """A byte-order mark decides the encoding, then `encoding`, then the first chunk that is more than ASCII."""
     decoder, line = None, 1
     for i, chunk in enumerate(chain(chunks, [b""])):
         if decoder is None and (encoding or not chunk.isascii() or b"\0" in chunk):
-            if not encoding or chunk.startswith(_MARKS):
-                encoding = _detect(chunk, name, findings)
+            mark = next((mark for mark in _MARKS if not i and chunk.startswith(mark)), b"")
+            encoding = _MARKS.get(mark) or encoding or _detect(chunk, name, findings)
             decoder = _decoder(encoding)
+            if saved:
+                saved.encoding, saved.mark = encoding, mark
         try:
             text = decoder.decode(chunk, final=not chunk) if decoder else chunk.decode()
         except UnicodeError as error:
@@ -60,8 +74,8 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         raise EvertagError(f"--encoding {encoding}: no such encoding. Try utf-8, cp1252 or shift_jis.") from None
 
 
-def split_lines(pieces: Iterable[str], name: str) -> Iterator[str]:
-    """Lines without their ends. Only LF, CRLF and CR end a line: U+2028 and the like may be part of a record."""
+def split_lines(pieces: Iterable[str], name: str, *, keep_ends: bool = False) -> Iterator[str]:
+    """Only LF, CRLF and CR end a line: U+2028 and the like may be part of a record."""
     held: list[str] = []
     n_held, n_lines, carried = 0, 0, ""
     for piece in chain(pieces, [None]):
@@ -72,7 +86,8 @@ def split_lines(pieces: Iterable[str], name: str) -> Iterator[str]:
             text = carried + piece
             carried = "\r\r" if text.endswith("\r\r") else "\r" if text.endswith("\r") else ""
             text = text[: len(text) - len(carried)]
-        *whole, rest = _LINE_END.split(text)
+        *parts, rest = _LINE_END.split(text)
+        whole = list(map(str.__add__, parts[::2], parts[1::2])) if keep_ends else parts[::2]
         if whole:
             whole[0] = "".join([*held, whole[0]])
             held, n_held = [], 0

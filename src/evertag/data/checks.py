@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from itertools import combinations
+from itertools import islice
 from typing import Any, NamedTuple
 
-from evertag.data.documents import Document, Entity, annotated_types
+from evertag.data.documents import Document, Entity, annotated_types, distinct_scopes
 from evertag.data.findings import Finding, Findings, count, quote, raise_errors, warn_about
 from evertag.data.overlaps import longest, show
 from evertag.data.reading import Data, read_with_findings
 from evertag.data.repairs import note_misaligned
-from evertag.data.type_names import are_alike
+from evertag.data.type_names import alike_pairs, are_alike
 from evertag.data.words import covering_words, words_of
 from evertag.errors import EvertagError
 
@@ -20,6 +20,8 @@ MIN_EXAMPLES = 20
 """A type with fewer entities than this gets a warning."""
 CARVED_SHARE = 0.3
 """A new type gets a warning if the model gives this share of its entities one old type."""
+_MAX_COMPARED = 100
+"""Earlier copies of a text, each annotated for other types, that a document is compared with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +102,7 @@ def check(
 
 def read_checked(sources: Data, *, dev: "Data | None" = None, **options: Any) -> Checked:
     """Read and check in one pass, with the options of `read`. Nothing is warned of or refused until `enforce`."""
-    if options.get("types") is not None and not isinstance(options["types"], str):
+    if isinstance(options.get("types"), Iterator):  # It is read twice.
         options["types"] = list(options["types"])
     documents, findings = read_with_findings(sources, **options)
     dev_documents = None
@@ -209,11 +211,10 @@ def _report(documents: Sequence[Document], dev: Sequence[Document] | None, findi
         if counts.entities < MIN_EXAMPLES:
             message = f"{name} has {count(counts.entities, 'example')}. Expect poor results below {MIN_EXAMPLES}."
             findings.warning("few-examples", places.get(name, ""), message)
-    for first, second in combinations(sorted({*types, *in_dev}), 2):
-        if are_alike(first, second):
-            rare, common = sorted((first, second), key=lambda name: len(texts.get(name, ())))
-            message = f"{rare} and {common} are separate types. If they are the same, use {_rename(rare, common)}."
-            findings.warning("similar-names", places.get(rare, ""), message)
+    for first, second in alike_pairs(sorted({*types, *in_dev})):
+        rare, common = sorted((first, second), key=lambda name: len(texts.get(name, ())))
+        message = f"{rare} and {common} are separate types. If they are the same, use {_rename(rare, common)}."
+        findings.warning("similar-names", places.get(rare, ""), message)
     _check_repeats(documents, findings)
     _check_mentions(documents, findings)
     if dev is not None:
@@ -224,17 +225,16 @@ def _report(documents: Sequence[Document], dev: Sequence[Document] | None, findi
 
 def _check_repeats(documents: Sequence[Document], findings: Findings) -> None:
     """The same document twice, with labels that differ on types that both are annotated for."""
-    first_seen: dict[tuple[str, tuple[str, ...] | None], Document] = {}
-    scopes: dict[str, list[tuple[str, ...] | None]] = defaultdict(list)
+    scopes = distinct_scopes(documents)
+    first_seen: dict[str, dict[frozenset[str], Document]] = defaultdict(dict)
     for document in documents:
         if document.unknown:
             continue
-        for scope in scopes[document.text]:
-            other = first_seen[document.text, scope]
+        for other in islice(first_seen[document.text].values(), _MAX_COMPARED):
             differing = [
                 entity
                 for entity in _labels(document) ^ _labels(other)
-                if all(one.types is None or entity[2] in one.types for one in (document, other))
+                if all(one.types is None or entity[2] in scopes[id(one.types)] for one in (document, other))
             ]
             if differing:
                 start, end, name = min(differing)
@@ -244,9 +244,7 @@ def _check_repeats(documents: Sequence[Document], findings: Findings) -> None:
                 )
                 findings.warning("conflict", document.place, message)
                 break
-        if (document.text, document.types) not in first_seen:
-            first_seen[document.text, document.types] = document
-            scopes[document.text].append(document.types)
+        first_seen[document.text].setdefault(scopes[id(document.types)], document)
 
 
 def _labels(document: Document) -> set[tuple[int, int, str]]:

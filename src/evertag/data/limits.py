@@ -1,27 +1,50 @@
-"""Bounds on input, far above real use, so that a wrong or damaged file is refused before it fills the memory."""
+"""Bounds on input, above real use, so that a wrong or damaged file is refused before it fills the memory.
+
+Text that is streamed for tagging is bounded only in the size of one record.
+"""
+
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from evertag.errors import EvertagError
 
-MAX_RECORD_CHARACTERS = 100_000_000
-"""One line, one JSON record, or one document read whole."""
+MAX_RECORD_CHARACTERS = 50_000_000
+"""One line, one JSON record, one row, or one document read whole."""
 MAX_NESTING = 100
 """Levels of arrays and objects in one JSON record."""
-MAX_UNPACKED_BYTES = 1_000_000_000
-"""One annotation file or archive, once unpacked. Text that is streamed for tagging has no such bound."""
+MAX_UNPACKED_BYTES = 200_000_000
+"""One annotation file or folder, archive, or workbook, with everything in it unpacked."""
+MAX_LINES = 10_000_000
+"""One annotation file. With a word on each line, this is reached before the limit on bytes."""
+MAX_RECORDS = 1_000_000
+"""One annotation file, or Parquet file."""
 MAX_ARCHIVE_MEMBERS = 100_000
+MAX_CELLS = 20_000_000
+"""One workbook, counting each sheet from A1 to its last filled row and column."""
+MAX_LITERAL_CHARACTERS = 5_000_000
+"""Data written as Python, whose parser needs about a hundred times the size of its input."""
+
+
+def check(n: int, limit: int, noun: str, place: str, remedy: str = "Split it into several files.") -> None:
+    if n > limit:
+        raise EvertagError(f"{place}: holds more than the limit of {limit:,} {noun}. {remedy}")
 
 
 def check_record_size(n_characters: int, place: str) -> None:
-    if n_characters > MAX_RECORD_CHARACTERS:
-        raise EvertagError(
-            f"{place}: one record is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters. "
-            "Split it into several documents."
-        )
+    check(n_characters, MAX_RECORD_CHARACTERS, "characters in one record", place, "Split it into several documents.")
 
 
 def check_unpacked_size(n_bytes: int, place: str) -> None:
-    if n_bytes > MAX_UNPACKED_BYTES:
-        raise EvertagError(
-            f"{place}: holds more than the limit of {MAX_UNPACKED_BYTES:,} bytes, unpacked. "
-            "Split it into several files."
-        )
+    check(n_bytes, MAX_UNPACKED_BYTES, "bytes, unpacked", place)
+
+
+@contextmanager
+def memory_for(place: str) -> Iterator[None]:
+    """Input within the limits can still be too much for a small machine."""
+    spare = mmap.mmap(-1, 1 << 22)  # Given up so that there is room to say so.
+    try:
+        yield
+    except MemoryError:
+        spare.close()
+        raise EvertagError(f"{place}: does not fit in the memory. Use a part of it, or a larger machine.") from None

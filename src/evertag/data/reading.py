@@ -3,9 +3,11 @@
 import difflib
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from evertag.data.documents import Document
+from evertag.data import limits
+from evertag.data.documents import Document, annotated_types
 from evertag.data.findings import Findings, quote, raise_errors, warn_about
 from evertag.data.readers.corpora import read_corpora
 from evertag.data.readers.detection import FORMATS
@@ -19,6 +21,15 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 Data: TypeAlias = "str | os.PathLike[str] | Dataset | Sequence[str | os.PathLike[str] | Dataset]"
+
+_ARGUMENTS: dict[str, tuple[Any, str]] = {
+    "types": (Iterable, 'a list of names, as in ["DRUG"]'),
+    "rename": (Mapping, 'a dict, as in {"PERSON": "PER"}'),
+    "tag_names": (Sequence, 'a list of strings, as in ["O", "B-PER", "I-PER"]'),
+    "tag_column": (str | Integral, "a heading, a key, or a number from 1"),
+    "text_column": (str | Integral, "a heading, a key, or a number from 1"),
+    "nested": (bool, "True or False"),
+}
 
 
 def read(
@@ -38,8 +49,7 @@ def read(
 
     Args:
         source: A file, a folder, "-" for standard input, a `datasets.Dataset`, or a list of these.
-        format: Overrides detection: "conll", "csv", "jsonl", "label-studio", "doccano", "prodigy", "gliner", "brat",
-            "spacy", "huggingface" or "parquet".
+        format: Overrides detection, with a name that `--input-format` takes, such as "conll" or "label-studio".
         types: What every file is annotated for, by the names after `rename`. Entities of other types are left out.
             By default each file is annotated for the types found in it.
         rename: Old type names to new. Several may share a new name.
@@ -69,6 +79,7 @@ def read_with_findings(
     **options: Any,
 ) -> tuple[list[Document], Findings]:
     """As `read`, but faulty spans and repairs are returned. Only a file that cannot be read at all raises."""
+    _check_arguments(types=types, rename=rename, nested=nested, **options)
     context = _context(**options)
     wanted = None if types is None else _type_names([types] if isinstance(types, str) else types, "--types")
     new_names = {clean_type(str(old)): _type_names([new], "--rename")[0] for old, new in (rename or {}).items()}
@@ -78,10 +89,13 @@ def read_with_findings(
     corpora: list[tuple[str, list[Document]]] = []
     stated: set[str] = set()
     for one in sources:
-        for name, drafts in read_corpora(one, context):
-            stated.update(map(clean_type, {mark.type for draft in drafts for mark in draft.marks}))
-            documents = finish(drafts, name, types=wanted, rename=new_names, nested=nested, findings=context.findings)
-            corpora.append((name, documents))
+        with limits.memory_for(str(one)):
+            for name, drafts in read_corpora(one, context):
+                stated.update(map(clean_type, {mark.type for draft in drafts for mark in draft.marks}))
+                documents = finish(
+                    drafts, name, types=wanted, rename=new_names, nested=nested, findings=context.findings
+                )
+                corpora.append((name, documents))
     for old in sorted(new_names.keys() - stated):
         message = f"--rename names {quote(old)}, which no entity has.{_suggest(old, stated)}"
         context.findings.warning("unused-rename", corpora[0][0] if len(corpora) == 1 else "", message)
@@ -90,12 +104,20 @@ def read_with_findings(
     return [document for _, documents in corpora for document in documents], context.findings
 
 
+def _check_arguments(**given: Any) -> None:
+    for name, value in given.items():
+        kinds, example = _ARGUMENTS.get(name, (str, "a string"))
+        fits = isinstance(value, kinds) and not (name == "tag_names" and isinstance(value, str))
+        if value is not None and not fits:
+            raise EvertagError(f"{name} is {quote(value)}. Give {example}.")
+    if not all(isinstance(name, str) for name in given.get("tag_names") or ()):
+        raise EvertagError(f"tag_names is {quote(given['tag_names'])}. Give {_ARGUMENTS['tag_names'][1]}.")
+
+
 def _context(*, tag_column: str | int | None = None, text_column: str | int | None = None, **options: Any) -> Context:
     for key, option, choices in (("format", "--input-format", FORMATS), ("offsets", "--offsets", UNITS)):
         if options.get(key) not in (None, *choices):
             raise EvertagError(f"{option} {quote(options[key])} is not known. Choose from: {', '.join(choices)}.")
-    if isinstance(options.get("tag_names"), str):
-        raise EvertagError('tag_names is one string. Give a list, as in ["O", "B-PER", "I-PER"].')
     return Context(
         tag_column=None if tag_column is None else str(tag_column),
         text_column=None if text_column is None else str(text_column),
@@ -104,10 +126,10 @@ def _context(*, tag_column: str | int | None = None, text_column: str | int | No
 
 
 def _type_names(names: Iterable[str], option: str) -> list[str]:
-    cleaned = list(dict.fromkeys(map(clean_type, names)))
+    cleaned = list(dict.fromkeys(clean_type(name) if isinstance(name, str) else "" for name in names))
     if not cleaned or "" in cleaned or "O" in cleaned:
         raise EvertagError(
-            f"{option} needs type names, and neither O nor an empty name is one. "
+            f"{option} needs type names, and neither O, a number nor an empty name is one. "
             "To leave a type out, list the others with --types."
         )
     return cleaned
@@ -124,7 +146,7 @@ def _note_absent_types(
 ) -> None:
     for name, documents in corpora:
         present = {entity.type for document in documents for entity in document.entities}
-        claimed = {type_name for document in documents for type_name in document.types or ()}
+        claimed = set(annotated_types(documents))
         for absent in (type_name for type_name in wanted if type_name not in present):
             if absent not in found:
                 message = f"--types names {quote(absent)}, which no entity has.{_suggest(absent, found)}"

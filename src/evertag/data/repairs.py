@@ -23,7 +23,7 @@ def clean_type(name: str) -> str:
 
 
 def finish(
-    drafts: Sequence[Draft],
+    drafts: list[Draft],
     name: str,
     *,
     types: Sequence[str] | None,
@@ -31,12 +31,16 @@ def finish(
     nested: bool,
     findings: Findings,
 ) -> list[Document]:
-    """The documents of one corpus, each annotated for the same types unless its record names its own."""
+    """The documents of one corpus, each annotated for the same types unless its record names its own.
+
+    `drafts` is emptied on the way, so that the corpus is not in memory twice.
+    """
     _note_unvisited(drafts, findings)
     left_out: Counter[str] = Counter()
     documents = []
-    for draft in drafts:
-        marks = []
+    drafts.reverse()
+    while drafts:
+        draft, marks = drafts.pop(), []
         for mark in _renamed(draft, rename, findings):
             if types is not None and mark.type not in types:
                 left_out[mark.type] += 1

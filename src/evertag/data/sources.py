@@ -8,22 +8,20 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from evertag.data import limits
-from evertag.errors import EvertagError
+from evertag.errors import EvertagError, warn
 
 _CHUNK = 1 << 16
 _GZIP = (b"\x1f\x8b", b"\x1f")  # A pipe may have delivered only the first byte.
-_NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|copying|notice)(\..*)?|.*\.(md|conf)|dataset_(info|infos|dict)\.json|state\.json|thumbs\.db",
-    re.IGNORECASE,
-)
+_SYSTEM_FILES = ("__macosx", "thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +76,11 @@ def as_path(source: object) -> Path:
         raise EvertagError(f"Cannot read a {type(source).__name__}. Give a path, '-', or a datasets.Dataset.")
     if re.match(r"\w\w+://", str(source)):
         raise EvertagError(f"{source}: is an address, and evertag fetches no data. Download it and give the path.")
+    if not isinstance(os.fspath(source), str) or "\0" in os.fspath(source):
+        raise EvertagError(f"{source!r} is not a path. Give a file, a folder, or '-' for standard input.")
     if not os.fspath(source):
         raise EvertagError("The path is empty. Give a file, a folder, or '-' for standard input.")
-    return Path(source).expanduser()
+    return Path(os.path.expanduser(source))  # noqa: PTH111  Path's own raises for an unknown user.
 
 
 def is_folder(path: Path) -> bool:
@@ -104,12 +104,17 @@ def _standard_input() -> Any:
 
 
 def folder_sources(folder: Path) -> list[Source]:
-    """Every file below the folder, by name, other than hidden files and the papers that go with a corpus."""
+    """Every file below the folder, by name, other than hidden files."""
 
     def refuse(error: OSError) -> None:
         raise EvertagError(f"{error.filename}: cannot be listed ({error.strerror}). Check its permissions.")
 
-    paths = [Path(parent, name) for parent, _, names in os.walk(folder, onerror=refuse) for name in names]
+    paths = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if _is_data((name,))]
+        for link in (Path(parent, name) for name in folders if Path(parent, name).is_symlink()):
+            warn(f"{link}: is a link to a folder, and was left out. To read it, name it on its own.")
+        paths += [Path(parent, name) for name in names]
     return [file_source(path) for path in sorted(paths) if _is_data(path.relative_to(folder).parts)]
 
 
@@ -117,24 +122,35 @@ def is_archive(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def archive_sources(data: bytes, name: str) -> list[Source]:
-    """The members of a ZIP archive, unpacked in memory. Nothing is written to disk."""
+def unzip(data: bytes, name: str) -> dict[str, bytes]:
+    """The members of a ZIP archive by name, unpacked in memory. Nothing is written to disk."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            members = sorted(archive.infolist(), key=lambda member: member.filename)
-            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-                raise EvertagError(f"{name}: is a spreadsheet or office document. Save it as CSV or plain text.")
-            if len(members) > limits.MAX_ARCHIVE_MEMBERS:
-                raise EvertagError(
-                    f"{name}: holds more than the limit of {limits.MAX_ARCHIVE_MEMBERS:,} files. Unpack it first."
-                )
+            members = [member for member in archive.infolist() if not member.filename.endswith("/")]
+            limits.check(len(members), limits.MAX_ARCHIVE_MEMBERS, "files", name, "Unpack it first.")
             limits.check_unpacked_size(sum(member.file_size for member in members), name)
-            wanted = [m for m in members if not m.filename.endswith("/") and _is_data(PurePosixPath(m.filename).parts)]
-            return [in_memory(f"{name}/{m.filename}", archive.open(m).read(m.file_size)) for m in wanted]
+            if len({member.filename for member in members}) < len(members):
+                raise ValueError("two of its files have one name")
+            return {member.filename: archive.open(member).read(member.file_size + 1) for member in members}
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError) as error:
         raise EvertagError(f"{name}: cannot be unpacked ({error}). Download it again, or unpack it first.") from None
 
 
-def _is_data(parts: tuple[str, ...]) -> bool:
-    hidden = any(part.startswith(".") or part == "__MACOSX" for part in parts)
-    return bool(parts) and not hidden and not _NOT_DATA.fullmatch(parts[-1])
+def archive_sources(data: bytes, name: str) -> list[Source]:
+    members = unzip(data, name)
+    if {"[Content_Types].xml", "mimetype"} & members.keys():
+        raise EvertagError(f"{name}: is an office document that cannot be read. Save it as CSV, .xlsx or plain text.")
+    files = [in_memory(f"{name}/{path}", members[path]) for path in sorted(members) if _is_data(path.split("/"))]
+    check_total_size(files, name)
+    return files
+
+
+def check_total_size(files: Iterable[Source], name: str) -> None:
+    """Before any is read, since files that are each small, or gzipped, can add up."""
+    for n_bytes in accumulate(len(chunk) for file in files for chunk in file.chunks()):
+        limits.check_unpacked_size(n_bytes, name)
+
+
+def _is_data(parts: Sequence[str]) -> bool:
+    hidden = (part.startswith((".", "~$")) and part not in (".", "..") for part in parts)  # Excel's locks are ~$.
+    return not any(hidden) and not any(part.lower() in _SYSTEM_FILES for part in parts)

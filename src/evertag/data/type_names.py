@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 _SYNONYMS = {
@@ -15,6 +17,8 @@ _SYNONYMS = {
 }
 _SHORT_FORM = {name: short for short, names in _SYNONYMS.items() for name in names}
 _MIN_TYPO_LENGTH = 6
+_MAX_TYPO_LENGTH = 100
+_MAX_COMPARED = 30
 
 
 def are_alike(first: str, second: str) -> bool:
@@ -27,6 +31,27 @@ def are_alike(first: str, second: str) -> bool:
     # LEVEL1 and LEVEL2, or GROUP_A and GROUP_B, differ on purpose.
     numbered = re.search(r"\d", a + b) or re.search(r"[\W_].$", first)
     return len(b) >= _MIN_TYPO_LENGTH and not numbered and _one_slip_apart(a, b)
+
+
+def alike_pairs(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each name that is like an earlier one, after that one. Only names that share a key are compared."""
+    earlier: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        keys = _keys(name)
+        others = (other for key in keys for other in earlier[key][:_MAX_COMPARED])
+        if (match := next((other for other in others if are_alike(other, name)), None)) is not None:
+            yield match, name
+        for key in keys:
+            earlier[key].append(name)
+
+
+def _keys(name: str) -> list[str]:
+    """Two names that are one slip apart are equal once each has lost at most one letter."""
+    plain = _plain(name)
+    keys = [plain, _SHORT_FORM.get(plain, plain), f"{plain}s", f"{plain}es", f"{plain[:-1]}ies"]
+    if len(plain) <= _MAX_TYPO_LENGTH and not re.search(r"\d", plain):
+        keys += [plain[:i] + plain[i + 1 :] for i in range(len(plain))]
+    return list(dict.fromkeys(keys))
 
 
 @lru_cache(maxsize=4096)

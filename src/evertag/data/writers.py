@@ -3,13 +3,14 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from evertag.data.documents import Document, Entity
+from evertag.data.documents import Document, Entity, distinct_scopes
 from evertag.data.findings import Findings, Tally, quote
 from evertag.data.overlaps import flattened
 from evertag.data.readers.tag_lists import UNKNOWN_TAG
+from evertag.data.sheets import distinct
 from evertag.data.tags import TypedSpan, spans_to_tags
 from evertag.data.words import covering_words, split_sentences, words_of
 
@@ -20,7 +21,7 @@ _UNSAFE_IN_CONLL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 def to_record(document: Document, *, with_types: bool = False) -> dict[str, Any]:
     """Our JSONL record. `tokens` and `unknown` appear only if the document has them."""
-    record = {key: value for key, value in document.extra.items() if key not in ("text", "entities")}
+    record = own_keys(document.extra, ("text", "entities"))
     record["text"] = document.text
     if document.words is not None:
         record.setdefault("tokens", [document.text[start:end] for start, end in document.words])
@@ -34,10 +35,18 @@ def to_record(document: Document, *, with_types: bool = False) -> dict[str, Any]
     return record
 
 
+def own_keys(extra: Mapping[str, Any], ours: Sequence[str]) -> dict[str, Any]:
+    """A record's other keys. One that is named like one of `ours` becomes `text_2` or the like, and is not lost."""
+    clashing = [key for key in ours if key in extra]
+    renamed = dict(zip(clashing, distinct(clashing, extra), strict=True)) if clashing else {}
+    return {renamed.get(key, key): value for key, value in extra.items()}
+
+
 def to_records(documents: Sequence[Document]) -> Iterator[dict[str, Any]]:
     """Records for one file. A record has `types` only where reading the file would otherwise give it others."""
     found = {entity.type for document in documents for entity in document.entities}
-    return (to_record(document, with_types=set(document.types or ()) != found) for document in documents)
+    differs = {key: scope != found for key, scope in distinct_scopes(documents).items()}
+    return (to_record(document, with_types=differs[id(document.types)]) for document in documents)
 
 
 def to_json(value: Any) -> str:
@@ -128,4 +137,4 @@ def to_label_studio(
     }
     if scores := [entity.score for entity in document.entities if entity.score is not None]:
         prediction["score"] = sum(scores) / len(scores)
-    return {"data": {**document.extra, text_key: document.text}, "predictions": [prediction]}
+    return {"data": {**own_keys(document.extra, [text_key]), text_key: document.text}, "predictions": [prediction]}

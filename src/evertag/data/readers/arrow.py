@@ -6,6 +6,7 @@ from typing import Any
 
 from evertag.data import limits
 from evertag.data.readers.drafts import Context, Draft
+from evertag.data.readers.fields import rows_of
 from evertag.data.readers.json_formats import read_json_records
 from evertag.data.readers.json_values import Record
 from evertag.errors import EvertagError, require
@@ -44,6 +45,7 @@ def arrow_records(data: bytes, name: str) -> tuple[list[Record], Any]:
             n_bytes += batch.nbytes  # Repeated values are stored once, so the stated size can be far too low.
             limits.check_unpacked_size(n_bytes, name)
             rows += batch.to_pylist()
+            limits.check(len(rows), limits.MAX_RECORDS, "records", name)
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise EvertagError(f"{name}: is not a valid Parquet or Arrow file ({error}). Export it again.") from None
     return list(_numbered(rows, name)), schema
@@ -63,16 +65,8 @@ def read_dataset(dataset: Any, context: Context) -> tuple[str, list[Draft]]:
 
 
 def _numbered(rows: Iterable[Any], name: str) -> Iterator[Record]:
-    return ((_by_rows(row), f"{name}, row {i}") for i, row in enumerate(rows, 1))
-
-
-def _by_rows(row: dict[str, Any]) -> dict[str, Any]:
-    """`datasets` can store a list of spans as an object of lists, one for each field."""
-    for key, value in row.items():
-        is_lists = isinstance(value, dict) and all(isinstance(item, list) for item in value.values())
-        if is_lists and "start" in value and len({len(item) for item in value.values()}) == 1:
-            row[key] = [dict(zip(value, span, strict=True)) for span in zip(*value.values(), strict=True)]
-    return row
+    for i, row in enumerate(rows, 1):
+        yield {key: rows_of(value) for key, value in row.items()}, f"{name}, row {i}"
 
 
 def _tag_names(features: Any) -> dict[str, list[str]]:

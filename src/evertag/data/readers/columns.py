@@ -3,11 +3,13 @@
 import re
 import sys
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from evertag.data import limits
 from evertag.data.documents import join_words
 from evertag.data.findings import quote
 from evertag.data.readers.drafts import Context, Draft, plain_name
@@ -51,6 +53,12 @@ def is_header(cells: Sequence[str], context: Context) -> bool:
     if asked:
         return len(cells) > 1 and all(heading in headings for heading in asked)
     return not headings.isdisjoint(_WORD_HEADINGS) and not headings.isdisjoint(_TAG_HEADINGS)
+
+
+def is_word_table(cells: Sequence[str]) -> bool:
+    """Whether the headings themselves say that the rows are tagged words, and not texts."""
+    headings = {plain_name(cell) for cell in cells}
+    return "text" not in headings and bool(headings & {"word", "token", "tokens"} and headings & set(_TAG_HEADINGS))
 
 
 def named_columns(header: Sequence[str], name: str, context: Context) -> tuple[list[int], list[int]]:
@@ -208,7 +216,12 @@ def rows_to_drafts(rows: Iterable[Row], layout: Layout, name: str, context: Cont
     def close() -> None:
         if words:
             text, offsets = join_words(words)
-            drafts.append(Draft(text, f"{name}, line {lines[0]}", words=offsets, tags=tags[:], lines=lines[:]))
+            drafts.append(
+                Draft(
+                    text, f"{name}, line {lines[0]}", words=offsets, tags=tags[:], lines=array("I", lines), joined=True
+                )
+            )
+            limits.check(len(drafts), limits.MAX_RECORDS, "records", name)
             del words[:], tags[:], lines[:]
 
     for line, cells in rows:

@@ -14,6 +14,7 @@ from evertag.data.readers.tag_lists import is_tag_like
 from evertag.errors import EvertagError
 
 _SPACES = re.compile(r"[ \t]+")
+_PREFIXED = re.compile(r"[BIESLU]-.")
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')
 
 
@@ -24,6 +25,9 @@ def read_conll(text: str, name: str, context: Context) -> list[Draft]:
     tabbed = sum("\t" in line.strip(" ") for line in filled) * 2 > sum(not _is_note(line) for line in filled)
     tabbed = tabbed and any("\t" in line.strip(" \t") for line in filled)
     quoted = tabbed and is_quoted([cell for line in filled for cell in line.split("\t")], surely=False)
+    if not tabbed and (tag := _last_tag_column(filled)):
+        head = [(n, _with_whole_tag(line, tag)) for n, line in head]
+        lines = ((n, _with_whole_tag(line, tag)) for n, line in lines)
     sample = [(n, _cells(line, tabbed, quoted)) for n, line in head if not _is_note(line)]
     if not any(cells for _, cells in sample):
         sample = [(n, _cells(line, tabbed, quoted)) for n, line in head if line.startswith("#")]
@@ -41,19 +45,41 @@ def read_conll(text: str, name: str, context: Context) -> list[Draft]:
         start = sample[n_titles - 1][0] + 1 if n_titles else 1
     columns.note_title(sample[:n_titles], name, context)
     seen = {cells[layout.tag] for n, cells in sample if len(cells) == layout.width and n >= start}
+    if not tabbed and layout.word < layout.tag < layout.width - 1 and "O" not in seen:
+        message = "no tag is O, and more follows each. If that is part of the type's name, part the columns with tabs."
+        context.findings.warning("odd-tag", name, message)
     rows = _rows(chain(head[start - 1 :], lines), layout, seen, name, tabbed=tabbed, quoted=quoted)
     return columns.rows_to_drafts(rows, layout, name, context)
 
 
+def _last_tag_column(lines: Iterable[str]) -> int | None:
+    """The position of the tags, if they end the rows. Rows tagged O show it, and so do Label Studio's fillers."""
+    rows = [line.split() for line in lines if not _is_note(line)]
+    widths = Counter(len(cells) for cells in rows if cells[-1:] == ["O"] and len(cells) > 1)
+    if not widths:
+        return 3 if rows and all(cells[1:3] == ["-X-", "_"] for cells in rows) else None
+    tag = widths.most_common(1)[0][0] - 1
+    longer = [cells[tag] for cells in rows if len(cells) > tag + 1]
+    return tag if 2 * longer.count("O") < max(1, widths[tag + 1]) else None
+
+
+def _with_whole_tag(line: str, tag: int) -> str:
+    """A type's name may hold spaces, as in `B-Job title`. Made non-breaking, they no longer part the columns."""
+    cells = _SPACES.split(line.strip(" \t"))
+    if len(cells) > tag + 1 and _PREFIXED.match(cells[tag]) and cells[-1] != "O" and not _PREFIXED.match(cells[-1]):
+        return " ".join([*cells[:tag], "\xa0".join(cells[tag:])])
+    return line
+
+
 def looks_like_conll(lines: Iterable[str]) -> bool:
-    """Whether these lines can hardly be running text: even columns, one of them full of tags."""
+    """Whether these lines can hardly be running text: even columns, one of them full of tags that mark something."""
     rows = [cells for line in lines if not _is_note(line) and (cells := _cells(line, False, False))]
     if len(rows) < 3:
         return False
     width = Counter(map(len, rows)).most_common(1)[0][0]
     even = [cells for cells in rows if len(cells) == width]
     return len(even) >= 0.9 * len(rows) and any(
-        "O" in column and sum(map(is_tag_like, column)) >= len(column) / 2
+        "O" in column and any(map(_PREFIXED.match, column)) and sum(map(is_tag_like, column)) >= len(column) / 2
         for column in list(zip(*even, strict=True))[1:]
     )
 

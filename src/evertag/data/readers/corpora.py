@@ -3,9 +3,12 @@
 Each file is a corpus. In a folder or archive, the files that hold one document each make one corpus together.
 """
 
+import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PureWindowsPath
 
 from evertag.data import sources
 from evertag.data.readers.arrow import is_dataset, read_dataset
@@ -15,15 +18,17 @@ from evertag.data.readers.doccano import are_member_files, merge_members
 from evertag.data.readers.drafts import Context, Draft
 from evertag.data.readers.offsets import resolve_offsets
 from evertag.data.sources import Source
+from evertag.data.workbooks import is_workbook
 from evertag.errors import EvertagError
 
 Corpus = tuple[str, list[Draft]]
 """A name for messages, and the records."""
 
 DATA_SUFFIXES = (
-    *(*JSON_SUFFIXES, *CONLL_SUFFIXES, ".txt", ".csv", ".tsv", ".spacy", ".parquet", ".arrow"),
+    *(*JSON_SUFFIXES, *CONLL_SUFFIXES, ".txt", ".csv", ".tsv", ".spacy", ".parquet", ".arrow", ".xlsx"),
     *(".train", ".dev", ".test", ".testa", ".testb", ""),
 )
+_PAPERS = re.compile(r"(readme|licen[cs]e|copying|notice)([._-].*)?|dataset_(info|infos|dict)\.json|state\.json", re.I)
 
 
 def read_corpora(source: object, context: Context) -> list[Corpus]:
@@ -48,17 +53,26 @@ def read_corpora(source: object, context: Context) -> list[Corpus]:
 
 def _read_path(path: Path, context: Context) -> list[Corpus]:
     if sources.is_folder(path):
-        return _read_files(sources.folder_sources(path), str(path), context, archived=False)
+        files = sources.folder_sources(path)
+        sources.check_total_size((file for file in files if file.suffix in (*DATA_SUFFIXES, ".ann")), str(path))
+        return _read_files(files, str(path), context, archived=False)
     file = sources.file_source(path)
     data = file.load()
-    if sources.is_archive(data):
+    if sources.is_archive(data) and not is_workbook(data, file.name):
         return _read_files(sources.archive_sources(data, file.name), file.name, context, archived=True)
     pair = [sources.file_source(Path(file.stem + suffix)) for suffix in (".txt", ".ann")]
     if file.suffix == ".ann" or context.format == "brat" or (file.suffix == ".txt" and Path(pair[1].name).is_file()):
         return [(file.name, [_read_pair(pair[0], pair[1], context)])]
     if not data:
         raise EvertagError(f"{file.name}: is empty, so it holds no annotated records. Export or copy it again.")
-    return [(file.name, read_file(data, file.name, file.suffix, context))]
+
+    def beside(reference: str) -> str | None:
+        # Only by its last part, so that a file cannot have us read another folder.
+        other = path.parent / PureWindowsPath(reference).name
+        found = os.path.isfile(other)  # noqa: PTH113  Unlike Path.is_file, it never raises.
+        return as_text(sources.file_source(other).load(), str(other), context) if found else None
+
+    return [(file.name, read_file(data, file.name, file.suffix, replace(context, beside=beside)))]
 
 
 def _read_pair(text: Source, annotations: Source, context: Context) -> Draft:
@@ -71,36 +85,89 @@ def _read_pair(text: Source, annotations: Source, context: Context) -> Draft:
 
 
 def _read_files(files: Sequence[Source], name: str, context: Context, *, archived: bool) -> list[Corpus]:
+    if any(file.suffix == ".ann" for file in files):
+        return [(name, _read_pairs(files, name, context))]
+    corpora = _read_each(files, context)
+    _note_mixed_splits([file[len(name) :] for file, _ in corpora], name, context)
+    if archived and are_member_files([drafts for _, drafts in corpora]):
+        return [(name, merge_members([drafts for _, drafts in corpora], context.findings))]
+    # A file of one record among longer ones is a corpus like them.
+    mostly_single = 2 * sum(len(drafts) == 1 for _, drafts in corpora) > len(corpora)
+    pooled = {file for file, drafts in corpora if drafts[0].pooled or (mostly_single and len(drafts) == 1)}
+    together = [draft for file, drafts in corpora if file in pooled for draft in drafts]
+    return [(name, together), *(corpus for corpus in corpora if corpus[0] not in pooled)]
+
+
+def _read_pairs(files: Sequence[Source], name: str, context: Context) -> list[Draft]:
     texts = {file.stem: file for file in files if file.suffix == ".txt"}
     standoff = {file.stem for file in files if file.suffix == ".ann"}
-    singles: list[Draft] = []
-    corpora: list[Corpus] = []
-    used = []
+    drafts = []
     for file in files:
         if file.suffix == ".ann":
             if file.stem not in texts:
                 raise EvertagError(f"{file.name}: brat annotations need their text beside them. Add {file.stem}.txt.")
-            singles.append(_read_pair(texts[file.stem], file, context))
-        elif file.suffix == ".txt" and standoff:
-            if file.stem not in standoff:
-                context.findings.warning("unannotated", file.name, "has no .ann file, and was left out.")
+            drafts.append(_read_pair(texts[file.stem], file, context))
+        elif file.suffix != ".txt":
+            _skip(file, context)
+        elif file.stem not in standoff:
+            context.leave_out(file.name, "has no .ann file")
+    _note_mixed_splits([draft.place[len(name) :] for draft in drafts], name, context)
+    return drafts
+
+
+def _read_each(files: Sequence[Source], context: Context) -> list[Corpus]:
+    """Plain text comes last, since another file may turn out to hold its annotations."""
+    by_name: dict[str, list[Source]] = {}
+    for file in files:
+        by_name.setdefault(Path(file.name).name, []).append(file)
+    claimed: set[str] = set()
+
+    def beside(index: Source, reference: str) -> str | None:
+        found = by_name.get(PureWindowsPath(reference).name, [])
+        if len(found) > 1:
+            found = [file for file in found if Path(file.name) == Path(index.name).parent / reference]
+        claimed.update(file.name for file in found)
+        return as_text(found[0].load(), found[0].name, context) if found else None
+
+    saved_sets = {Path(file.name).parent for file in files if file.suffix == ".arrow"}
+    read: dict[str, list[Draft]] = {}
+    for file in sorted(files, key=lambda file: file.suffix in (".txt", "")):
+        if file.name in claimed or (
+            file.suffix == ".json" and _is_paper(file) and Path(file.name).parent in saved_sets
+        ):
             continue
-        elif standoff or (file.suffix not in DATA_SUFFIXES and context.format is None):
-            context.findings.warning("skipped-file", file.name, "was left out. To read it, name it on its own.")
-            continue
-        elif drafts := read_file(file.load(), file.name, file.suffix, context):
-            corpora.append((file.name, drafts))
-        elif not context.findings or not context.findings[-1].place.startswith(file.name):
-            context.findings.warning("skipped-file", file.name, "is empty, and was left out.")
-        used.append(file.name[len(name) :])
-    _note_mixed_splits(used, name, context)
-    if archived and are_member_files([drafts for _, drafts in corpora]):
-        return [(name, merge_members([drafts for _, drafts in corpora], context.findings))]
-    # A file of one record among longer ones is a corpus like them.
-    if 2 * sum(len(drafts) == 1 for _, drafts in corpora) > len(corpora):
-        singles += [drafts[0] for _, drafts in corpora if len(drafts) == 1]
-        corpora = [corpus for corpus in corpora if len(corpus[1]) > 1]
-    return [(name, singles), *corpora]
+        if claimed and file.suffix == ".txt":
+            context.leave_out(file.name, "is not named in the annotations")
+        elif file.suffix not in DATA_SUFFIXES and context.format is None:
+            _skip(file, context)
+        else:
+            read[file.name] = _read_one(file, replace(context, beside=partial(beside, file)))
+    return [(file.name, read[file.name]) for file in files if read.get(file.name)]
+
+
+def _read_one(file: Source, context: Context) -> list[Draft]:
+    """A file named like the papers that go with a corpus is left out, unless it turns out to hold entities."""
+    n_earlier, drafts = len(context.findings), []
+    try:
+        drafts = read_file(file.load(), file.name, file.suffix, context)
+    except EvertagError:
+        if not _is_paper(file):
+            raise
+    if _is_paper(file) and not any(draft.marks for draft in drafts):
+        del context.findings[n_earlier:]
+        _skip(file, context)
+        return []
+    if not drafts and len(context.findings) == n_earlier:
+        context.findings.warning("skipped-file", file.name, "is empty, and was left out.")
+    return drafts
+
+
+def _is_paper(file: Source) -> bool:
+    return file.suffix == ".md" or _PAPERS.fullmatch(Path(file.name).name) is not None
+
+
+def _skip(file: Source, context: Context) -> None:
+    context.findings.warning("skipped-file", file.name, "was left out. To read it, name it on its own.")
 
 
 def _note_mixed_splits(paths: Sequence[str], name: str, context: Context) -> None:

@@ -1,23 +1,44 @@
 """Tell a file's format from its content, and hand it to the reader."""
 
+from collections.abc import Callable
+
+from evertag.data import limits
 from evertag.data.characters import decode
 from evertag.data.readers.arrow import ARROW_MARKS, PARQUET_MARK, read_arrow
 from evertag.data.readers.conll import read_conll
+from evertag.data.readers.conllu_misc import is_conllu, read_conllu
 from evertag.data.readers.docbin import is_docbin, read_docbin
 from evertag.data.readers.drafts import Context, Draft
-from evertag.data.readers.json_formats import read_json_records
+from evertag.data.readers.iob_lines import is_iob, read_iob
+from evertag.data.readers.json_formats import TOOLS, read_json_records
 from evertag.data.readers.json_values import json_records, looks_like_json
-from evertag.data.readers.table import find_delimiter, read_table
+from evertag.data.readers.python_literal import is_literal, literal_records
+from evertag.data.readers.table import find_delimiter, read_table, read_workbook
+from evertag.data.readers.webanno import is_webanno, read_webanno
+from evertag.data.workbooks import is_workbook
 from evertag.errors import EvertagError
 
-_JSON_FORMATS = ("jsonl", "label-studio", "doccano", "prodigy", "gliner", "spacy", "huggingface")
-FORMATS = ("conll", "csv", *_JSON_FORMATS, "parquet", "brat")
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+Reader = Callable[[str, str, Context], list[Draft]]
+
+# Formats that their first lines give away, tried in this order. What is left is JSON, a table, or CoNLL.
+_TEXT_FORMATS: dict[str, tuple[Callable[[str], bool], Reader]] = {
+    "webanno": (is_webanno, read_webanno),
+    "python": (
+        is_literal,
+        lambda text, name, context: read_json_records(literal_records(text, name, context), name, context),
+    ),
+    "conllu": (is_conllu, read_conllu),
+    "iob": (is_iob, read_iob),
+}
+JSON_FORMATS = ("jsonl", "doccano", "spacy", "huggingface", *TOOLS)
+FORMATS = ("conll", "csv", "xlsx", *JSON_FORMATS, *_TEXT_FORMATS, "comprehend", "parquet", "brat")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".manifest")
 CONLL_SUFFIXES = (".conll", ".conllu", ".conll2003", ".iob", ".iob2", ".bio", ".bioes", ".bmes")
+_HEAD = 1 << 18
 
 _REFUSED = {
     **{bytes([0x80, n]): "a pickle, which could run code if loaded. Save the data as JSON" for n in range(2, 6)},
-    b"\xd0\xcf\x11\xe0": "a spreadsheet or office document. Save it as CSV or plain text",
+    b"\xd0\xcf\x11\xe0": "an office document in an old format, or with a password. Save it as CSV, .xlsx or plain text",
     b"%PDF-": "a PDF. Extract its text first",
     b"{\\rtf": "rich text. Save it as plain text",
     b"PK\x03\x04": "a ZIP archive. Unpack it first",
@@ -51,8 +72,16 @@ def read_file(data: bytes, name: str, suffix: str, context: Context) -> list[Dra
         return read_arrow(data, name, context)
     if is_docbin(data) or (suffix == ".spacy" and data.startswith(b"x")):
         return read_docbin(data, name, context)
+    if is_workbook(data, name):
+        return read_workbook(data, name, context)
+    if asked == "xlsx":
+        raise EvertagError(f"{name}: is not an Excel workbook. Leave out --input-format, or save it as .xlsx.")
     text = as_text(data, name, context)
-    if asked in _JSON_FORMATS or (asked is None and _is_json(text, suffix)):
+    limits.check(max(text.count("\n"), text.count("\r") // 2), limits.MAX_LINES, "lines", name)
+    for kind, (recognises, reader) in _TEXT_FORMATS.items():
+        if asked == kind or (asked in (None, "conll", "spacy") and recognises(text[:_HEAD])):
+            return reader(text, name, context)
+    if asked in JSON_FORMATS or (asked is None and _is_json(text, suffix)):
         return read_json_records(json_records(text, name, context.findings), name, context)
     if asked != "conll" and (mark := find_delimiter(text, context)):
         return read_table(text, name, mark, context)

@@ -2,17 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from evertag.data.documents import Span
-from evertag.data.findings import Findings
+from evertag.data.findings import Findings, quote
+from evertag.errors import EvertagError
+
+BROWSER_OR_PYTHON = ("code-points", "utf-16")
+"""The units of a tool whose offsets may have been counted in JavaScript."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Context:
-    """The caller's options, as `read` describes them, and the findings so far."""
+    """The caller's options, as `read` describes them, and the findings so far.
+
+    Attributes:
+        beside: Gives the text of a file that the one being read refers to, or None if there is no such file.
+    """
 
     format: str | None = None
     encoding: str | None = None
@@ -21,6 +29,15 @@ class Context:
     text_column: str | None = None
     offsets: str | None = None
     findings: Findings = field(default_factory=Findings)
+    beside: Callable[[str], str | None] = lambda _: None
+
+    def leave_out(self, place: str, reason: str) -> None:
+        self.findings.warning("unannotated", place, f"{reason}, and was left out.")
+
+    def text_of(self, file: str, place: str) -> str:
+        if (text := self.beside(file)) is None:
+            raise EvertagError(f"{place}: the text {quote(file)} was not found. Put it in the same folder.")
+        return text
 
 
 @dataclass(slots=True)
@@ -52,6 +69,7 @@ class Draft:
             reader worked the offsets out itself.
         joined: The file gave words and no text, so offsets may count words.
         confirmed: The format says that someone looked at it, so having no spans means having no entities.
+        pooled: Its tool writes a file for each document, so a folder's files are annotated for the same types.
     """
 
     text: str
@@ -66,6 +84,7 @@ class Draft:
     units: tuple[str, ...] = ("code-points",)
     joined: bool = False
     confirmed: bool = False
+    pooled: bool = False
 
 
 def plain_name(name: object) -> str:

@@ -10,7 +10,10 @@ from evertag.data.findings import quote
 from evertag.data.readers.drafts import Mark, plain_name
 from evertag.errors import EvertagError
 
-TEXT_KEYS = ("text", "content", "sentence", "document", "data", "fulltext", "rawtext", "sourcetext", "body", "input")
+TEXT_KEYS = (
+    *("text", "content", "sentence", "document", "data", "fulltext", "rawtext", "sourcetext", "body", "input"),
+    "textcontent",
+)
 WORD_KEYS = ("tokens", "words", "tokenizedtext", "token", "text", "sentence")
 _START_KEYS = (
     *("start", "startoffset", "startchar", "begin", "beginoffset", "charstart", "startidx", "startindex"),
@@ -142,6 +145,47 @@ def as_marks(item: Any, place: str) -> list[Mark]:
             raise EvertagError(f'{place}: the span {start}-{end} has no type name. Give it one, as in "type": "DRUG".')
         marks.append(Mark(start, end, str(name), text, numbered=type(name) is int))
     return marks
+
+
+def all_marks(items: Any, key: str, place: str) -> list[Mark]:
+    return [mark for item in as_items(items, key, place) for mark in as_marks(item, place)]
+
+
+def as_objects(items: Any, key: str, place: str) -> list[dict[str, Any]]:
+    return [as_object(item, place) for item in as_items(items, key, place)]
+
+
+def as_text(record: Mapping[str, Any], key: str, place: str, *, address_key: str = "") -> str:
+    """The text of a tool's record, which may hold its address instead."""
+    if isinstance(text := record.get(key), str):
+        return text
+    if address_key in record:
+        raise EvertagError(
+            f"{place}: holds an address, {quote(record[address_key])}, in place of its text, and evertag fetches "
+            f"nothing. Put the text itself under {quote(key)}."
+        )
+    raise EvertagError(f"{place}: the text, {quote(key)}, is {quote(text)} and not a string. Correct or remove it.")
+
+
+def without(record: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if key not in keys}
+
+
+def one_of(keys: Sequence[str], asked: str | None, noun: str, place: str) -> str:
+    """The one key that holds the spans, or the one that --tag-column names."""
+    chosen = [key for key in keys if asked is None or plain_name(key) == plain_name(asked)]
+    if len(chosen) != 1:
+        listed = ", ".join(map(quote, keys)) or "none"
+        raise EvertagError(f"{place}: needs one {noun} that marks spans, and has {listed}. Choose with --tag-column.")
+    return chosen[0]
+
+
+def rows_of(value: Any) -> Any:
+    """`datasets` can store a list of spans as an object of lists, one for each field."""
+    is_lists = isinstance(value, dict) and all(isinstance(item, list) for item in value.values())
+    if is_lists and "start" in value and len({len(item) for item in value.values()}) == 1:
+        return [dict(zip(value, span, strict=True)) for span in zip(*value.values(), strict=True)]
+    return value
 
 
 def as_offset(value: Any, place: str) -> int:

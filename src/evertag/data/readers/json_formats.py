@@ -1,19 +1,33 @@
 """Tell from their keys which tool wrote some JSON records."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
+from evertag.data import limits
 from evertag.data.readers import fields
+from evertag.data.readers.argilla import is_argilla, read_argilla
+from evertag.data.readers.azure import is_azure, read_azure
+from evertag.data.readers.dataturks import is_dataturks, read_dataturks
 from evertag.data.readers.drafts import Context, Draft
 from evertag.data.readers.gliner import is_gliner, read_gliner
 from evertag.data.readers.json_values import Record
 from evertag.data.readers.label_studio import is_label_studio, read_label_studio
 from evertag.data.readers.prodigy import is_prodigy, read_prodigy
 from evertag.data.readers.records import read_records
+from evertag.data.readers.sagemaker import is_sagemaker, read_sagemaker
+from evertag.data.readers.ubiai import is_ubiai, read_ubiai
+from evertag.data.readers.vertex import is_vertex, read_vertex
 
-_TOOLS = {
+# How each tool's records are recognised, and read. Records that fit none are read by their keys' usual names.
+TOOLS = {
     "gliner": (is_gliner, read_gliner),
     "prodigy": (is_prodigy, read_prodigy),
+    "argilla": (is_argilla, read_argilla),
+    "azure": (is_azure, read_azure),
+    "dataturks": (is_dataturks, read_dataturks),
+    "sagemaker": (is_sagemaker, read_sagemaker),
+    "ubiai": (is_ubiai, read_ubiai),
+    "vertex": (is_vertex, read_vertex),
     "label-studio": (is_label_studio, read_label_studio),
 }
 _SAMPLE = 100
@@ -22,21 +36,32 @@ _SAMPLE = 100
 def read_json_records(
     records: Iterable[Record], name: str, context: Context, tag_names: Mapping[str, Sequence[str]] | None = None
 ) -> list[Draft]:
-    records = iter(records)
+    records = _counted(records, name)
     head = unwrapped(list(islice(records, _SAMPLE)))
     objects = [value for value, _ in head[:_SAMPLE] if isinstance(value, dict)]
-    detect = context.format in (None, "csv", "parquet")
-    for tool, (recognises, reader) in _TOOLS.items():
+    detect = context.format in (None, "csv", "xlsx", "parquet", "python")
+    for tool, (recognises, reader) in TOOLS.items():
         if context.format == tool or (detect and any(map(recognises, objects))):
             return reader(chain(head, records), name, context)
     return read_records(chain(head, records), name, context, tag_names)
+
+
+def _counted(records: Iterable[Record], name: str) -> Iterator[Record]:
+    for n, record in enumerate(records, 1):
+        limits.check(n, limits.MAX_RECORDS, "records", name)
+        yield record
 
 
 def unwrapped(records: list[Record]) -> list[Record]:
     """The records inside a file that is one object, such as `{"classes": […], "annotations": […]}`."""
     if len(records) != 1 or not isinstance(whole := records[0][0], dict):
         return records
-    if fields.text_key(whole) or fields.words_key(whole) or is_label_studio(whole):
+    if (
+        fields.keys_named(whole, ["text"])
+        or fields.text_key(whole)
+        or fields.words_key(whole)
+        or any(recognises(whole) for recognises, _ in TOOLS.values())
+    ):
         return records
     lists = [
         value

@@ -8,7 +8,7 @@ from typing import Any
 
 from evertag.data.findings import quote
 from evertag.data.readers import fields
-from evertag.data.readers.drafts import Context, Draft, Mark
+from evertag.data.readers.drafts import BROWSER_OR_PYTHON, Context, Draft, Mark
 from evertag.data.readers.json_values import Record
 from evertag.errors import EvertagError
 
@@ -178,7 +178,7 @@ def _drafts(task: _Task, keys: dict[str, str], context: Context) -> list[Draft]:
         if _ADDRESS.fullmatch(text) and any(mark.text is None or mark.text not in text for mark in marks):
             raise _is_address(text, task.place)
         extra = {other: value for other, value in task.data.items() if other not in by_key}
-        drafts.append(Draft(text, task.place, marks, extra=extra, units=("code-points", "utf-16"), confirmed=True))
+        drafts.append(Draft(text, task.place, marks, extra=extra, units=BROWSER_OR_PYTHON, confirmed=True))
     return drafts
 
 

@@ -18,6 +18,7 @@ UNITS = {
     "code-points": "count code points",
     "utf-16": "count UTF-16 units",
     "crlf-as-one": "count CRLF as one character",
+    "utf-16-crlf-as-one": "count UTF-16 units, and CRLF as one",
     "lf-as-two": "count each line end as two characters",
     "graphemes": "count grapheme clusters",
     "bytes": "count UTF-8 bytes",
@@ -30,6 +31,7 @@ UNITS = {
 _SHIFTS = {"code-points": (0, 0), "inclusive": (0, 1), "from-one": (-1, -1), "from-one-inclusive": (-1, 0)}
 _WIDTHS: dict[str, Callable[[str], int]] = {
     "utf-16": lambda c: 1 + (c > "\uffff"),
+    "utf-16-crlf-as-one": lambda c: (c != "\0") + (c > "\uffff"),  # The CR of a CRLF is given as NUL.
     "lf-as-two": lambda c: 1 + (c == "\n"),
     "bytes": lambda c: len(c.encode(errors="replace")),
 }
@@ -61,7 +63,7 @@ class _Ruler:
         if unit not in self._tables:
             text = self.draft.text
             if unit in _WIDTHS:
-                sizes = map(_WIDTHS[unit], text)
+                sizes = map(_WIDTHS[unit], text.replace("\r\n", "\0\n") if "crlf" in unit else text)
             else:
                 sizes = map(len, regex.findall(r"\X" if unit == "graphemes" else r"(?s)\r\n|.", text))
             self._tables[unit] = [0, *accumulate(sizes)]
@@ -111,7 +113,7 @@ def resolve_offsets(drafts: Sequence[Draft], context: Context) -> None:
         elif any(mark.text is not None for mark in draft.marks):
             units = list(UNITS)
         else:
-            units = [word_unit if word_unit and draft.joined else guesses.get(id(draft), "code-points")]
+            units = [word_unit if word_unit and draft.joined else guesses.get(id(draft), draft.units[0])]
         shared = next((unit for unit in units if all(ruler.matches(mark, unit) for mark in draft.marks)), None)
         kept = []
         for mark in draft.marks:

@@ -1,12 +1,13 @@
 """Records of text or words with spans or tags: our JSONL, doccano, spaCy pairs, Hugging Face rows and their kin."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evertag.data.documents import join_words
 from evertag.data.findings import quote
 from evertag.data.readers import fields
-from evertag.data.readers.drafts import Context, Draft, plain_name
+from evertag.data.readers.drafts import BROWSER_OR_PYTHON, Context, Draft, plain_name
 from evertag.data.readers.json_values import Record
 from evertag.data.readers.tag_lists import resolve_tags
 from evertag.data.words import split_words
@@ -15,6 +16,7 @@ from evertag.errors import EvertagError
 _SPAN_KEYS = ("entities", "spans", "ents", "label", "labels", "annotations", "annotation", "mentions", "ner")
 _TAG_KEYS = ("nertags", "ner", "nerlabels", "tags", "labels", "label", "tag", "biotags", "bio", "iob", "entities")
 _ANY_KEYS = tuple(dict.fromkeys(("entities", "nertags", *_SPAN_KEYS, *_TAG_KEYS)))
+_GUESSES = re.compile(r"suggest|predict|^preds?(\b|_)", re.IGNORECASE)
 _BROWSER_UNITS = ("utf-16", "code-points", "graphemes")
 
 
@@ -23,19 +25,24 @@ def read_records(
 ) -> list[Draft]:
     """`tag_names` has the names of numbered tags for each key, where the file stores them."""
     drafts, names = [], None
+    used: set[str] = set()
     for value, place in records:
         record = as_record(value, place)
         key = _annotation_key(record, place, context)
         draft = text_draft(record, place, context, without=key)
         if key is None:
             message = 'has no annotations and was left out. If it holds no entity, say so with "entities": [].'
+            if guesses := _span_keys(record):
+                message = f"has only a model's guesses, and was left out. To read them, use --tag-column {guesses[0]}."
             context.findings.warning("unannotated", place, message)
             continue
+        if context.tag_column is None:
+            _note_rivals(record, key, used, place, context)
         if _are_tags(record[key]) and record[key]:
             _add_tags(draft, record, key, context)
             names = names or (tag_names or {}).get(key)
         else:
-            draft.marks = [mark for item in record[key] for mark in fields.as_marks(item, place)]
+            draft.marks = fields.all_marks(record[key], key, place)
             draft.units = _units(record, key, context, is_pair=record is not value)
         _add_scope(draft)
         drafts.append(draft)
@@ -53,9 +60,12 @@ def as_record(value: Any, place: str) -> dict[str, Any]:
     return fields.as_object(value, place)
 
 
-def text_draft(record: Mapping[str, Any], place: str, context: Context, *, without: str | None = None) -> Draft:
+def text_draft(
+    record: Mapping[str, Any], place: str, context: Context, *, without: str | None = None, text_key: str | None = None
+) -> Draft:
     """The record's text, its words if it gives them, and its other keys."""
-    text_key, words_key = fields.text_key(record, context.text_column), fields.words_key(record, context.text_column)
+    text_key = text_key or fields.text_key(record, context.text_column)
+    words_key = fields.words_key(record, context.text_column)
     if text_key is not None and words_key is None:
         words_key = fields.words_key(record)
     words = None if words_key is None else fields.as_words(record[words_key], place)
@@ -86,19 +96,38 @@ def _annotation_key(record: Mapping[str, Any], place: str, context: Context) -> 
             return keys[0]
     words_key = fields.words_key(record)
     lists = [key for key in keys if isinstance(record[key], list)]
-    spans = [key for key in lists if not _are_tags(record[key])] or [
-        key
-        for key, value in record.items()
-        if key != words_key and isinstance(value, list) and value and all(map(_is_typed_span, value))
-    ]
+    spans = [key for key in lists if not _are_tags(record[key])]
+    spans = spans or [key for key in _span_keys(record) if not _GUESSES.search(key)]
     if len(spans) > 1 and any(record[key] != record[spans[0]] for key in spans):
-        raise EvertagError(
-            f"{place}: {' and '.join(map(quote, spans))} could each hold the spans. Choose one with --tag-column."
-        )
+        raise _two_keys(spans, place)
     # Beside raw text, a list of strings under "tags" or "label" classifies the whole document.
     tags = [key for key in lists if record[key] and (words_key or "O" in record[key])]
     empty = [key for key in lists if not record[key] and (words_key or plain_name(key) in _SPAN_KEYS)]
     return next(iter(spans + tags + empty), None)
+
+
+def _span_keys(record: Mapping[str, Any]) -> list[str]:
+    """The keys that hold spans, whatever they are called."""
+    words_key = fields.words_key(record)
+    lists = {key: value for key, value in record.items() if key != words_key and isinstance(value, list) and value}
+    return [key for key, value in lists.items() if all(map(_is_typed_span, value))]
+
+
+def _note_rivals(record: Mapping[str, Any], key: str, used: set[str], place: str, context: Context) -> None:
+    """`used` gathers the keys that spans were taken from, so that one file does not mix two sets of them."""
+    if record[key]:
+        if rival := next((other for other in record if other != key and other in used and record[other] == []), None):
+            raise _two_keys([rival, key], place)
+        used.add(key)
+    for other in _span_keys(fields.without(record, key)):
+        if record[other] != record[key]:
+            message = f"{quote(key)} was read, and not the spans under {quote(other)}. --tag-column chooses."
+            context.findings.warning("other-spans", place, message)
+
+
+def _two_keys(keys: Sequence[str], place: str) -> EvertagError:
+    listed = " and ".join(map(quote, keys))
+    return EvertagError(f"{place}: {listed} could each hold the spans. Choose one with --tag-column.")
 
 
 def _is_typed_span(item: Any) -> bool:
@@ -122,7 +151,6 @@ def _add_tags(draft: Draft, record: Mapping[str, Any], key: str, context: Contex
     elif draft.words is None:
         spaced = fields.locate_words(draft.text, draft.text.split()) or ()
         draft.words = spaced if len(spaced) == len(record[key]) else split_words(draft.text)
-    draft.joined = False
     if len(draft.words) != len(record[key]):
         raise EvertagError(
             f"{draft.place}: there are {len(draft.words)} words and {len(record[key])} tags under {quote(key)}. "
@@ -134,12 +162,14 @@ def _units(record: Mapping[str, Any], key: str, context: Context, *, is_pair: bo
     first = record[key][0] if record[key] else None
     if context.format == "doccano":
         return _BROWSER_UNITS
-    if is_pair or context.format == "jsonl" or (key == "entities" and isinstance(first, dict) and "type" in first):
+    if is_pair:
+        return BROWSER_OR_PYTHON  # Tools that annotate in a browser write pairs too.
+    if context.format == "jsonl" or (key == "entities" and isinstance(first, dict) and "type" in first):
         return ("code-points",)
     is_doccano = (isinstance(first, dict) and "start_offset" in first) or (
         isinstance(first, list) and (key in ("label", "labels") or "cats" in record)
     )
-    return _BROWSER_UNITS if is_doccano else ("code-points", "utf-16")
+    return _BROWSER_UNITS if is_doccano else BROWSER_OR_PYTHON
 
 
 def _add_scope(draft: Draft) -> None:

@@ -1,7 +1,6 @@
 """CSV and TSV as spreadsheets save them: a word on each row, or a whole record on each."""
 
 import ast
-import csv
 import io
 import json
 import re
@@ -10,19 +9,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from evertag.data import limits
 from evertag.data.characters import lines_of
+from evertag.data.delimited import DELIMITERS, Dialect, csv_rows, sniff_delimiter
 from evertag.data.findings import count, quote
 from evertag.data.readers import columns
 from evertag.data.readers.columns import Layout, Row
+from evertag.data.readers.comprehend import is_comprehend, read_comprehend
 from evertag.data.readers.conll import is_quoted, unquote
 from evertag.data.readers.drafts import Context, Draft
 from evertag.data.readers.json_formats import read_json_records
 from evertag.data.readers.json_values import Record, json_records
 from evertag.data.readers.tag_lists import is_number, is_tag_like
+from evertag.data.workbooks import cell_text, read_worksheet
 from evertag.errors import EvertagError
 
-_DELIMITERS = "\t,;|"
 _SNIFFED_LINES = 100
 # An item of a list as Python or NumPy prints it. NumPy leaves the commas out.
 _LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,]+""")
@@ -32,19 +32,17 @@ _QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"((?:[^"]|"")*+)"(?![^\t\r\n])')
 def find_delimiter(text: str, context: Context) -> str | None:
     """The delimiter, if this is a table. Tabs with no header are left to the CoNLL reader."""
     lines = [line for line in re.split(r"[\r\n]+", text[:65536]) if line.strip()][:_SNIFFED_LINES]
-    for mark in _DELIMITERS:
+    for mark in DELIMITERS:
         rows = [(n, [cell.strip(' "') for cell in line.split(mark)]) for n, line in enumerate(lines)]
         if _header_row(rows, context) is not None:
             return mark
-    import clevercsv  # Only here, since it is slow to import.
-
-    dialect = clevercsv.Sniffer().sniff("\n".join(line[:200] for line in lines), delimiters=[*_DELIMITERS, " "])
-    return dialect.delimiter if dialect and dialect.delimiter in (",", ";", "|") else None
+    found = sniff_delimiter("\n".join(line[:200] for line in lines), DELIMITERS + " ")
+    return found if found in (",", ";", "|") else None
 
 
 def _header_row(rows: Sequence[Row], context: Context) -> int | None:
     for i, (_, cells) in enumerate(rows[: columns.MAX_TITLE_ROWS]):
-        if columns.is_header(cells, context):
+        if columns.is_header(cells, context) or is_comprehend(cells):
             return i
         if "O" in cells:
             break
@@ -54,6 +52,20 @@ def _header_row(rows: Sequence[Row], context: Context) -> int | None:
 def read_table(text: str, name: str, delimiter: str, context: Context) -> list[Draft]:
     by_line = delimiter == "\t" and not _quotes_hold_breaks(text)
     rows = _tab_rows(text, name) if by_line else _csv_rows(text, name, delimiter)
+    return _read_rows(rows, name, context)
+
+
+def read_workbook(data: bytes, name: str, context: Context) -> list[Draft]:
+    def as_rows(values: Iterable[Sequence[Any]]) -> Iterator[Row]:
+        return ((n, [cell_text(value).strip() for value in row]) for n, row in enumerate(values, 1))
+
+    sheet = read_worksheet(
+        data, name, context.findings, lambda top: _header_row(list(as_rows(top)), context) is not None
+    )
+    return _read_rows(as_rows(sheet.rows), name, context)
+
+
+def _read_rows(rows: Iterator[Row], name: str, context: Context) -> list[Draft]:
     sample = list(islice(rows, columns.SAMPLE_ROWS))
     at = _header_row(sample, context)
     header = None if at is None else sample[at][1]
@@ -64,6 +76,8 @@ def read_table(text: str, name: str, delimiter: str, context: Context) -> list[D
         return []
     if header is not None:
         sample = list(_padded(sample, header))
+        if is_comprehend(header):
+            return read_comprehend(chain(sample, _padded(rows, header)), header, name, context)
         if (records := _records(chain(sample, _padded(rows, header)), sample, header, name, context)) is not None:
             return read_json_records(records, name, context)
     layout = columns.choose_layout(sample, header, name, context)
@@ -100,17 +114,8 @@ def _tab_rows(text: str, name: str) -> Iterator[Row]:
 
 
 def _csv_rows(text: str, name: str, delimiter: str) -> Iterator[Row]:
-    # The limit is the csv module's only one, and global. Its default would refuse a long document in one cell.
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARACTERS))
-    lines = io.StringIO(text.replace("\r\r\n", "\r\n"), newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, [cell.strip().strip("\ufeff\x1a") for cell in cells]
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise EvertagError(f"{name}, line {line}: is not valid CSV ({error}). Save the file again.") from None
+    for row in csv_rows(io.StringIO(text.replace("\r\r\n", "\r\n"), newline=""), name, Dialect(delimiter, padded=True)):
+        yield row.number, [cell.strip().strip("\ufeff\x1a") for cell in row.cells]
 
 
 def _padded(rows: Iterable[Row], header: Sequence[str]) -> Iterator[Row]:

@@ -3,7 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import Any
+
+import regex
 
 from evertag.data.findings import count, quote
 from evertag.data.readers.drafts import Context, Draft, Mark
@@ -13,7 +16,10 @@ from evertag.errors import EvertagError
 UNKNOWN_TAG = "-"
 _PREFIXED = re.compile(r"[BIESLUM][-_].+")
 _SUFFIXED = re.compile(r"(.+)[-_]([BIESLUM])")
-_TAG_LIKE = re.compile(r"[OoBI]|[BIESLUMbi][-_].+|.+[-_][BI]")
+_DASHES = "\\u2010-\\u2015\\u2212\\ufe63\\uff0d"  # What word processors and input methods make of a hyphen.
+_TAG_LIKE = re.compile(rf"[OoBI]|[BIESLUMbi][-_{_DASHES}].+|.+[-_{_DASHES}][BI]")
+_ODD_HYPHEN = re.compile(rf"(?<=^[BIESLUMbi]) *[-{_DASHES}] *(?=.)|(?<=.)[{_DASHES}](?=[BIESLU]$)")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")
 _NUMBER = re.compile(r"-?[0-9]{1,9}(\.0)?")
 _BLANKS = ("", "_")
 
@@ -28,6 +34,7 @@ def is_number(cell: str) -> bool:
 
 def resolve_tags(drafts: Sequence[Draft], name: str, context: Context, names: Sequence[str] | None = None) -> None:
     """Give each draft that has tags its marks and unknown stretches. `names` are the file's own, for numbered tags."""
+    characters = _join_characters(drafts, name, context)
     places: dict[Any, str] = {}
     for draft in drafts:
         for i, tag in enumerate(draft.tags or ()):
@@ -54,6 +61,8 @@ def resolve_tags(drafts: Sequence[Draft], name: str, context: Context, names: Se
             draft.unknown.append((start, words[i][1]))
             unknown.append((draft, i))
         draft.tags, draft.units = None, ()
+        if characters and " " in draft.text:
+            draft.words = None
 
     if openers["B"] + openers["S"] > len(strays):  # In IO and IOB1, opening with I is the rule.
         for draft, i, tag, type_name in strays:
@@ -64,12 +73,27 @@ def resolve_tags(drafts: Sequence[Draft], name: str, context: Context, names: Se
         context.findings.warning("unknown-tags", _place(*unknown[0], name), message)
 
 
+def _join_characters(drafts: Sequence[Draft], name: str, context: Context) -> bool:
+    """Where the "words" are characters, spaces included, join them with nothing between them."""
+    tagged = [draft for draft in drafts if draft.tags is not None]
+    if not all(draft.joined and all(end - start <= 1 for start, end in draft.words or ()) for draft in tagged):
+        return False
+    rows = [[draft.text[start:end] or " " for start, end in draft.words or ()] for draft in tagged]
+    if not any(" " in row[1:-1] or _UNSPACED.search(draft.text) for draft, row in zip(tagged, rows, strict=True)):
+        return False
+    for draft, row in zip(tagged, rows, strict=True):
+        draft.text, draft.words = "".join(row), tuple(pairwise(range(len(row) + 1)))
+    # Those rows held a space.
+    context.findings[:] = [f for f in context.findings if f.kind != "empty-word" or not f.place.startswith(name)]
+    return True
+
+
 def _place(draft: Draft, i: int, name: str) -> str:
     return f"{name}, line {draft.lines[i]}" if draft.lines else draft.place
 
 
 def _name_numbers(places: dict[Any, str], names: Sequence[str] | None) -> dict[Any, str | None]:
-    texts = {tag: None if tag is None else str(tag).strip() for tag in places}
+    texts = {tag: None if tag is None else _ODD_HYPHEN.sub("-", str(tag).strip()) for tag in places}
     given = {tag: text for tag, text in texts.items() if text is not None and text not in (*_BLANKS, UNKNOWN_TAG)}
     numbers = {tag: int(float(text)) for tag, text in given.items() if is_number(text)}
     if len(numbers) < len(given) and set(numbers.values()) <= {0}:
