@@ -1,67 +1,102 @@
 """`evertag tag`."""
 
-import os
 import sys
-from collections.abc import Iterable
-from itertools import chain, islice
-from typing import Annotated
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, BinaryIO
 
-import typer
-
-from evertag.cli import options, reading
-from evertag.cli.console import note
+from evertag.cli import options, texts
 from evertag.cli.options import option
 from evertag.data.documents import Document
-from evertag.data.texts import read_texts
+from evertag.data.outputs import open_output
+from evertag.data.sheet_writers import write_csv, write_xlsx
+from evertag.data.texts import Input
+from evertag.data.workbook_writers import openpyxl
 from evertag.data.writers import conll_pieces, to_json, to_record
 from evertag.errors import EvertagError
+
+_FORMATS = ("jsonl", "conll", "html", "csv", "tsv", "xlsx")
 
 
 def tag(
     model: options.Model,
-    file: Annotated[str | None, typer.Argument(help="Plain text or JSONL. Default: standard input.")] = None,
-    text: Annotated[str | None, option("--text", "TEXT", "Tag this instead of a file.")] = None,
-    whole: Annotated[bool, option("--whole", None, "The file is one document, not one a line.")] = False,
-    output_format: Annotated[str, option("--format", "NAME", "jsonl (the default), conll or html.")] = "jsonl",
+    file: texts.File = None,
+    output_format: Annotated[
+        str | None, option("--format", "NAME", "jsonl, conll, html, csv, tsv or xlsx. Default: by --out, or jsonl.")
+    ] = None,
+    out: Annotated[Path | None, option("--out", "FILE", "Write here, in the format that the name ends in.")] = None,
     types: options.Only = None,
     overlaps: options.Overlaps = False,
     threshold: options.Threshold = 0.0,
     decoding: options.Decoding = None,
+    text: texts.Text = None,
+    whole: texts.Whole = False,
+    text_column: texts.Column = None,
+    input_format: texts.InputFormat = None,
+    encoding: texts.Encoding = None,
     backend: options.Backend = None,
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
-    encoding: reading.Encoding = None,
 ) -> None:
     """Find entities. Writes one record for each record read, in order.
 
     Example: evertag tag models/with-drugs --text "Mira took folic acid in Oslo."
     """
-    options.choose(output_format, "--format", "jsonl", "conll", "html")
-    if text is not None and file is not None:
-        raise EvertagError(f"Both a file ({file}) and --text were given. Give one of them.")
-    if file is not None and " " in file and not os.path.lexists(file):
-        raise EvertagError(f"{file}: there is no such file. Check the path, or put text to tag after --text.")
-    if text is None and file in (None, "-") and sys.stdin.isatty():
-        note("Reading standard input: type some lines, then Ctrl-D.")
-    documents = iter([Document(text)]) if text is not None else read_texts(file or "-", whole=whole, encoding=encoding)
-    first = list(islice(documents, 1))  # a missing or unreadable file fails before the model loads
-    tagger = options.open_tagger(model, labels, trust, backend=backend, device=device)
-    only = None if types is None else options.type_names(tagger, [types])
-    texts = chain(first, documents)
-    tagged = tagger.tag_documents(texts, threshold=threshold, decoding=decoding, types=only, overlaps=overlaps)
-    if output_format == "html":
+    form = _choose_format(output_format, out)
+    source = texts.open_input(
+        file, text, out, whole=whole, encoding=encoding, format=input_format, text_column=text_column
+    )
+    with open_output(out) as stream:
+        tagger = options.open_tagger(model, labels, trust, backend=backend, device=device)
+        only = None if types is None else options.type_names(tagger, [types])
+        find = partial(tagger.tag_documents, threshold=threshold, decoding=decoding, types=only, overlaps=overlaps)
+        _write(source, find, [name for name in tagger.types if only is None or name in only], form, stream)
+
+
+def _choose_format(asked: str | None, out: Path | None) -> str:
+    named = "jsonl" if out is None else texts.FORMAT_OF_SUFFIX.get(out.suffix.lower())
+    if asked is None and named is None:
+        raise EvertagError(
+            f"--out {out}: its name gives no format. Add --format, or end it in .{', .'.join(_FORMATS)}."
+        )
+    form = options.choose(asked or named or "", "--format", *_FORMATS)
+    if out is not None and named not in (None, form):
+        raise EvertagError(f"--out {out}: is named as {named}, and --format is {form}. Leave out --format.")
+    if form == "xlsx":
+        if out is None:
+            raise EvertagError("A workbook is not written to standard output. Name it, as in --out tagged.xlsx.")
+        openpyxl()
+    return form
+
+
+def _write(
+    source: Input,
+    find: Callable[[Iterable[Document]], Iterable[Document]],
+    types: Sequence[str],
+    form: str,
+    stream: BinaryIO,
+) -> None:
+    if form == "xlsx":
+        write_xlsx(source, source.through(find), types, stream)
+    elif form in ("csv", "tsv"):
+        write_csv(source, source.through(find), types, stream, tabs=form == "tsv")
+    else:
+        write(_as_text(find(source.documents()), form), stream)
+
+
+def _as_text(tagged: Iterable[Document], form: str) -> Iterable[str]:
+    if form == "html":
         from evertag.render import page
 
-        write(page(tagged))
-    elif output_format == "conll":
-        write(conll_pieces(tagged))
-    else:
-        write(to_json(to_record(one)) + "\n" for one in tagged)
+        return page(tagged)
+    return conll_pieces(tagged) if form == "conll" else (to_json(to_record(one)) + "\n" for one in tagged)
 
 
-def write(parts: Iterable[str]) -> None:
+def write(parts: Iterable[str], stream: BinaryIO | None = None) -> None:
     """As UTF-8, whatever the terminal's encoding."""
+    stream = stream or sys.stdout.buffer
     for part in parts:
-        sys.stdout.buffer.write(part.encode(errors="backslashreplace"))
-    sys.stdout.buffer.flush()
+        stream.write(part.encode(errors="backslashreplace"))
+    stream.flush()
