@@ -224,3 +224,24 @@ def test_annotations_in_a_workbook(workbook, reading):
     assert (result.texts, result.found) == (["40 zinc", "go"], FOUND)
     assert "only the sheet 'Words' was read, not 'About'" in result.said
     assert reading(workbook([["text", "entities"], [TEXT, '[[5, 9, "DRUG"]]']], "c/a.xlsx").parent).found == FOUND
+
+
+@pytest.mark.parametrize("mark", [",", "\t"])
+def test_sentence_numbers_without_a_heading_outlast_a_title_and_an_empty_row(load, mark):
+    content = "Export,,\n0,a,O\n\n0, ,O\n0,b,B-X\n1,c,O\n1,d,O\n".replace(",", mark)
+    assert load(content).texts == ["a b", "cd"]
+
+
+def test_an_empty_line_among_numbered_words_ends_no_sentence(load):
+    assert load(conllu((1, "take", "ne=O")) + conllu((2, "zinc", "ne=B-DRUG"))).texts == ["take zinc"]
+    assert load(WEBANNO.replace("1-2", "\n1-2"), tag_column=5).documents == load(WEBANNO, tag_column=5).documents
+
+
+def test_numbered_words_that_do_not_spell_their_text(load):
+    assert "do not spell" in load("# text = iron\n" + conllu((1, "zinc", "ne=B-DRUG"))).said
+    assert "do not spell" in load(WEBANNO.replace("=Oslo", "=Bergen"), tag_column=5).said
+
+
+@pytest.mark.parametrize(("offset", "length"), [(5.0, 4.0), ("5", "4.0"), ("5E+00", "４")])
+def test_offsets_as_spreadsheets_write_them(load, offset, length):
+    assert load(({"text": TEXT, "spans": [{"offset": offset, "length": length, "category": "DRUG"}]},)).found == FOUND

@@ -13,6 +13,8 @@ from evertag.errors import EvertagError
 DELIMITERS = "\t,;|"
 NO_DELIMITER = "\0"
 """For a file of one column. No text holds it."""
+_LONG_RUN = re.compile(r"""[^\s,;|"]{40,}""")
+"""It says nothing of the delimiter, and costs the library time that grows with its square."""
 
 
 class Row(NamedTuple):
@@ -50,7 +52,7 @@ class Dialect:
 def sniff_delimiter(sample: str, choices: str) -> str | None:
     import clevercsv  # Only here, since it is slow to import.
 
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(choices))
+    dialect = clevercsv.Sniffer().sniff(_LONG_RUN.sub("x", sample), delimiters=list(choices))
     return (dialect and dialect.delimiter) or None
 
 

@@ -7,7 +7,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from evertag.data import limits
 from evertag.data.documents import join_words
@@ -88,7 +88,8 @@ def choose_layout(rows: Sequence[Row], header: Sequence[str] | None, name: str, 
     filled = [cells for _, cells in rows if any(cells)]
     tagged = [cells for cells in filled if len(cells) > 1 and any(map(is_tag_like, cells))]
     width = len(header) if header else Counter(map(len, tagged or filled)).most_common(1)[0][0]
-    even = [cells for cells in filled if len(cells) == width]
+    n_titles = filled.index(tagged[0]) if tagged and not header else 0
+    even = [cells for cells in filled[n_titles if n_titles <= MAX_TITLE_ROWS else 0 :] if len(cells) == width]
     if width < 2 or not even:
         raise _not_annotations(name)
     columns = list(zip(*even, strict=True))
@@ -105,10 +106,10 @@ def choose_layout(rows: Sequence[Row], header: Sequence[str] | None, name: str, 
     others = [i for i in range(width) if i not in (word, tags[0])]
     groups = [i for i in others if header and _GROUP_HEADING.fullmatch(plain_name(header[i])) and any(columns[i])]
     has_gaps = len([key for key, _ in groupby(any(cells) for _, cells in rows) if key]) > 1
-    if not has_gaps:
-        groups = groups or [i for i in others if i < word and _numbers_sentences(columns[i])]
-    elif header and all(plain_name(header[i]).startswith("doc") for i in groups):
+    if has_gaps and groups and header and all(plain_name(header[i]).startswith("doc") for i in groups):
         groups = []
+    elif not groups:
+        groups = [i for i in others if i < word and _numbers_sentences(rows, i, tags[0], width)]
     return Layout(word, tags[0], width, tuple(groups))
 
 
@@ -168,9 +169,14 @@ def _are_positions(cells: Iterable[str]) -> bool:
     return all(re.search(r"\d", cell) for cell in cells if cell)
 
 
-def _numbers_sentences(column: Sequence[str]) -> bool:
+def _numbers_sentences(rows: Sequence[Row], i: int, tag: int, width: int) -> bool:
+    """A number that changes only at empty rows adds nothing to them, and may be that of a document."""
+    column = [
+        cells[i] if any(cells) else None for _, cells in rows if not any(cells) or (len(cells) == width and cells[tag])
+    ]
     runs = [cell for cell, _ in groupby(filter(None, column))]
-    return 1 < len(runs) == len(set(runs)) < len(column) and _are_positions(runs)
+    changes = any(a is not None and b and a != b for a, b in pairwise(column))
+    return changes and 1 < len(runs) == len(set(runs)) < len(column) - column.count(None) and _are_positions(runs)
 
 
 def _not_annotations(name: str) -> EvertagError:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from itertools import chain, islice
 
+from evertag.data import limits
 from evertag.data.characters import lines_of
 from evertag.data.findings import count, quote
 from evertag.data.readers import columns
@@ -84,6 +85,21 @@ def looks_like_conll(lines: Iterable[str]) -> bool:
     )
 
 
+def sentence_lines(text: str, name: str, opens: re.Pattern[str]) -> Iterator[list[tuple[int, str]]]:
+    """For formats that number their words: an empty line ends a sentence only if the next line `opens` one."""
+    lines: list[tuple[int, str]] = []
+    after_gap, n_sentences = False, 0
+    for n, line in lines_of(text, name):
+        if filled := bool(line.strip("\x1a \t")):
+            if lines and after_gap and opens.match(line):
+                limits.check(n_sentences := n_sentences + 1, limits.MAX_RECORDS, "records", name)
+                yield lines
+                lines = []
+            lines.append((n, line))
+        after_gap = not filled
+    yield lines
+
+
 def is_quoted(cells: Iterable[str], *, surely: bool) -> bool:
     """Whether a spreadsheet put the quotation marks into these tab-separated cells, and they are not words."""
     marked = [cell.strip(" ") for cell in cells if '"' in cell]
@@ -141,6 +157,8 @@ def _is_comment(
 def _mend(cells: list[str], line: str, layout: Layout, place: str) -> list[str]:
     """A row with the wrong number of cells, where only one reading is possible."""
     tag_is_last = layout.tag == layout.width - 1
+    if len(kept := line.split("\t")) == layout.width and kept[layout.word] == " " and is_tag_like(kept[layout.tag]):
+        return [cell.strip(" ") for cell in kept]  # The word is a space.
     if len(cells) == layout.width - 1:
         if layout.word == 0 and line[0] in " \t" and is_tag_like(cells[layout.tag - 1]):
             return ["", *cells]  # The word is a space.

@@ -3,19 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 
 import conllu
 from conllu.exceptions import ParseException
 
-from evertag.data.characters import lines_of
 from evertag.data.findings import quote
 from evertag.data.readers import fields
+from evertag.data.readers.conll import sentence_lines
 from evertag.data.readers.drafts import Context, Draft
 from evertag.data.readers.tag_lists import is_tag_like, resolve_tags
 from evertag.errors import EvertagError
 
 _WITH_MISC = re.compile(r"(?:^|[\r\n])\d+(?:\t[^\t\r\n]*+){8}\t[^\t\r\n=]*+=[^\t\r\n]*+\t*(?![^\r\n])")
+_OPENS = re.compile(r" *(#|[01]\D)")
 _USUAL_KEYS = ("name", "ne", "ner")
 # Under names that the library does not know, the columns of syntax are not parsed, so faults in them do not matter.
 _COLUMNS = ("id", "form", *(f"column {i}" for i in range(3, 10)), "misc")
@@ -33,11 +33,13 @@ def read_conllu(text: str, name: str, context: Context) -> list[Draft]:
     drafts: list[Draft] = []
     sentences: list[list[dict[str, str]]] = []
     values: dict[str, set[str]] = defaultdict(set)
-    for filled, group in groupby(lines_of(text, name), key=lambda line: bool(line[1].strip("\x1a \t"))):
-        if filled and (tokens := list(_tokens(lines := list(group), name))):
+    for lines in sentence_lines(text, name, _OPENS):
+        if tokens := list(_tokens(lines, name)):
             forms = [form for _, form, _ in tokens]
             stated = next((line.partition("=")[2].strip() for _, line in lines if re.match(r"#\s*text\s*=", line)), "")
             if not fields.locate_words(stated, forms):
+                if stated:
+                    context.findings.warning("tokens-differ", f"{name}, line {lines[0][0]}", fields.REBUILT)
                 stated = "".join(form + " " * (misc.get("SpaceAfter") != "No") for _, form, misc in tokens).rstrip()
             words, numbers = fields.locate_words(stated, forms), [n for n, _, _ in tokens]
             drafts.append(Draft(stated, f"{name}, line {numbers[0]}", words=words, lines=numbers))
@@ -59,7 +61,11 @@ def _are_tags(values: set[str]) -> bool:
 
 def _tokens(lines: list[tuple[int, str]], name: str) -> Iterator[tuple[int, str, dict[str, str]]]:
     """The words as the text has them: `du`, not its parts `de` and `le`, with the keys of its first part too."""
-    rows = [(n, line.strip()) for n, line in lines if not line.lstrip().startswith("#")]
+    rows = [
+        (n, line.strip())
+        for n, line in lines
+        if not line.lstrip().startswith("#") or line.strip().count("\t") == len(_COLUMNS) - 1
+    ]
     parsed = []
     for n, line in rows:
         try:

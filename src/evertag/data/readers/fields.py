@@ -1,6 +1,7 @@
 """The parts of a JSON record under their usual names: text, words and spans."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -23,6 +24,8 @@ _END_KEYS = ("end", "endoffset", "endchar", "charend", "endidx", "endindex", "en
 _PAIR_KEYS = ("span", "offsets", "offset", "position", "range")
 _TYPE_KEYS = ("label", "labels", "entitytype", "entitygroup", "type", "tag", "category", "class", "entity")
 _SPAN_TEXT_KEYS = ("text", "mention", "surface", "spantext", "entitytext", "name")
+
+REBUILT = "the tokens do not spell the text, so the text was rebuilt from them."
 
 _plain = lru_cache(maxsize=1024)(plain_name)
 
@@ -119,8 +122,8 @@ def _ends(item: Mapping[str, Any]) -> tuple[Any, Any] | None:
         pair = pair[0]
     if isinstance(pair, list) and len(pair) == 2:
         return pair[0], pair[1]
-    if type(start) is int and type(length := _value(item, ["length"])) is int:
-        return start, start + length
+    if (first := _whole(start)) is not None and (length := _whole(_value(item, ["length"]))) is not None:
+        return first, first + length
     return None
 
 
@@ -189,8 +192,13 @@ def rows_of(value: Any) -> Any:
 
 
 def as_offset(value: Any, place: str) -> int:
-    if type(value) is int or (type(value) is float and value.is_integer()):
-        return int(value)
-    if isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,15}\s*", value):
-        return int(value)
-    raise EvertagError(f"{place}: the offset {quote(value)} is not a whole number. Correct the span.")
+    if (number := _whole(value)) is None:
+        raise EvertagError(f"{place}: the offset {quote(value)} is not a whole number. Correct the span.")
+    return number
+
+
+def _whole(value: Any) -> int | None:
+    """Also as a spreadsheet writes it: "12", "12.0" or "1.2E+01"."""
+    if isinstance(value, str) and re.fullmatch(r"\s*-?\d{1,15}(\.\d{1,15})?(E\+\d\d?)?\s*", value, re.IGNORECASE):
+        value = float(unicodedata.normalize("NFKC", value).strip())
+    return int(value) if type(value) is int or (type(value) is float and value.is_integer()) else None

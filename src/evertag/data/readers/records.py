@@ -146,8 +146,7 @@ def _add_tags(draft: Draft, record: Mapping[str, Any], key: str, context: Contex
     if draft.words is None and (words_key := fields.words_key(record)):
         # Tags belong to the tokens, so a text that says something else gives way.
         draft.text, draft.words = join_words(fields.as_words(record[words_key], draft.place))
-        message = "the tokens do not spell the text, so the text was rebuilt from them."
-        context.findings.warning("tokens-differ", draft.place, message)
+        context.findings.warning("tokens-differ", draft.place, fields.REBUILT)
     elif draft.words is None:
         spaced = fields.locate_words(draft.text, draft.text.split()) or ()
         draft.words = spaced if len(spaced) == len(record[key]) else split_words(draft.text)

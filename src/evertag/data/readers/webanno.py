@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
 
 from evertag.data.characters import lines_of
 from evertag.data.documents import Span, join_words
 from evertag.data.findings import quote
 from evertag.data.readers import fields
+from evertag.data.readers.conll import sentence_lines
 from evertag.data.readers.drafts import Context, Draft, Mark
 from evertag.errors import EvertagError
 
-_POSITION = re.compile(r"\d+-\d+(\.\d+)?\t(\d{1,15})-(\d{1,15})\t")
+_OPENS = re.compile(r"#|\d+-1\s")
+_POSITION = re.compile(r"\d+-\d+(\.\d+)? *\t *(\d{1,15})-(\d{1,15}) *\t")
 _STACKED = re.compile(r"(?:\\.|[^|\\])++")
 _NUMBERED = re.compile(r"(.*[^\\])\[(\d+)\]")
 _ESCAPED = re.compile(r"\\([\\\[\]|_;*tnr]|->)")
@@ -24,8 +25,7 @@ def is_webanno(head: str) -> bool:
 
 def read_webanno(text: str, name: str, context: Context) -> list[Draft]:
     column = _column([line for _, line in lines_of(text[:65536], name) if line.startswith("#T_SP=")], name, context)
-    groups = groupby(lines_of(text, name), key=lambda line: bool(line[1].strip("\x1a \t")))
-    sentences = (_sentence(list(lines), column, name) for filled, lines in groups if filled)
+    sentences = (_sentence(lines, column, name, context) for lines in sentence_lines(text, name, _OPENS))
     return [draft for draft in sentences if draft.words]
 
 
@@ -43,7 +43,7 @@ def _column(layers: Sequence[str], name: str, context: Context) -> int:
     return _FIRST_FEATURE + names.index(fields.one_of(typed, asked, "feature of a layer", name))
 
 
-def _sentence(lines: Sequence[tuple[int, str]], column: int, name: str) -> Draft:
+def _sentence(lines: Sequence[tuple[int, str]], column: int, name: str, context: Context) -> Draft:
     rows: list[tuple[int, re.Match[str], list[str]]] = []
     for n, line in lines:
         if not line.startswith("#"):
@@ -54,7 +54,10 @@ def _sentence(lines: Sequence[tuple[int, str]], column: int, name: str) -> Draft
     stated = "\n".join(line.removeprefix("#Text=") for _, line in lines if line.startswith("#Text="))
     tokens = [_unescape(cells[2]) for _, position, cells in rows if not position[1]]
     located = ((one, words) for one in (_unescape(stated), stated) if (words := fields.locate_words(one, tokens)))
-    text, words = next(located, None) or join_words(tokens)
+    text, words = (found := next(located, None)) or join_words(tokens)
+    place = f"{name}, line {lines[0][0]}" if lines else name
+    if stated and not found:
+        context.findings.warning("tokens-differ", place, fields.REBUILT)
 
     marks: dict[object, Mark] = {}
     i, origin = -1, 0
@@ -73,7 +76,6 @@ def _sentence(lines: Sequence[tuple[int, str]], column: int, name: str) -> Draft
                 mark.start, mark.end = min(mark.start, start), max(mark.end, end)
     for mark in marks.values():
         mark.text = None if mark.type else text[mark.start : mark.end]
-    place = f"{name}, line {lines[0][0]}"
     return Draft(text, place, list(marks.values()), words=words, units=(), confirmed=True, pooled=True)
 
 
