@@ -17,6 +17,7 @@ from evertag.learning import editing, sharing
 from evertag.learning.options import Options
 from evertag.loading import Opening
 from evertag.progress import Progress, Workspace, silent
+from evertag.redaction import Redactor
 from evertag.scoring import Scores, score
 from evertag.storage import store
 from evertag.storage.export import Export, save_export
@@ -131,6 +132,15 @@ class Tagger:
     ) -> Iterator[Document]:
         """Each document with the model's entities in place of its own: lazily, in batches, and in order."""
         return self._predictor.tag(_documents(documents), self._wanted(threshold, decoding, types, overlaps))
+
+    def redact(
+        self, text: str, *, types: Iterable[str] | None = None, numbered: bool = False, threshold: float = 0.0
+    ) -> str:
+        """The text with `[TYPE]` for each mention found and each repeat of one, or `[TYPE_1]` if `numbered`."""
+        if not isinstance(text, str):
+            raise EvertagError("redact takes one string. Call it for each text.")
+        [tagged] = self.tag_documents([text], threshold=threshold, types=types, overlaps=True)
+        return Redactor(numbered=numbered).redact(tagged)
 
     def _wanted(self, threshold: float, decoding: str | None, types: Iterable[str] | None, overlaps: bool) -> Wanted:
         self._manifest.require_types()

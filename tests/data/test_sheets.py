@@ -170,7 +170,7 @@ def test_a_failure_leaves_the_old_output_and_nothing_else(write, evertag_with_na
     assert (out.read_text(), sorted(out.parent.iterdir())) == ("old", [path, out])
 
 
-@pytest.mark.parametrize("command", ["tag"])
+@pytest.mark.parametrize("command", ["tag", "redact"])
 def test_the_input_is_never_overwritten(write, evertag_with_names, tmp_path, command):
     path = write(({"text": "Zoë"},), "c/a.jsonl")
     (link := tmp_path / "link.jsonl").symlink_to(path)

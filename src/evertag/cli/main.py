@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evertag.cli import bench, check, convert, demo, diff, evaluate, learn, manage, serve, tag
+from evertag.cli import bench, check, convert, demo, diff, evaluate, learn, manage, redact, serve, tag
 from evertag.cli.console import is_first_process, note, say
 from evertag.errors import EvertagError, EvertagWarning
 
@@ -17,6 +17,7 @@ for command in (
     demo.demo,
     learn.learn,
     tag.tag,
+    redact.redact,
     evaluate.evaluate,
     manage.info,
     diff.diff,
