@@ -1,6 +1,7 @@
 """Does reading ten times the data take about ten times as long?
 
-Parts: conll, csv, jsonl, label-studio, brat (one nested document).
+Parts: conll, csv, jsonl, label-studio, brat (one nested document), types (checking as many types as sentences),
+memory (the peak while a CoNLL file is read and checked).
 
 The data is generated, so no folder of corpora is needed. Times are CPU seconds, the best of three.
 """
@@ -8,8 +9,10 @@ The data is generated, so no folder of corpora is needed. Times are CPU seconds,
 import argparse
 import json
 import random
+import string
 import tempfile
 import time
+import timeit
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,8 +20,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from common import Results
+from common import Results, evertag_process
 
+from evertag.data.checks import check
 from evertag.data.documents import Document, Entity, join_words
 from evertag.data.reading import read
 from evertag.data.writers import to_conll, to_label_studio, to_record
@@ -99,12 +103,32 @@ def measure(name: str) -> dict[str, Any]:
     return {"sentences": sizes, "seconds": [round(small, 2), round(large, 2)], "ratio": round(large / small, 1)}
 
 
+def measure_types() -> dict[str, Any]:
+    rng, sizes, seconds = random.Random(0), (2500, 25_000), []
+    for size in sizes:
+        names = ("".join(rng.choices(string.ascii_uppercase, k=9)) for _ in range(size))
+        documents = [Document(f"take zinc {i}", (Entity(5, 9, name),)) for i, name in enumerate(names)]
+        seconds.append(min(timeit.repeat(partial(check, documents), timer=time.process_time, repeat=3, number=1)))
+    return {"types": sizes, "seconds": [round(one, 2) for one in seconds], "ratio": round(seconds[1] / seconds[0], 1)}
+
+
+def measure_memory() -> dict[str, Any]:
+    sizes, peaks = (2, 20), []
+    with tempfile.TemporaryDirectory() as folder:
+        path, part = Path(folder, "a.conll"), as_conll(generate(SENTENCES))["a.conll"]
+        for megabytes in sizes:
+            path.write_text(part * round(megabytes * 1e6 / len(part)), encoding="utf-8")
+            peaks.append(evertag_process("check", path)["peak_gb"])
+    return {"megabytes": sizes, "peak_gb": peaks}
+
+
 def main() -> None:
+    parts = {name: partial(measure, name) for name in FORMATS} | {"types": measure_types, "memory": measure_memory}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", nargs="+", default=[], choices=FORMATS, metavar="PART", help="run just these parts")
+    parser.add_argument("--only", nargs="+", default=[], choices=parts, metavar="PART", help="run just these parts")
     results = Results("reading", parser.parse_args().only)
-    for name in FORMATS:
-        results.part(name, partial(measure, name))
+    for name, part in parts.items():
+        results.part(name, part)
 
 
 if __name__ == "__main__":
