@@ -12,12 +12,10 @@ from evertag.errors import EvertagError
 from evertag.storage import store
 from evertag.storage.export import Export, save_export
 from evertag.storage.hub import locate
-from evertag.storage.manifest import Manifest, short_digest
+from evertag.storage.manifest import BACKENDS, Manifest, short_digest
 
 if TYPE_CHECKING:
     from evertag.storage.model import Model
-
-BACKENDS = ("torch", "onnx", "onnx-int8")
 
 
 @dataclass(frozen=True, kw_only=True)

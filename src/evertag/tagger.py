@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import tee
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evertag import arguments
 from evertag.agreement import Agreement, compare
 from evertag.data.documents import Document, Entity, annotated_types, join_words
 from evertag.data.sentences import into_sentences
 from evertag.errors import EvertagError, explaining_memory, warn
 from evertag.learning import editing, sharing
 from evertag.learning.options import Options
+from evertag.learning.rules import gather_rules
 from evertag.loading import Opening
 from evertag.progress import Progress, Workspace, silent
 from evertag.redaction import Redactor
@@ -52,12 +53,18 @@ class ForgettingError(EvertagError):
         super().__init__(message)
         self.tagger = tagger
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ForgettingError, (str(self), self.tagger)
+
 
 class Tagger:
     """A named-entity tagger, from `evertag.load`. It never changes: teaching or editing it gives a new one."""
 
     def __init__(self, model: "Model | Export") -> None:
         self._model, self._manifest, self._predictor = model, model.manifest, model.predictor()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tagger, (self._model,)
 
     def __repr__(self) -> str:
         return f"Tagger(types={list(self.types)!r})"
@@ -117,7 +124,7 @@ class Tagger:
         """Like `tag`, keeping the words as given. Offsets are into the words joined by one space."""
         if isinstance(words, str):
             raise EvertagError("tag_words takes a list of words. Use tag for a string.")
-        text, offsets = join_words(words)
+        text, offsets = join_words(arguments.strings("words", words))
         wanted = self._wanted(threshold, decoding, types, overlaps)
         return Entities(next(self._predictor.tag([Document(text, words=offsets)], wanted)))
 
@@ -131,7 +138,9 @@ class Tagger:
         overlaps: bool = False,
     ) -> Iterator[Document]:
         """Each document with the model's entities in place of its own: lazily, in batches, and in order."""
-        return self._predictor.tag(_documents(documents), self._wanted(threshold, decoding, types, overlaps))
+        return self._predictor.tag(
+            arguments.documents("documents", documents), self._wanted(threshold, decoding, types, overlaps)
+        )
 
     def redact(
         self, text: str, *, types: Iterable[str] | None = None, numbered: bool = False, threshold: float = 0.0
@@ -144,10 +153,9 @@ class Tagger:
 
     def _wanted(self, threshold: float, decoding: str | None, types: Iterable[str] | None, overlaps: bool) -> Wanted:
         self._manifest.require_types()
-        if not 0 <= threshold <= 1:
-            raise EvertagError(f"The threshold is {threshold}. Give a number from 0 to 1.")
+        threshold, overlaps = arguments.number("The threshold", threshold, 1), arguments.switch("overlaps", overlaps)
         if types is not None:
-            self._manifest.check_types(types := _names(types))
+            self._manifest.check_types(types := arguments.strings("types", types))
         chosen = check_decoding(decoding or self._manifest.decoding)
         return Wanted(decoding=chosen, threshold=threshold, types=types, overlaps=overlaps)
 
@@ -160,7 +168,7 @@ class Tagger:
         overlaps: bool = False,
     ) -> Scores:
         """Scores over the types that the documents are annotated for."""
-        gold = list(_documents(documents))
+        gold = list(arguments.documents("documents", documents))
         if not (types := annotated_types(gold)):
             raise EvertagError(
                 "The data has no entities to score against. Check that it is annotated, or give --types."
@@ -171,8 +179,9 @@ class Tagger:
 
     def diff(self, new: "Tagger", documents: Iterable[Document | str]) -> Agreement:
         """What changes, sentence by sentence, from this tagger to `new`. A type renamed since goes by its new name."""
+        arguments.instance("new", new, Tagger, "a Tagger, from evertag.load")
         names, taught = changes_since(self._manifest, new._manifest)
-        gold, before, after = tee(into_sentences(_documents(documents)), 3)
+        gold, before, after = tee(into_sentences(arguments.documents("documents", documents)), 3)
         renamed = (
             replace(document, entities=tuple(replace(e, type=names[e.type]) for e in document.entities))
             for document in self.tag_documents(before)
@@ -181,8 +190,11 @@ class Tagger:
 
     def learn(
         self,
-        documents: Iterable[Document],
+        documents: Iterable[Document] = (),
         *,
+        terms: Mapping[str, Iterable[str] | Folder] | None = None,
+        patterns: Mapping[str, Iterable[str] | str] | None = None,
+        never: Mapping[str, Iterable[str] | Folder] | None = None,
         dev: Iterable[Document] = (),
         unlabelled: Iterable[Document | str] = (),
         method: "str | Method" = "default",
@@ -192,11 +204,13 @@ class Tagger:
         progress: Progress = silent,
         **settings: Any,
     ) -> "Tagger":
-        """A new tagger that also knows the types the documents are annotated for.
+        """A new tagger that also knows the types that the documents are annotated for, or that rules describe.
 
         Args:
+            terms, never: By type, strings that are always or never that type: a list, or the path of a file.
+            patterns: By type, one regular expression or a list.
             dev: Annotated text for the report. Without it packs are cross-validated, and fine-tuning holds out a tenth.
-            unlabelled: Text that mentions the old types, to rehearse them on. It may mention the new ones too.
+            unlabelled: Plain text, which may mention any type. With it, `terms` also teach a type's scorer.
             method: By default "packs", or "span-rescoring" if a setting of fine-tuning is given.
             holdout: The share of sentences to hold out instead; 0 trains on all.
             max_drop: Raise `ForgettingError` if the old types' mean drop is higher, or cannot be measured.
@@ -207,24 +221,49 @@ class Tagger:
         from evertag.learning.report import objection
         from evertag.learning.step import take_step
 
-        workspace = Workspace(checkpoints=None if checkpoints is None else Path(checkpoints), progress=progress)
-        options = Options(method=method, settings=settings, holdout=holdout, max_drop=max_drop, workspace=workspace)
-        annotated, judged, plain = (list(_documents(given)) for given in (documents, dev, unlabelled))
+        rules = gather_rules(terms=terms, patterns=patterns, never=never)
+        workspace = Workspace(
+            checkpoints=None if checkpoints is None else arguments.path("checkpoints", checkpoints), progress=progress
+        )
+        options = Options(
+            method=method, settings=settings, holdout=holdout, max_drop=max_drop, rules=rules, workspace=workspace
+        )
+        texts = {"documents": documents, "dev": dev, "unlabelled": unlabelled}
+        annotated, judged, plain = (list(arguments.documents(name, given)) for name, given in texts.items())
         with explaining_memory():
             tagger = Tagger(take_step(old, annotated, judged, plain, options))
         if message := objection(tagger.steps[-1]["report"], max_drop):
             raise ForgettingError(message, tagger)
         return tagger
 
+    def tune(
+        self,
+        documents: Iterable[Document],
+        *,
+        recall: Mapping[str, float] | None = None,
+        precision: Mapping[str, float] | None = None,
+    ) -> "Tagger":
+        """A new tagger with each annotated type's threshold set for the best F1, or for a percentage given by type.
+
+        Its last step's `tuning` says what that costs.
+        """
+        self._manifest.require_types()
+        model, gold = self._editable("be tuned"), list(arguments.documents("documents", documents))
+        from evertag.learning.tuning import tune
+
+        return Tagger(tune(model, gold, arguments.by_type("recall", recall), arguments.by_type("precision", precision)))
+
     def rename_types(self, names: Mapping[str, str]) -> "Tagger":
         """A new tagger with types renamed, old name to new. Nothing is trained."""
         self._manifest.require_types()
-        return Tagger(editing.rename(self._editable("be edited"), names))
+        changes = arguments.by_type("names", names)
+        changes = dict(zip(changes, arguments.strings("the new names", changes.values()), strict=True))
+        return Tagger(editing.rename(self._editable("be edited"), changes))
 
     def remove_types(self, types: Iterable[str]) -> "Tagger":
         """A new tagger without those types. Their entities fall to the next likeliest type, or to none."""
         self._manifest.require_types()
-        return Tagger(editing.remove(self._editable("be edited"), _names(types)))
+        return Tagger(editing.remove(self._editable("be edited"), arguments.strings("types", types)))
 
     def undo(self) -> "Tagger":
         """The tagger as it was before its last step. A step that fine-tuned cannot be undone."""
@@ -233,13 +272,17 @@ class Tagger:
     def pack(self, types: Iterable[str], file: Folder, *, overwrite: bool = False) -> None:
         """Write those types' packs to one file, which `add` gives to any model with the same encoder."""
         sharing.write_packs(
-            self._manifest, self._model.packs, _names(types), Path(file).expanduser(), overwrite=overwrite
+            self._manifest,
+            self._model.packs,
+            arguments.strings("types", types),
+            arguments.path("file", file),
+            overwrite=arguments.switch("overwrite", overwrite),
         )
 
     def add(self, sources: Folder | Iterable[Folder]) -> "Tagger":
         """A new tagger that also has the packs in each source: a pack file, or another model's folder."""
-        given = [sources] if isinstance(sources, str | os.PathLike) else sources
-        return Tagger(sharing.add(self._editable("be given packs"), [Path(source).expanduser() for source in given]))
+        given = [sources] if isinstance(sources, str | os.PathLike) else arguments.several("sources", sources, "paths")
+        return Tagger(sharing.add(self._editable("be given packs"), [arguments.path("A source", one) for one in given]))
 
     def save(self, folder: Folder, *, overwrite: bool = False) -> None:
         """Write the model atomically. `overwrite` replaces a model there, and nothing else."""
@@ -249,7 +292,7 @@ class Tagger:
 
     def export(self, folder: Folder, *, int8: bool = False, overwrite: bool = False) -> None:
         """Write an ONNX model that `evertag.load` tags with, without PyTorch. It cannot learn: keep the original."""
-        save_export(self._editable("be exported"), folder, int8=int8, overwrite=overwrite)
+        save_export(self._editable("be exported"), folder, int8=arguments.switch("int8", int8), overwrite=overwrite)
 
     def _editable(self, purpose: str) -> "Model":
         if isinstance(self._model, Export):
@@ -273,19 +316,11 @@ def load(
         labels: The names of the head's rows, for a checkpoint that calls them LABEL_0, LABEL_1 and so on.
         trust_remote_code: Allow a checkpoint's own Python code to run.
     """
+    arguments.path("model", model)
+    if isinstance(labels, str):
+        arguments.refuse("labels", labels, 'a list, as in ["O", "B-PER", "I-PER"]')
+    labels = None if labels is None else arguments.strings("labels", labels)
+    trust_remote_code = arguments.switch("trust_remote_code", trust_remote_code)
     opening = Opening(backend=backend, device=device, labels=labels, trust_remote_code=trust_remote_code)
     with explaining_memory():
         return Tagger(opening.open(model))
-
-
-def _names(types: Iterable[str]) -> list[str]:
-    return [types] if isinstance(types, str) else list(types)
-
-
-def _documents(items: Iterable[Document | str]) -> Iterator[Document]:
-    if isinstance(items, str | os.PathLike | Document):
-        raise EvertagError("Expected a list of documents or texts. To read a file, pass evertag.read(path).")
-    for number, item in enumerate(items, 1):
-        if not isinstance(item, Document | str):
-            raise EvertagError(f"Item {number} is a {type(item).__name__}. Give a string or an evertag.Document.")
-        yield Document(item) if isinstance(item, str) else item

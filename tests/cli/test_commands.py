@@ -186,7 +186,7 @@ def test_demo(first_model, tmp_path):
         ("learn {drugs} --from {tmp}/none --out {model}", "already holds a model"),
         ("learn {drugs} --from {tmp}/none --out {drugs}/inside", "cannot write there"),
         ("learn {tmp}/gone.jsonl --from {tmp}/none --out {tmp}/new", "gone.jsonl"),
-        ("learn {drugs} --from {tmp}/none --out {tmp}/new --train-layers some", "train_layers is 'some'"),
+        ("learn {drugs} --from {tmp}/none --out {tmp}/new --train-layers some", "train_layers cannot be 'some'"),
         ("learn {drugs} --from {tmp}/none --out {tmp}/new", "no such folder"),
         ("learn {drugs} --from {model} --out {tmp}/new --set speed=1", "no setting 'speed'"),
         ("tag {model} --text x --decoding best", "no decoding called"),

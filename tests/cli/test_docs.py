@@ -118,3 +118,21 @@ def test_everything_stored_is_documented(second_model):
     names = [*record, *record["steps"][-1], *record["steps"][-1]["report"], *record["files"]]
     names += load_file(second_model / "memory.safetensors")
     assert [name for name in names if f"`{name}`" not in page("model-format.md")] == []
+
+
+def test_the_rules_page():
+    Path("products.txt").write_text("hammer\nhand saw\n")
+    Path("not-people.txt").write_text("Mira\n")
+    Path("tickets.txt").write_text("".join(d.text + "\n" for d in tiny.corpus(["TOOL"], n=20)))
+    evertag.load("dslim/bert-base-NER").rename_types({"PERSON": "PER"}).save("dslim/bert-base-NER", overwrite=True)
+    follow("rules.md")
+    assert [e.type for e in evertag.load("models/shop").tag("Mira took hammer")] == ["PRODUCT"]
+    assert "ORDER" in [e.type for e in evertag.load("models/shop").tag("so ORD-12345")]
+    assert evertag.load("models/wider").info()["packs"]["PRODUCT"]["examples"] > 0
+
+
+def test_the_evaluating_page(packed_model):
+    shutil.copytree(packed_model, "models/with-drugs")
+    for name in ("test", "dev"):
+        write(Path(f"drugs-{name}.jsonl"), tiny.corpus(["DRUG"], n=30, seed=len(name)))
+    assert "A recall of 90 is reached" in follow("evaluating.md")[-1]

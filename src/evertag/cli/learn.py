@@ -16,21 +16,35 @@ from evertag.cli.reading import with_reading_options
 from evertag.cli.reports import show_report
 from evertag.data.checks import read_checked
 from evertag.data.documents import Document
+from evertag.data.reading import read
+from evertag.data.term_lists import read_terms
 from evertag.data.texts import read_texts
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.settings import Settings
 from evertag.learning.options import TRAINING_SETTINGS, configured
+from evertag.learning.rules import gather_rules
 from evertag.storage import store
 from evertag.tagger import ForgettingError, Tagger
 
+_RULES = "Rules (each is repeatable)"
 _TRAINING, _TUNING = "Training", "Fine-tuning (without --method, these choose span-rescoring)"
 
 
 @with_reading_options
 def learn(
-    data: options.Data,
     start: Annotated[str, option("--from", "MODEL", "An evertag model, any token classifier, or a bare encoder.")],
     out: options.Out,
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(help="Annotation files or folders, or - for standard input.", show_default=False),
+    ] = None,
+    terms: Annotated[
+        list[str] | None, option("--terms", "TYPE=FILE", "A term a line, or a sheet's first column.", _RULES)
+    ] = None,
+    patterns: Annotated[list[str] | None, option("--pattern", "TYPE=REGEX", "A regular expression.", _RULES)] = None,
+    never: Annotated[
+        list[str] | None, option("--never", "TYPE=FILE", "Strings that are never that type.", _RULES)
+    ] = None,
     dev: Annotated[str | None, option("--dev", "FILE", "Annotated text to report on.")] = None,
     unlabelled: Annotated[
         list[str] | None, option("--unlabelled", "FILE", "Plain text like that which you will tag.")
@@ -68,18 +82,24 @@ def learn(
     trust: options.Trust = False,
     **how: Any,
 ) -> None:
-    """Teach a model the types that DATA is annotated for, keeping those it knows.
+    """Teach a model the types that DATA is annotated for, or that rules describe, keeping those it knows.
 
     Example: evertag learn drugs.jsonl --from dslim/bert-base-NER --out models/with-drugs
     """
     flags = {name: value for name, value in locals().items() if name in TRAINING_SETTINGS and value is not None}
     settings = flags | options.pairs(changes, "replay_weight=0.5")
     configured(Settings(), settings)  # everything that can fail quickly does so before the model loads
-    if is_one_of_several() and "-" in (*data, dev, *(unlabelled or ())):
+    if is_one_of_several() and "-" in (*(data or ()), dev, *(unlabelled or ())):
         raise EvertagError("Several processes cannot share standard input. Give the data as a file.")
-    documents, dev_documents, findings = read_checked(data, dev=dev, nested=True, **how)
-    findings.enforce()
-    texts = [document for path in unlabelled or () for document in _texts(path, how["encoding"])]
+    rules = _rules(terms, patterns, never, how["encoding"])
+    if data:
+        documents, dev_documents, findings = read_checked(data, dev=dev, nested=True, **how)
+        findings.enforce()
+    elif any(rules.values()):
+        documents, dev_documents = [], read(dev, nested=True, **how) if dev else None
+    else:
+        raise EvertagError("There is nothing to learn from. Give annotation files, --terms, --pattern or --never.")
+    texts = [document for path in unlabelled or () for document in _texts(path, how["encoding"], how["text_column"])]
 
     with _destination(out, overwrite) as destination:
         from evertag.finetuning.ranks import Ranks
@@ -100,6 +120,7 @@ def learn(
                     max_drop=max_drop,
                     checkpoints=store.work_folder(out),
                     progress=progress,
+                    **rules,
                     **settings,
                 )
         except KeyboardInterrupt:
@@ -115,10 +136,37 @@ def learn(
             _conclude(new, out)
 
 
-def _texts(path: str, encoding: str | None) -> list[Document]:
-    documents = list(read_texts(path, encoding=encoding))
+def _rules(
+    terms: list[str] | None, patterns: list[str] | None, never: list[str] | None, encoding: str | None
+) -> dict[str, Any]:
+    """Arguments of `Tagger.learn`, checked."""
+
+    def by_type(values: list[str] | None, flag: str, what: str) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for value in values or ():
+            name, _, given = value.partition("=")
+            if not (name := name.strip()) or not given:
+                raise EvertagError(f"{flag} {value}: that is not a pair. Write {flag} TYPE={what}.")
+            found.setdefault(name, []).extend(
+                read_terms(Path(given).expanduser(), name, encoding=encoding) if what == "FILE" else [given]
+            )
+        return found
+
+    rules = {
+        "terms": by_type(terms, "--terms", "FILE"),
+        "patterns": by_type(patterns, "--pattern", "REGEX"),
+        "never": by_type(never, "--never", "FILE"),
+    }
+    gather_rules(**rules)
+    return rules
+
+
+def _texts(path: str, encoding: str | None, column: str | None) -> list[Document]:
+    """--text-column is the annotations' too, so it is applied only to a table."""
+    is_table = Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx")
+    documents = list(read_texts(path, encoding=encoding, text_column=column if is_table else None))
     if not any(document.text.strip() for document in documents):
-        warn(f"{path}: there is no text in it, so it rehearses nothing. Check the file given to --unlabelled.")
+        warn(f"{path}: there is no text in it, so it teaches nothing. Check the file given to --unlabelled.")
     return documents
 
 

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from evertag.cli import bench, check, convert, demo, diff, evaluate, learn, manage, redact, serve, tag
+from evertag.cli import bench, check, convert, demo, diff, evaluate, learn, manage, redact, serve, tag, tune
 from evertag.cli.console import is_first_process, note, say
+from evertag.cli.options import Command
 from evertag.errors import EvertagError, EvertagWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -19,6 +20,7 @@ for command in (
     tag.tag,
     redact.redact,
     evaluate.evaluate,
+    tune.tune,
     manage.info,
     diff.diff,
     check.check,
@@ -32,7 +34,7 @@ for command in (
     serve.serve,
     bench.bench,
 ):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def _print_version(asked: bool) -> None:

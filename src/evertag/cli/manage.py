@@ -27,9 +27,12 @@ def info(
         return
     say(f"Types: {', '.join(facts['types']) or 'none; this is a bare encoder'}")
     for name, own in facts["packs"].items():
-        threshold = "" if own["threshold"] is None else f", threshold {own['threshold']:.2f}"
-        kind = "amends the checkpoint's type" if own["amends"] else "a pack"
-        say(f"  {name}: {kind}; {count(own['examples'], 'example')}{threshold}")
+        nouns = {"examples": "example", "terms": "term", "patterns": "pattern", "never": "never string"}
+        parts = [count(own[key], noun) for key, noun in nouns.items() if own[key]]
+        parts += [] if own["threshold"] is None else [f"threshold {own['threshold']:.2g}"]
+        say(f"  {name}: {'amends the checkpoint' if own['amends'] else 'a pack'}; {', '.join(parts)}")
+    if any(own["terms"] or own["patterns"] or own["never"] for own in facts["packs"].values()):
+        say("Terms and other rules are stored as text. transformers.pipeline does not see rules.")
     say(f"Started from: {facts['base']}")
     say(f"Back end: {facts['backend']}. Decoding: {facts['decoding']}. Version: {facts['version']}.")
     for number, step in enumerate(facts["steps"], 1):

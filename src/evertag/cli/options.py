@@ -5,9 +5,34 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import evertag
 from evertag.errors import EvertagError
+
+_ONE_ONLY = (
+    "--from",
+    "--out",
+    "--dev",
+    "--text",
+    "--types",
+    "--model",
+    "--methods",
+    "--seeds",
+    "--project",
+    "--text-column",
+)
+
+
+class Command(TyperCommand):
+    """Of an option that is given twice the last counts, as is usual, unless that would lose an input or a list."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if option.opts[0] in _ONE_ONLY and given.count(option) > 1:
+                raise EvertagError(f"{option.opts[0]} is given twice, and takes one value. Give it once.")
+        return super().parse_args(ctx, args)
 
 
 def option(name: str, metavar: str | None, text: str, panel: str | None = None) -> Any:

@@ -1,13 +1,46 @@
 """`evertag tune`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from evertag.cli import options
-from evertag.cli.console import out, plain, say, table
+from evertag.cli.console import out as console
+from evertag.cli.console import plain, say, table
+from evertag.cli.options import option
+from evertag.cli.reading import with_reading_options
 from evertag.data.findings import count
+from evertag.data.reading import read
 from evertag.errors import EvertagError
+from evertag.storage import store
 from evertag.thresholds import AMPLE_SUPPORT, MIN_SUPPORT
+
+
+@with_reading_options
+def tune(
+    model: options.Model,
+    data: options.Data,
+    out: options.Out,
+    recall: Annotated[list[str] | None, option("--recall", "TYPE=N", "Find N% of that type. Repeatable.")] = None,
+    precision: Annotated[
+        list[str] | None, option("--precision", "TYPE=N", "Have N% of its entities right. Repeatable.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    device: options.Device = None,
+    labels: options.Labels = None,
+    trust: options.Trust = False,
+    **how: Any,
+) -> None:
+    """Choose each type's threshold on DATA: for the best F1, or for a recall or precision.
+
+    Example: evertag tune models/with-drugs drugs-dev.jsonl --out models/tuned --recall DRUG=90
+    """
+    wanted = {"recall": targets(recall, "--recall"), "precision": targets(precision, "--precision")}
+    documents = read(data, **how)
+    with store.reserve(out, overwrite=overwrite) as destination:
+        tuned = options.open_tagger(model, labels, trust, device=device).tune(documents, **wanted)
+        tuned.save(destination)
+    show_tuning(tuned.steps[-1]["tuning"])
+    say(f"\nSaved {out}.")
 
 
 def targets(values: Sequence[str] | None, flag: str) -> dict[str, float]:
@@ -29,7 +62,7 @@ def show_tuning(tuning: Mapping[str, Any]) -> None:
         rates = [f"{before[rate]:.1f} → {after[rate]:.1f}" for rate in ("precision", "recall", "f1")]
         threshold = "kept" if row["threshold"] is None else f"{row['threshold']:.3g}"
         shown.add_row(plain(name), threshold, *(rates if before["support"] else "---"), str(before["support"]))
-    out.print(shown)
+    console.print(shown)
     for name, row in tuning["types"].items():
         if notes := " ".join(_notes(row)):
             say(f"{name}: {notes}")

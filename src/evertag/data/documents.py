@@ -14,18 +14,24 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """A typed span. Offsets are code points, end exclusive. Annotations have no score."""
+    """A typed span. Offsets are code points, end exclusive. Annotations have no score.
+
+    From a model that has rules, `source` says what found it: "terms", "pattern" or "model".
+    """
 
     start: int
     end: int
     type: str
     text: str = ""
     score: float | None = None
+    source: str | None = field(default=None, kw_only=True, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         record: dict[str, Any] = {"start": self.start, "end": self.end, "type": self.type, "text": self.text}
         if self.score is not None:
             record["score"] = self.score
+        if self.source is not None:
+            record["source"] = self.source
         return record
 
 

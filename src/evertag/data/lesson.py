@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from evertag.data.documents import Document, annotated_types
+from evertag.data.rules import Rules
 from evertag.data.sentences import into_sentences
 
 
@@ -15,6 +16,7 @@ class Lesson:
         new_types: In the order in which the model is to have them.
         dev: To choose the best epoch by.
         sources: By a sentence's text, the number of the document that it came from.
+        rules: By type, to add to those that it has.
     """
 
     sentences: Sequence[Document]
@@ -22,6 +24,7 @@ class Lesson:
     unlabelled: Sequence[Document] = ()
     dev: Sequence[Document] = ()
     sources: Mapping[str, int] = field(default_factory=dict)
+    rules: Mapping[str, Rules] = field(default_factory=dict)
 
     @property
     def types(self) -> tuple[str, ...]:

@@ -1,8 +1,10 @@
 """Open a Hugging Face checkpoint: anyone's token classifier, or a bare encoder."""
 
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -10,6 +12,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
+from evertag.encoder.files import stale_files
 from evertag.encoder.labels import check_names
 from evertag.encoder.network import Network
 from evertag.errors import EvertagError, cause_of
@@ -20,7 +23,7 @@ def choose_device(name: str | None) -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
         return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         raise EvertagError(f"The device {name!r} cannot be used here. Choose cpu, or name no device.") from error
 
 
@@ -39,9 +42,9 @@ def quiet_transformers() -> Iterator[None]:
 
 
 def open_checkpoint(
-    folder: Path, name: str, labels: Sequence[str] | None, device: str | None, trust: bool
+    folder: Path, name: str, labels: Sequence[str] | None, device: str | None, trust: bool, own: Collection[str] = ()
 ) -> tuple[Network, Any]:
-    """The network and its tokenizer. `name` is for messages."""
+    """The network and its tokenizer. `name` is for messages. `own` are the model's files, if those are known."""
     if not (folder / "config.json").is_file():
         raise EvertagError(f"{name}: there is no config.json, so this is not a model. Give a checkpoint's folder.")
     if not any(folder.glob("model*.safetensors")):
@@ -52,7 +55,7 @@ def open_checkpoint(
     target = choose_device(device)
     try:
         with quiet_transformers(), torch.random.fork_rng(devices=[]):
-            model, tokenizer = _read_checkpoint(folder, name, labels, trust)
+            model, tokenizer = _read_checkpoint(folder, name, labels, trust, own)
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         remedy = (
             "It needs its own code to run: pass --trust-remote-code if you trust it."
@@ -73,7 +76,9 @@ def longest_input(network: Network, tokenizer: Any) -> int:
     return min(positions if positions > 0 else 512, tokenizer.model_max_length)
 
 
-def _read_checkpoint(folder: Path, name: str, labels: Sequence[str] | None, trust: bool) -> tuple[Any, Any]:
+def _read_checkpoint(
+    folder: Path, name: str, labels: Sequence[str] | None, trust: bool, own: Collection[str]
+) -> tuple[Any, Any]:
     config = AutoConfig.from_pretrained(folder, trust_remote_code=trust)
     is_tagger = any("TokenClassification" in kind for kind in config.architectures or ())
     if labels is not None and (not is_tagger or len(labels) != config.num_labels):
@@ -101,7 +106,11 @@ def _read_checkpoint(folder: Path, name: str, labels: Sequence[str] | None, trus
         model.classifier.weight.data.zero_()
         model.classifier.bias.data.zero_()
         model.config.id2label = {0: "O"}
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
+    with TemporaryDirectory() as clean:  # transformers would also read any tokenizer file that another model left there
+        for file in own if (stale := stale_files(folder, own) if own else []) else ():
+            if not file.endswith(".safetensors"):
+                shutil.copy(folder / file, clean)
+        tokenizer = AutoTokenizer.from_pretrained(clean if stale else folder, trust_remote_code=trust)
     if not getattr(tokenizer, "backend_tokenizer", None) or len(tokenizer) <= len(tokenizer.all_special_ids):
         raise EvertagError(f"{name}: it has no fast tokenizer. Add its tokenizer.json to the folder.")
     return model, tokenizer

@@ -27,8 +27,10 @@ class TagBatch:
         # Stated, because Arrow would infer another type for a batch in which nothing was found.
         offsets = [("start", arrow.int64()), ("end", arrow.int64())]
         fields = [*offsets, ("type", arrow.string()), ("text", arrow.string()), ("score", arrow.float64())]
-        self._entities_type = arrow.list_(arrow.struct(fields))
         self._tagger = load(model, backend=backend, device=device)
+        if any(pack[kind] for pack in self._tagger.info()["packs"].values() for kind in ("terms", "patterns", "never")):
+            fields.append(("source", arrow.string()))
+        self._entities_type = arrow.list_(arrow.struct(fields))
         self._column, self._threshold = text_column, threshold
 
     def __call__(self, batch: Any) -> Any:

@@ -13,6 +13,7 @@ from evertag.encoder.states import States
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.learner import FineTuning
 from evertag.finetuning.statistics import affine_map
+from evertag.learning.rules import with_rules
 from evertag.packs.background import background
 from evertag.packs.pack import Pack
 from evertag.packs.scorer import Scorer
@@ -30,6 +31,7 @@ class KeepingPacks:
 
     def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
         lesson = replace(lesson, sentences=flatten(lesson.sentences))
+        model = with_rules(model, lesson.rules)
         if model.packs:
             return _beneath_packs(self._tuning, model, lesson, workspace)
         return self._tuning.learn(model, lesson, workspace)

@@ -1,9 +1,11 @@
 """The one thing that `learn` and `bench` call, and how it is found from a name and settings."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from typing import Any, Protocol
 
+from evertag.arguments import refuse
 from evertag.data.lesson import Lesson
 from evertag.errors import EvertagError
 from evertag.finetuning.learner import FineTuning
@@ -15,10 +17,12 @@ from evertag.learning.options import TRAINING_SETTINGS, Options, configured
 from evertag.learning.pack_learner import PACK_SETTINGS, PackLearner
 from evertag.methods.base import Method
 from evertag.methods.learn_and_review import LearnAndReview
-from evertag.methods.registry import find_method
+from evertag.methods.registry import BUILT_IN, find_method
 from evertag.methods.span_rescoring import SpanRescoring
 from evertag.progress import Workspace
 from evertag.storage.model import Learned, Model
+
+_ABOVE_ZERO = ("temperature", "n_candidates", "generator_width", "generator_pieces", "generator_epochs")
 
 
 class Learner(Protocol):
@@ -46,12 +50,24 @@ def find_learner(method: str | Method, changes: Mapping[str, Any], settings: Set
         )
     if method in (PackLearner.name, "default") and not others:
         return PackLearner(configured(settings, changes))
+    if not isinstance(method, str | Method):
+        refuse("method", method, "a name, or an instance of a subclass of evertag.methods.Method")
     found = method if isinstance(method, Method) else SpanRescoring() if method == "default" else find_method(method)()
     names = [*(part.name for part in fields(found)), *TRAINING_SETTINGS]
     if unknown := [name for name in changes if name not in names]:
         raise EvertagError(f"The method {found.name} has no setting {unknown[0]!r}. It has: {', '.join(names)}.")
     kind = Reviewing if isinstance(found, LearnAndReview) else FineTuning
-    return kind(configured(found, changes), configured(settings, changes))
+    return kind(_usable(configured(found, changes)), configured(settings, changes))
+
+
+def _usable(method: Method) -> Method:
+    """Refuse now a setting that would stop training half-way, or the saving after it."""
+    if type(method) in BUILT_IN.values():
+        method = configured(method, asdict(method))
+        for name, value in asdict(method).items():
+            if isinstance(value, int | float) and (value < 0 or (not value and name in _ABOVE_ZERO)):
+                refuse(name, value, "a number above 0" if name in _ABOVE_ZERO else "0 or more")
+    return method
 
 
 def learner_for(options: Options, device: str | None) -> Learner:
@@ -67,4 +83,8 @@ def learner_for(options: Options, device: str | None) -> Learner:
         return learner
     if learner.method.bench_only or learner.method.cosine_head:
         raise EvertagError(f"The method {learner.method.name} runs in `evertag bench` only. Choose another for learn.")
+    try:
+        json.dumps(asdict(learner.method))
+    except TypeError as error:
+        raise EvertagError(f"{learner.name}: its settings cannot be recorded ({error}). Give plain values.") from error
     return KeepingPacks(replace(learner, ranks=ranks))

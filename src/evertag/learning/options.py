@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from evertag import arguments
+from evertag.data.rules import Rules
 from evertag.errors import EvertagError
 from evertag.finetuning.settings import Settings
 from evertag.progress import Workspace
@@ -24,13 +26,16 @@ class Options:
     settings: Mapping[str, Any] = field(default_factory=dict)
     holdout: float | None = None
     max_drop: float | None = None
+    rules: Mapping[str, Rules] = field(default_factory=dict)
     workspace: Workspace = field(default_factory=Workspace)
 
     def __post_init__(self) -> None:
-        if self.holdout is not None and not 0 <= self.holdout < 1:
-            raise EvertagError(f"holdout is {self.holdout}. Give a share from 0 up to, but not including, 1.")
-        if self.max_drop is not None and not 0 <= self.max_drop <= 100:
-            raise EvertagError(f"max_drop is {self.max_drop}. Give a percentage from 0 to 100.")
+        if self.holdout is not None and arguments.number("holdout", self.holdout, 1, "a share") == 1:
+            raise EvertagError("holdout is 1. Give a share from 0 up to, but not including, 1.")
+        if self.max_drop is not None:
+            arguments.number("max_drop", self.max_drop, 100, "a percentage")
+        if not callable(self.workspace.progress):
+            arguments.refuse("progress", self.workspace.progress, "a function of a stage's name and size")
 
 
 def configured(value: T, changes: Mapping[str, Any]) -> T:
@@ -43,6 +48,7 @@ def configured(value: T, changes: Mapping[str, Any]) -> T:
 def _typed(name: str, kind: Any, given: Any) -> Any:
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+    given = given.item() if getattr(given, "shape", None) == () else given  # a NumPy or PyTorch number
     adapter = TypeAdapter(kind, config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
     if isinstance(given, str):
         with suppress(ValidationError):

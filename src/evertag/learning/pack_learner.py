@@ -10,6 +10,7 @@ from evertag.encoder.states import States
 from evertag.errors import warn
 from evertag.finetuning.settings import Settings
 from evertag.learning.editing import undoable
+from evertag.learning.rules import marked_by_terms, with_rules
 from evertag.learning.sampling import Encoded, affordable, encoded
 from evertag.packs.features import layers_for
 from evertag.packs.fitting import Fitted, fit
@@ -41,6 +42,13 @@ class PackLearner:
     def fit(self, model: Model, lesson: Lesson, states: States, progress: Progress) -> Learned:
         """`learn`, through a cache that the caller keeps."""
         grown = model.with_packs([model.pack_of(name) for name in (*lesson.new_types, *lesson.types)])
+        grown = with_rules(grown, lesson.rules)
+        used = {name: getattr(self.settings, name) for name in PACK_SETTINGS}
+        entry = lesson_entry(lesson, method=self.name, method_settings={}, settings=used, made_up_phrases=0, loss={})
+        lesson = replace(lesson, unlabelled=marked_by_terms(grown, lesson))
+        taught = sorted({entity.type for text in lesson.unlabelled for entity in text.entities}.union(lesson.types))
+        if not taught:
+            return Learned(undoable(model, grown, entry | {"fitted_on": 0}), states)
         types, n_dimensions = grown.finder.types, len(states.taps.pack_layers) * model.network.head.in_features
         texts = affordable(lesson.texts, n_dimensions, self.settings.seed)
         if left := len(lesson.sentences) - sum(bool(text.types) for text in texts):
@@ -52,18 +60,18 @@ class PackLearner:
         advance = progress("Fitting the packs", _TICKS)
         fitted = fit(
             text.sample,
-            [types.index(name) for name in lesson.types],
+            [types.index(name) for name in taught],
             n_head_types=len(model.network.types),
             earlier={types.index(pack.type): pack.scorer for pack in model.packs if pack.scorer},
             seed=self.settings.seed,
             quick=self.quick,
             advance=lambda share: advance(round(share * _TICKS)),
         )
-        packs = [replace(grown.pack_of(types[i]), scorer=scorer) for i, scorer in fitted.scorers.items()]
-        used = {name: getattr(self.settings, name) for name in PACK_SETTINGS}
-        entry = lesson_entry(lesson, method=self.name, method_settings={}, settings=used)
-        entry |= {"made_up_phrases": 0, "loss": {}, "fitted_on": len(texts)}
-        return Learned(undoable(model, grown.with_packs(packs), entry), states, _cross_validated(text, fitted, types))
+        new = grown.with_packs(
+            [replace(grown.pack_of(types[i]), scorer=scorer) for i, scorer in fitted.scorers.items()]
+        )
+        checked = [(gold, new.finder.ruling.apply(guess)) for gold, guess in _cross_validated(text, fitted, types)]
+        return Learned(undoable(model, new, entry | {"fitted_on": len(texts)}), states, checked)
 
 
 def pack_taps(model: Model) -> Taps:

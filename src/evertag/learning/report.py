@@ -55,7 +55,10 @@ def make_report(old: Model, learned: Learned, evidence: Evidence, progress: Prog
         gold = [pair[0] for pair in pairs]
         before = map(_without_mistakes, gold, tagged(old, gold)) if by_packs else tagged(old, gold)
         triples = zip(gold, before, (pair[1] for pair in pairs), strict=True)
-        return {"sentences": len(pairs), **compare(triples, old.manifest.types, step["examples"]).to_dict()}
+        return {
+            "sentences": len(pairs),
+            **compare(triples, old.manifest.types, {*step["examples"], *step["rules"]}).to_dict(),
+        }
 
     pairs = list(zip(texts, tagged(new, texts), strict=True))
     judged = pairs[: len(evidence.annotated)] or [pair for pair in folds if pair[0].types]

@@ -49,7 +49,7 @@ class SpanRescoring(Method):
             "distillation": self.distillation_weight * distillation(batch.logits, batch.teacher_logits, batch.unmarked),
             "features": self.feature_weight * drift,
         }
-        if prepared.count.any():
+        if prepared.count.any() and self.n_replayed:
             replayed = torch.multinomial(prepared.count.float().sqrt(), self.n_replayed, replacement=True) + 1
             terms["replay"] = self.replay_weight * cross_entropy(batch.head(prepared.draw(replayed)), replayed)
         return terms

@@ -11,8 +11,10 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from evertag.data.rules import Rules
 from evertag.errors import EvertagError, cause_of
 from evertag.packs.pack import EncoderName, Pack
+from evertag.packs.rules import check_rules
 from evertag.packs.scorer import Scorer
 
 FORMAT_VERSION = 1
@@ -26,6 +28,9 @@ def to_bytes(packs: Sequence[Pack]) -> bytes:
         f"{i}.scorer.{name}": array
         for i, pack in enumerate(packs)
         for name, array in (pack.scorer.to_arrays() if pack.scorer else {}).items()
+    }
+    arrays |= {
+        f"{i}.rules": np.frombuffer(pack.rules.to_json(), np.uint8) for i, pack in enumerate(packs) if pack.rules
     }
     header = {
         "format_version": FORMAT_VERSION,
@@ -64,6 +69,8 @@ def read_packs(path: Path) -> list[Pack]:
             f"{path}: it is not a pack file, or it is damaged ({cause_of(error)}). "
             "Copy it again, or write it again with `evertag pack`."
         ) from error
+    for pack in packs:
+        check_rules(pack.rules, f"{path}, {pack.type}")
     return packs
 
 
@@ -79,7 +86,8 @@ def _pack(encoder: EncoderName, facts: Mapping[str, Any], arrays: Mapping[str, n
     scorer = Scorer.from_arrays(learned, n_layers=encoder.n_layers, width=encoder.width) if learned else None
     if scorer and (scorer.rows is None) != amends:
         raise ValueError("a scorer is of the wrong kind")
-    return Pack(type=name, encoder=encoder, amends=amends, scorer=scorer, threshold=threshold)
+    rules = Rules.from_json(arrays["rules"].tobytes()) if "rules" in arrays else Rules()
+    return Pack(type=name, encoder=encoder, amends=amends, scorer=scorer, threshold=threshold, rules=rules)
 
 
 def _checksum(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:

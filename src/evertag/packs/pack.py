@@ -1,8 +1,9 @@
 """A pack: all that one taught type needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from evertag.data.rules import Rules
 from evertag.packs.scorer import Scorer
 
 
@@ -28,9 +29,11 @@ class Pack:
     amends: bool = False
     scorer: Scorer | None = None
     threshold: float | None = None
+    rules: Rules = field(default_factory=Rules)
 
     def describe(self) -> dict[str, Any]:
         """What `evertag info` says of it."""
         own = self.scorer.threshold if self.scorer else None
         threshold = own if self.threshold is None else self.threshold
-        return {"amends": self.amends, "examples": self.scorer.n_mentions if self.scorer else 0, "threshold": threshold}
+        examples = self.scorer.n_mentions if self.scorer else 0
+        return {"amends": self.amends, "examples": examples, "threshold": threshold, **self.rules.counts()}

@@ -23,7 +23,7 @@ def model_card(manifest: Manifest) -> str:
     if manifest.backend == "torch":
         lines.append(
             '`transformers.pipeline("token-classification", model=..., aggregation_strategy="first")` loads it too, '
-            "and is less accurate: it decodes word by word, and uses neither the packs nor `memory.safetensors`.\n"
+            "and is less accurate: it decodes word by word, without the packs, their rules or the statistics.\n"
         )
     for number, step in enumerate(manifest.steps, 1):
         lines.append(f"## Step {number}\n")

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evertag.encoder.onnx_backend import OnnxBackend
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError
-from evertag.storage.manifest import DECODER, ONNX_GRAPH, Manifest
+from evertag.storage.manifest import DECODER, ONNX_GRAPH, Manifest, damaged
 from evertag.storage.memory import arrays, pack, unpack
 from evertag.storage.snapshots import read_parts, write_parts
 from evertag.storage.store import Folder, reserve
@@ -30,14 +30,27 @@ class Export:
         finder = Finder(
             tuple(name for name in manifest.types if name not in taught), manifest.span_layer, *decoder, packs
         )
-        self.manifest, self.packs = manifest, packs
+        if len(finder.head_types) != len(finder.scorers.known) or (
+            manifest.span_layer is None and finder.scorers.known.any()
+        ):
+            raise damaged(folder, "its types or span_layer do not fit the graph")
+        self.manifest, self.packs, self._folder = manifest, packs, folder.absolute()
         self._predictor = Predictor(splitter, OnnxBackend(folder / ONNX_GRAPH), finder)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A session cannot be sent to another process, so that one opens the folder again."""
+        return _reopened, (self._folder, self.manifest)
 
     def predictor(self) -> Predictor:
         return self._predictor
 
     def fingerprint(self) -> object:
         return self.manifest.files
+
+
+def _reopened(folder: Path, manifest: Manifest) -> Export:
+    manifest.verify(folder)
+    return Export(folder, manifest)
 
 
 def save_export(model: "Model", folder: Folder, *, int8: bool, overwrite: bool = False) -> None:

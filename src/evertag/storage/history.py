@@ -21,6 +21,7 @@ def lesson_entry(lesson: Lesson, **how: Any) -> dict[str, Any]:
         "learn",
         types=list(lesson.new_types),
         examples={name: counts[name] for name in lesson.types},
+        rules={name: own.counts() for name, own in lesson.rules.items()},
         sentences=len(lesson.sentences),
         unlabelled=len(lesson.unlabelled),
         fingerprint=short_digest(
@@ -40,7 +41,9 @@ def changes_since(old: Manifest, new: Manifest) -> tuple[dict[str, str], set[str
         changed = {first: change.get(name, name) for first, name in names.items()}
         if len(set(changed.values())) == len(names):  # not so if a removed type's name was given to another
             names = changed
-        taught = {change.get(name, name) for name in taught}.union(step.get("examples", ()), step.get("amended", ()))
+        taught = {change.get(name, name) for name in taught}.union(
+            step.get("examples", ()), step.get("amended", ()), step.get("rules", ())
+        )
     return names, taught.union(set(new.types).difference(names.values()))
 
 
@@ -56,12 +59,16 @@ def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
         facts["Renamed"] = ", ".join(f"{old} to {new}" for old, new in step["names"].items())
     elif step["action"] == "remove":
         facts["Removed"] = ", ".join(step["removed"])
+    elif step["action"] == "tune":
+        facts["Thresholds"] = pairs({name: row["threshold"] for name, row in step["tuning"]["types"].items()}) or "kept"
     elif step["action"] == "add":
         facts["Added"] = ", ".join(step["types"]) or "no type"
         facts |= {"Amended": ", ".join(step["amended"])} if step["amended"] else {}
     else:
         facts["New types"] = ", ".join(step["types"]) or "none"
-        facts["Examples"] = pairs(step["examples"])
+        facts["Examples"] = pairs(step["examples"]) or "none"
+        for name, counts in step.get("rules", {}).items():
+            facts[f"Rules for {name}"] = pairs({kind: n or None for kind, n in counts.items()})
         facts["Data"] = (
             f"{step['sentences']} sentences, {step['unlabelled']} unlabelled; fingerprint {step['fingerprint']}"
         )

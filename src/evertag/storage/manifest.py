@@ -5,11 +5,13 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from evertag.errors import EvertagError
+from evertag.tagging.decoding import DECODINGS
 
 FORMAT_VERSION = 2
+BACKENDS = ("torch", "onnx", "onnx-int8")
 MANIFEST = "evertag.json"
 MEMORY = "memory.safetensors"
 ONNX_GRAPH, DECODER = "model.onnx", "decoder.safetensors"
@@ -19,6 +21,8 @@ _RESTORE = "Restore the folder from a copy, or copy it again if the transfer was
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     """Each field is described in docs/model-format.md."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     base: str
     types: tuple[str, ...]
@@ -53,6 +57,8 @@ class Manifest:
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
+        from pydantic import TypeAdapter, ValidationError
+
         path = folder / MANIFEST
         try:
             record = json.loads(path.read_bytes())
@@ -62,17 +68,23 @@ class Manifest:
                     f"{path}: the model has format version {version}, and this evertag reads up to {FORMAT_VERSION}. "
                     "Upgrade evertag."
                 )
-            values: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in record.items()}
-            manifest = cls(**values)
+            manifest = TypeAdapter(cls).validate_python(record)
             if any(Path(name).name != name for name in (*manifest.files, *manifest.card[:1])):
                 raise ValueError("it lists a file outside its folder")
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise EvertagError(f"{path}: the file is damaged ({error}). {_RESTORE}") from error
+            if manifest.decoding not in DECODINGS or manifest.backend not in BACKENDS:
+                raise ValueError("its decoding or back end is unknown")
+            if manifest.max_pieces < 8 or min(manifest.unknown_id, manifest.span_layer or 0) < 0:
+                raise ValueError("max_pieces, unknown_id or span_layer is too small")
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise damaged(folder, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from error
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            raise damaged(folder, error) from error
         return manifest
 
     def verify(self, folder: Path) -> None:
         if not self.files:
-            raise EvertagError(f"{folder / MANIFEST}: the file is damaged (it lists no checksums). {_RESTORE}")
+            raise damaged(folder, "it lists no checksums")
         for name, expected in self.files.items():
             if not (folder / name).is_file():
                 raise EvertagError(f"{folder / name}: this file of the model is missing. {_RESTORE}")
@@ -81,6 +93,10 @@ class Manifest:
                     f"{folder / name}: the checksum is not the one in {MANIFEST}, so the file was cut short, edited "
                     f"or swapped. {_RESTORE}"
                 )
+
+
+def damaged(folder: Path, fault: object) -> EvertagError:
+    return EvertagError(f"{folder / MANIFEST}: the file is damaged ({fault}). {_RESTORE}")
 
 
 def checksum(path: Path) -> str:

@@ -18,7 +18,7 @@ from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError
 from evertag.packs.file import to_bytes
 from evertag.packs.pack import EncoderName, Pack
-from evertag.storage.manifest import MANIFEST, MEMORY, Manifest
+from evertag.storage.manifest import MANIFEST, MEMORY, Manifest, damaged
 from evertag.storage.memory import Memory
 from evertag.storage.snapshots import Snapshot, file_name, read_parts, write_parts
 from evertag.tagging.finder import Finder
@@ -40,6 +40,10 @@ class Model:
     memory: Memory
     packs: tuple[Pack, ...] = ()
     earlier: tuple[Snapshot, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For other processes, never for files. What is cached, or cannot be sent, is made again there."""
+        return _assembled, (self.network, self.tokenizer, self.manifest, self.memory, self.packs, self.earlier)
 
     @cached_property
     def encoder(self) -> EncoderName:
@@ -117,7 +121,7 @@ def open_model(
     trust: bool = False,
 ) -> Model:
     """Open an evertag model (with its `manifest`), anyone's token classifier, or a bare encoder."""
-    network, tokenizer = open_checkpoint(folder, name, labels, device, trust)
+    network, tokenizer = open_checkpoint(folder, name, labels, device, trust, manifest.files if manifest else ())
     if manifest is None:
         manifest = Manifest(
             base=Path(name).resolve().name if Path(name).is_dir() else name,
@@ -129,7 +133,7 @@ def open_model(
             unknown_id=tokenizer.unk_token_id or 0,
         )
         memory = Memory.empty(len(network.types), network.head.in_features)
-        return Model(network, tokenizer, _splitter(tokenizer, manifest), manifest, memory)
+        return _assembled(network, tokenizer, manifest, memory)
     packs, earlier = read_parts(folder, manifest)
     if n_added := len(_pipeline_rows(packs)[0]):
         network = network.with_head(network.labels[:-n_added], network.rows[:-n_added])
@@ -139,11 +143,15 @@ def open_model(
             f"{folder / MANIFEST}: its types were edited, and the model's are {', '.join([*network.types, *taught])}. "
             "Put those back, and use `evertag rename` or `evertag remove`."
         )
-    memory = Memory.load(folder / MEMORY)
-    return Model(network, tokenizer, _splitter(tokenizer, manifest), manifest, memory, packs, earlier)
+    memory, layer = Memory.load(folder / MEMORY), manifest.span_layer
+    if manifest.max_pieces > longest_input(network, tokenizer) or manifest.unknown_id >= len(tokenizer):
+        raise damaged(folder, "max_pieces or unknown_id does not fit the encoder")
+    if memory.scorers.known.any() if layer is None else layer >= network.n_layers:
+        raise damaged(folder, "span_layer does not fit the model")
+    return _assembled(network, tokenizer, manifest, memory, packs, earlier)
 
 
-def _splitter(tokenizer: Any, manifest: Manifest) -> Splitter:
-    return Splitter(
-        tokenizer.backend_tokenizer.to_str(), max_pieces=manifest.max_pieces, unknown_id=manifest.unknown_id
-    )
+def _assembled(network: Network, tokenizer: Any, manifest: Manifest, *rest: Any) -> Model:
+    pieces = tokenizer.backend_tokenizer.to_str()
+    splitter = Splitter(pieces, max_pieces=manifest.max_pieces, unknown_id=manifest.unknown_id)
+    return Model(network, tokenizer, splitter, manifest, *rest)

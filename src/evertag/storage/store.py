@@ -17,9 +17,12 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
+from evertag import arguments
+from evertag.encoder.files import stale_files
 from evertag.errors import EvertagError
 from evertag.storage.card import model_card
-from evertag.storage.manifest import MANIFEST, MEMORY, Manifest, checksum, short_digest
+from evertag.storage.history import describe_step
+from evertag.storage.manifest import MANIFEST, MEMORY, Manifest, checksum, damaged, short_digest
 
 T = TypeVar("T")
 Folder = str | os.PathLike[str]
@@ -100,7 +103,7 @@ def reserve(folder: Folder, *, overwrite: bool) -> Iterator[Destination]:
     if isinstance(folder, Destination):  # reserved already
         yield folder
         return
-    path = Path(folder).expanduser().resolve()
+    path, overwrite = arguments.path("The folder", folder).resolve(), arguments.switch("overwrite", overwrite)
     work = work_folder(path)
     with ExitStack() as held:
         try:
@@ -210,6 +213,11 @@ def _verified_manifest(folder: Path) -> Manifest | None:
         return None
     manifest = Manifest.read(folder)
     manifest.verify(folder)
+    try:
+        for step in manifest.steps:
+            describe_step(step)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise damaged(folder, f"its history has a fault: {error!r}") from error
     return manifest
 
 
@@ -222,6 +230,8 @@ def _finish_commit(folder: Path) -> None:
         old, new = _manifest_if_readable(folder), _manifest_if_readable(commit)
         for name in old.files.keys() - new.files.keys() if old and new else ():
             (folder / name).unlink(missing_ok=True)
+        for path in stale_files(folder, new.files) if new else ():
+            path.unlink(missing_ok=True)
         with suppress(FileNotFoundError):
             for path in sorted(commit.iterdir(), key=lambda path: path.name == MANIFEST):
                 with suppress(FileNotFoundError):

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from evertag.data.documents import Document
 from evertag.encoder.backend import Taps
 from evertag.packs.arbiter import Arbiter
 from evertag.packs.features import layers_for
@@ -14,6 +15,7 @@ from evertag.packs.spans import Spans
 from evertag.tagging.decoding import ON_THE_TRUNK, Words, decode
 from evertag.tagging.prototypes import Discriminant
 from evertag.tagging.rescoring import Scorers, rescore
+from evertag.tagging.ruling import Ruling
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +47,12 @@ class Finder:
         thresholds = {i: pack.threshold for i, pack in packs.items() if pack.threshold is not None}
         return Arbiter({i: pack.scorer for i, pack in packs.items() if pack.scorer}, thresholds)
 
+    @cached_property
+    def ruling(self) -> Ruling:
+        return Ruling({pack.type: pack.rules for pack in self.packs})
+
     def narrowed(self, wanted: Wanted) -> "Finder":
-        """Without the packs that cannot change what is wanted. Unless types may overlap, every one can."""
+        """Without the scorers that cannot change what is wanted. Unless types may overlap, every one can."""
         if wanted.types is None or not wanted.overlaps:
             return self
         return replace(self, packs=[pack for pack in self.packs if pack.type in wanted.types])
@@ -69,3 +75,9 @@ class Finder:
             return spans
         states = np.empty((words.edges[-1], 0), np.float32) if words.states is None else words.states
         return self.arbiter.find(states, words.edges, spans, overlaps=wanted.overlaps)
+
+    def finish(self, document: Document, wanted: Wanted) -> Document:
+        """From a document with the learned entities to the caller's answer."""
+        entities = self.ruling.apply(document, overlaps=wanted.overlaps).entities
+        chosen = (e for e in entities if wanted.types is None or e.type in wanted.types)
+        return replace(document, entities=tuple(e for e in chosen if (e.score or 0) >= wanted.threshold))

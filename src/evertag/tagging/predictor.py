@@ -25,10 +25,10 @@ class Predictor:
 
     def tag(self, documents: Iterable[Document], wanted: Wanted) -> Iterator[Document]:
         narrowed = replace(self, finder=self.finder.narrowed(wanted))
-        return (tagged for (tagged,) in narrowed.tag_each(documents, (wanted,)))
+        return (self.finder.finish(tagged, wanted) for (tagged,) in narrowed.tag_each(documents, (wanted,)))
 
     def tag_each(self, documents: Iterable[Document], ways: Sequence[Wanted]) -> Iterator[tuple[Document, ...]]:
-        """Each document with its entities replaced by predictions, once for each of `ways`, from one pass."""
+        """Each document with the learned entities in place of its own, once for each of `ways`, from one pass."""
         waiting: deque[tuple[Document, list[list[Entity]]]] = deque()
         chunk: list[tuple[Sentence, str, list[list[Entity]]]] = []
         size = 0
@@ -61,8 +61,7 @@ class Predictor:
         words = self.words(sentences, self.finder.taps([wanted.decoding for wanted in ways]))
         for which, wanted in enumerate(ways):
             for owner, entity in entities_of(self.finder.find(words, wanted), sentences, texts, self.finder.types):
-                if (entity.score or 0) >= wanted.threshold and (wanted.types is None or entity.type in wanted.types):
-                    found[owner][which].append(entity)
+                found[owner][which].append(entity)
 
     def words(self, sentences: Sequence[Sentence], taps: Taps) -> Words:
         logits, means = encode(self.backend, [window for sentence in sentences for window in sentence.windows], taps)

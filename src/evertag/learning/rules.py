@@ -1,0 +1,74 @@
+"""Rules in a step: gathering them, giving them to a model, and letting terms mark plain text for a scorer."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evertag import arguments
+from evertag.data.documents import Document
+from evertag.data.lesson import Lesson
+from evertag.data.rules import Rules
+from evertag.data.term_lists import read_terms
+from evertag.errors import EvertagError, warn
+from evertag.packs.rules import check_rules
+from evertag.tagging.ruling import Ruling
+
+if TYPE_CHECKING:
+    from evertag.storage.model import Model
+
+
+def gather_rules(*, terms: object, patterns: object, never: object) -> dict[str, Rules]:
+    """From `Tagger.learn`'s arguments."""
+    rules: dict[str, Rules] = {}
+    for kind, flag, given in (
+        ("terms", "--terms", terms),
+        ("patterns", "--pattern", patterns),
+        ("never", "--never", never),
+    ):
+        for name, value in arguments.by_type(kind, given).items():
+            place = f"{flag} {name}"
+            if name.strip() in ("", "O") or name != " ".join(name.split()):
+                raise EvertagError(f"{place}: that name is empty, reserved or has stray white space. Choose another.")
+            if kind == "patterns":
+                own = arguments.strings(place, value)
+            elif isinstance(value, str | os.PathLike):
+                own = read_terms(Path(value).expanduser(), name)
+            else:
+                own = [text for item in arguments.strings(place, value) if (text := item.strip())]
+            if not own:
+                raise EvertagError(f"{place}: the list is empty. Give at least one, or leave it out.")
+            check_rules(new := Rules(**{kind: tuple(own)}), place)
+            rules[name] = rules.get(name, Rules()) + new
+    return rules
+
+
+def check_never(rules: Mapping[str, Rules], types: Collection[str]) -> None:
+    """`types` are those that the model will have, apart from these rules."""
+    for name, own in rules.items():
+        if name not in types and not own.terms and not own.patterns:
+            raise EvertagError(f"--never {name}: the model has no such type. Its types are: {', '.join(types)}.")
+
+
+def with_rules(model: "Model", rules: Mapping[str, Rules]) -> "Model":
+    packs = [replace(pack := model.pack_of(name), rules=pack.rules + own) for name, own in rules.items()]
+    for pack in packs:
+        check_rules(pack.rules, pack.type)
+    return model.with_packs(packs) if packs else model
+
+
+def marked_by_terms(model: "Model", lesson: Lesson) -> list[Document]:
+    """The unlabelled text with the matches of the types that this step gives terms. It stays annotated for no type,
+    since a name that is not on a list may still be one. `model` has the rules. The head's types are not taught so."""
+    listed = [name for name, own in lesson.rules.items() if own.terms and name not in model.network.types]
+    if not listed or not lesson.unlabelled:
+        return list(lesson.unlabelled)
+    ruling = Ruling({name: model.pack_of(name).rules for name in listed})
+    marked = [ruling.apply(text) for text in lesson.unlabelled]
+    if absent := set(listed).difference(entity.type for text in marked for entity in text.entities):
+        warn(
+            f"No term of {', '.join(sorted(absent))} occurs in the unlabelled text, so that text teaches nothing about "
+            "it. Give text that mentions some."
+        )
+    return marked
