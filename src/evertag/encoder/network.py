@@ -200,6 +200,10 @@ class Network(nn.Module):
         network._name_rows(list(labels))
         return network
 
+    def parts(self) -> tuple[Any, ...]:
+        """For `pretrained.of_parts` in another process. The model itself cannot be sent, as transformers hangs closures on it."""
+        return type(self.model), self.model.config, self.model.state_dict(), self.device
+
     def encoder_hash(self) -> str:
         """Of every weight below the head, whole. Some checkpoints carry a pooler, which tagging does not use."""
         digest = hashlib.sha256()

@@ -69,6 +69,11 @@ def open_checkpoint(
     return Network(model), tokenizer
 
 
+def of_parts(kind: Any, config: Any, weights: dict[str, torch.Tensor], device: torch.device) -> Network:
+    with quiet_transformers(), torch.random.fork_rng(devices=[]):
+        return Network(kind.from_pretrained(None, config=config, state_dict=weights, dtype=torch.float32).to(device))
+
+
 def longest_input(network: Network, tokenizer: Any) -> int:
     config = network.model.config
     reserved = 2 if "roberta" in config.model_type or config.model_type in ("camembert", "mpnet") else 0

@@ -12,7 +12,7 @@ from evertag.data.documents import Document
 from evertag.data.tags import head_tags
 from evertag.encoder.cache import TorchBackend, Trunk
 from evertag.encoder.network import Network
-from evertag.encoder.pretrained import longest_input, open_checkpoint, quiet_transformers
+from evertag.encoder.pretrained import longest_input, of_parts, open_checkpoint, quiet_transformers
 from evertag.encoder.states import States
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError
@@ -43,7 +43,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For other processes, never for files. What is cached, or cannot be sent, is made again there."""
-        return _assembled, (self.network, self.tokenizer, self.manifest, self.memory, self.packs, self.earlier)
+        return _received, (self.network.parts(), self.tokenizer, self.manifest, self.memory, self.packs, self.earlier)
 
     @cached_property
     def encoder(self) -> EncoderName:
@@ -149,6 +149,10 @@ def open_model(
     if memory.scorers.known.any() if layer is None else layer >= network.n_layers:
         raise damaged(folder, "span_layer does not fit the model")
     return _assembled(network, tokenizer, manifest, memory, packs, earlier)
+
+
+def _received(parts: tuple[Any, ...], *rest: Any) -> Model:
+    return _assembled(of_parts(*parts), *rest)
 
 
 def _assembled(network: Network, tokenizer: Any, manifest: Manifest, *rest: Any) -> Model:
