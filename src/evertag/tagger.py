@@ -27,6 +27,7 @@ from evertag.storage.manifest import short_digest
 from evertag.storage.store import Folder
 from evertag.tagging.decoding import check_decoding
 from evertag.tagging.finder import Wanted
+from evertag.tagging.ruling import Overlaps
 
 if TYPE_CHECKING:
     from evertag.methods import Method
@@ -97,7 +98,7 @@ class Tagger:
         threshold: float = 0.0,
         decoding: str | None = None,
         types: Iterable[str] | None = None,
-        overlaps: bool = False,
+        overlaps: Overlaps = False,
     ) -> list[Entity]:
         """The entities of one text of any length.
 
@@ -106,6 +107,7 @@ class Tagger:
             decoding: How the checkpoint's own types are decoded. It does not apply to packs.
             types: Give only these.
             overlaps: Give each pack's own answer, whatever other types claim the same words, so entities may nest.
+                "all" also keeps what a rule of the same type would displace.
         """
         if not isinstance(text, str):
             raise EvertagError("tag takes one string. Use tag_documents for many, or tag_words for a list of words.")
@@ -119,7 +121,7 @@ class Tagger:
         threshold: float = 0.0,
         decoding: str | None = None,
         types: Iterable[str] | None = None,
-        overlaps: bool = False,
+        overlaps: Overlaps = False,
     ) -> list[Entity]:
         """Like `tag`, keeping the words as given. Offsets are into the words joined by one space."""
         if isinstance(words, str):
@@ -135,7 +137,7 @@ class Tagger:
         threshold: float = 0.0,
         decoding: str | None = None,
         types: Iterable[str] | None = None,
-        overlaps: bool = False,
+        overlaps: Overlaps = False,
     ) -> Iterator[Document]:
         """Each document with the model's entities in place of its own: lazily, in batches, and in order."""
         return self._predictor.tag(
@@ -148,12 +150,15 @@ class Tagger:
         """The text with `[TYPE]` for each mention found and each repeat of one, or `[TYPE_1]` if `numbered`."""
         if not isinstance(text, str):
             raise EvertagError("redact takes one string. Call it for each text.")
-        [tagged] = self.tag_documents([text], threshold=threshold, types=types, overlaps=True)
-        return Redactor(numbered=numbered).redact(tagged)
+        [tagged] = self.tag_documents([text], threshold=threshold, types=types, overlaps="all")
+        return Redactor(numbered=arguments.switch("numbered", numbered)).redact(tagged)
 
-    def _wanted(self, threshold: float, decoding: str | None, types: Iterable[str] | None, overlaps: bool) -> Wanted:
+    def _wanted(
+        self, threshold: float, decoding: str | None, types: Iterable[str] | None, overlaps: Overlaps
+    ) -> Wanted:
         self._manifest.require_types()
-        threshold, overlaps = arguments.number("The threshold", threshold, 1), arguments.switch("overlaps", overlaps)
+        threshold = arguments.number("The threshold", threshold, 1)
+        overlaps = "all" if overlaps == "all" else arguments.switch("overlaps", overlaps)
         if types is not None:
             self._manifest.check_types(types := arguments.strings("types", types))
         chosen = check_decoding(decoding or self._manifest.decoding)

@@ -56,7 +56,9 @@ def test_the_tutorial(tmp_path, monkeypatch):
     write(tmp_path / "demo" / "train.jsonl", tiny.corpus(["FOOD", "SPORT"], n=120))
     write(tmp_path / "demo" / "test.jsonl", tiny.corpus(["FOOD", "SPORT"], n=40, seed=1))
     monkeypatch.setattr(evertag, "__file__", str(tmp_path / "__init__.py"))  # the tiny encoder reads only its own words
-    checked, first, _, _, tagged, _, _, second, _, history, _, undone, _ = follow("tutorial.md")
+    checked, first, _, _, tagged, _, _, second, _, history, _, undone, *_, errors, tuning, _ = follow("tutorial.md")
+    assert "Floor Lamp" in errors and "too little" in tuning and "Desk Lamp" in Path("tagged.csv").read_text()
+    assert "[PRODUCT]" in (shared := Path("shared.csv").read_text()) and "20417" not in shared
     assert re.search(r"Food .* new", checked)
     assert (
         "cross-validated sentences (120 sentences)" in first

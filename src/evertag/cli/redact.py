@@ -46,7 +46,7 @@ def redact(
         redactor = Redactor(numbered=numbered)
         results = source.through(
             lambda documents: redactor.mark(
-                tagger.tag_documents(documents, types=wanted, overlaps=True, threshold=threshold)
+                tagger.tag_documents(documents, types=wanted, overlaps="all", threshold=threshold)
             )
         )
         rewrite(source, results, stream)

@@ -201,7 +201,7 @@ class Network(nn.Module):
         return network
 
     def parts(self) -> tuple[Any, ...]:
-        """For `pretrained.of_parts` in another process. The model itself cannot be sent, as transformers hangs closures on it."""
+        """For `of_parts` in another process. The model cannot be sent, as transformers hangs closures on it."""
         return type(self.model), self.model.config, self.model.state_dict(), self.device
 
     def encoder_hash(self) -> str:

@@ -15,7 +15,7 @@ from evertag.packs.spans import Spans
 from evertag.tagging.decoding import ON_THE_TRUNK, Words, decode
 from evertag.tagging.prototypes import Discriminant
 from evertag.tagging.rescoring import Scorers, rescore
-from evertag.tagging.ruling import Ruling
+from evertag.tagging.ruling import Overlaps, Ruling
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +25,7 @@ class Wanted:
     decoding: str
     threshold: float = 0.0
     types: Collection[str] | None = None
-    overlaps: bool = False
+    overlaps: Overlaps = False
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Finder:
         if not self.packs:
             return spans
         states = np.empty((words.edges[-1], 0), np.float32) if words.states is None else words.states
-        return self.arbiter.find(states, words.edges, spans, overlaps=wanted.overlaps)
+        return self.arbiter.find(states, words.edges, spans, overlaps=bool(wanted.overlaps))
 
     def finish(self, document: Document, wanted: Wanted) -> Document:
         """From a document with the learned entities to the caller's answer."""

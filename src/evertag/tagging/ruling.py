@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from evertag.data.documents import Document, Entity
 from evertag.data.rules import Rules
 from evertag.packs.patterns import Pattern
 from evertag.packs.terms import Terms, Text
+
+Overlaps = bool | Literal["all"]
+"""Which entities may overlap: none; those of different types; or all, so that a rule displaces nothing."""
 
 
 class Ruling:
@@ -21,8 +25,8 @@ class Ruling:
             *((name, "pattern", Pattern(source)) for name, own in rules.items() for source in own.patterns),
         ]
 
-    def apply(self, document: Document, *, overlaps: bool = False) -> Document:
-        """`document` has the learned entities. With `overlaps`, only entities of one type displace each other."""
+    def apply(self, document: Document, *, overlaps: Overlaps = False) -> Document:
+        """`document` has the learned entities."""
         if not self._never and not self._finders:
             return document
         text, learned = Text(document.text), [replace(entity, source="model") for entity in document.entities]
@@ -32,7 +36,9 @@ class Ruling:
             self._matches(text),
             key=lambda e: (e.start - e.end, e.start, (e.start, e.end, e.type) not in agreed, e.type),
         )
-        kept = _first_come(self._allowed(text, [*ruled, *learned]), len(document.text), by_type=overlaps)
+        kept = self._allowed(text, [*ruled, *learned])
+        if overlaps != "all":
+            kept = _first_come(kept, len(document.text), by_type=bool(overlaps))
         entities = (replace(entity, text=document.text[entity.start : entity.end]) for entity in kept)
         return replace(document, entities=tuple(sorted(entities, key=lambda e: (e.start, -e.end, e.type))))
 
