@@ -87,7 +87,7 @@ def learn(
     Example: evertag learn drugs.jsonl --from dslim/bert-base-NER --out models/with-drugs
     """
     flags = {name: value for name, value in locals().items() if name in TRAINING_SETTINGS and value is not None}
-    settings = flags | options.pairs(changes, "replay_weight=0.5")
+    settings: dict[str, Any] = flags | options.pairs(changes, "replay_weight=0.5")
     configured(Settings(), settings)  # everything that can fail quickly does so before the model loads
     if is_one_of_several() and "-" in (*(data or ()), dev, *(unlabelled or ())):
         raise EvertagError("Several processes cannot share standard input. Give the data as a file.")
