@@ -43,7 +43,15 @@ def terms() -> dict[str, Any]:
     building = seconds(partial(ruled.tag, "Hello."))
     rounds = [[seconds(lambda t=t: list(t.tag_documents(TEXTS[:100]))) for t in (plain, ruled)] for _ in range(3)]
     without, with_terms = (min(column) for column in zip(*rounds, strict=True))
-    return {"building": building, "without": without, "with": with_terms, "ratio": round(with_terms / without, 3)}
+    ruling, tagged = ruled._predictor.finder.ruling, list(plain.tag_documents(TEXTS[:100]))
+    matching = seconds(lambda: [ruling.apply(document) for document in tagged])
+    return {
+        "building": building,
+        "matching": matching,
+        "without": without,
+        "with": with_terms,
+        "ratio": round(with_terms / without, 3),
+    }
 
 
 def million() -> dict[str, Any]:

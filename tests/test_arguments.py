@@ -86,11 +86,10 @@ def test_other_forms_of_a_right_argument(tagger, first_model, tmp_path):
     assert [d.text for d in tagger.tag_documents(pd.Series([TEXT]))] == [TEXT]
     start = evertag.load(first_model)
     start.learn(DATA, epochs=np.int64(1), train_layers=np.int32(1), n_replayed=0).save(tmp_path / "a")
-    start.learn(DATA, method="pof", epochs=1, replay_weight=np.float32(0.5)).save(tmp_path / "b")
+    with pytest.warns(evertag.EvertagWarning, match="decodes with boundary, not spans.*--decoding spans"):
+        start.learn(DATA, method="pof", epochs=1, replay_weight=np.float32(0.5)).save(tmp_path / "b")
     assert "replay" not in evertag.load(tmp_path / "a").steps[-1]["loss"]
-    info = evertag.load(tmp_path / "b").info()
-    assert info["steps"][-1]["method_settings"]["replay_weight"] == 0.5
-    assert info["decoding"] == start.info()["decoding"] == "spans"  # another method does not cost the old types theirs
+    assert evertag.load(tmp_path / "b").steps[-1]["method_settings"]["replay_weight"] == 0.5
 
 
 def test_taggers_and_their_errors_pass_between_processes(tagger, tmp_path):

@@ -57,7 +57,7 @@ def test_a_type_with_no_example_in_dev_is_not_given_a_score(first_model, tmp_pat
     result = run(
         "learn", data, "--dev", dev, "--from", first_model, "--out", tmp_path / "model", *RESCORING, "--epochs", 1
     )
-    assert re.search(r"FOOD +- +- +- +0", result.out) and "no example in this text: FOOD" in result.out
+    assert re.search(r"FOOD +- +- +- +- +0", result.out) and "no example in this text: FOOD" in result.out
     assert "so they are not scored: TOOL" in result.err
     assert "FOOD not scored" in (tmp_path / "model" / "README.md").read_text()
 

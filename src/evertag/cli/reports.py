@@ -18,7 +18,7 @@ def show_scores(scores: Mapping[str, Any]) -> None:
         cells = [f"{row[rate]:.1f}" if known else "-" for rate in ("precision", "recall", "f1")]
         if intervals:
             ends = " to ".join(f"{end:.0f}" for end in row.get("f1_interval", ()))
-            cells.append("too few to say" if row["too_few"] else ends)
+            cells.append("-" if not row["support"] else "too few to say" if row["too_few"] else ends)
         shown.add_row(plain(name), *cells, str(row["support"]), style="bold" if number >= len(rows) - 2 else None)
     out.print(shown)
     if absent := [name for name, row in scores["types"].items() if not row["support"]]:

@@ -52,10 +52,7 @@ class FineTuning:
             loss = self._train(material, replace(model, network=student, manifest=manifest), step, entry, workspace)
             extra = self.method.remember(step)
         memory = Recorder(material, student, workspace.progress).memory()
-        # The span models are recorded under every method, so a model that decodes with them goes on doing so.
-        decoding = next(
-            (name for name in ON_THE_TRUNK if name in (self.method.decoding, manifest.decoding)), "boundary"
-        )
+        decoding = self.method.decoding if self.method.decoding in ON_THE_TRUNK else "boundary"
         manifest = replace(manifest, decoding=decoding, steps=(*manifest.steps, {**entry, "loss": loss}))
         memory = replace(memory, extra={**memory.extra, **extra})
         return Learned(replace(model, network=student, manifest=manifest, memory=memory, earlier=()), material.trunk)

@@ -19,6 +19,7 @@ from evertag.packs.pack import Pack
 from evertag.packs.scorer import Scorer
 from evertag.progress import Workspace
 from evertag.storage.model import Learned, Model
+from evertag.tagging.decoding import ON_THE_TRUNK
 
 _ENOUGH_SENTENCES = 500  # to measure how the layers moved
 
@@ -31,6 +32,11 @@ class KeepingPacks:
 
     def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
         lesson = replace(lesson, sentences=flatten(lesson.sentences))
+        if (now := model.manifest.decoding) in ON_THE_TRUNK and self.method.decoding not in ON_THE_TRUNK:
+            warn(
+                f"After a step of {self.name} the model decodes with boundary, not {now}, its earlier types too. That "
+                f"can cost ten points of F1. Tag with --decoding {now} to keep them, or learn without --method."
+            )
         model = with_rules(model, lesson.rules)
         if model.packs:
             return _beneath_packs(self._tuning, model, lesson, workspace)
