@@ -1,12 +1,12 @@
 """Settle between types that were never seen together, and between them and the checkpoint's own."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import cached_property
 
 import numpy as np
 
-from evertag.packs.calibration import log_odds, sigmoid
+from evertag.packs.calibration import beta_terms, log_odds, sigmoid
 from evertag.packs.finding import block_size, candidates, likely, span_marginals
 from evertag.packs.prototypes import discriminant, mention_vectors
 from evertag.packs.scorer import Scorer
@@ -14,10 +14,11 @@ from evertag.packs.spans import Spans, blocks
 
 __all__ = ["Arbiter", "candidates"]
 
-_STRENGTH = 0.05  # of the discriminant, whose dimensions are far from independent
-_HEARD = 0.3  # a span is considered if one type gives it this share of the lowest threshold
-_OVERRULING = 0.6
-_SPANS_AT_ONCE = 4096
+_STRENGTH = 50  # the discriminant counts as this many independent dimensions, however many it has
+_UNOPPOSED, _HEAD_SAY = 0.6, 1.6  # a span's log-odds gain the first, and lose the second times the head's score there
+_TINY = 1e-300
+_HEARD = 0.25  # a span is considered if one type gives it this share of its threshold
+_SPANS_AT_ONCE = 2048
 
 
 class Arbiter:
@@ -48,13 +49,14 @@ class Arbiter:
         others = self._kept(head.select(~np.isin(head.types, self._positions)))
         if overlaps:
             return Spans.joined([others, corrected, *(self._own(c, chances, head) for c in range(self._n_taught))])
-        corrected = corrected.flat()
-        standing = Spans.joined([corrected, others.select(~others.touch(corrected.words(len(vectors))))])
+        corrected, n_words = corrected.flat(), len(vectors)
+        standing = Spans.joined([corrected, others.select(~others.touch(corrected.words(n_words)))])
         if not self._n_taught:
             return standing
-        claims = self._kept(self._shared(chances[:, :, : self._n_taught], vectors, edges))
-        claims = claims.select(~claims.touch(standing.words(len(vectors))) | (claims.scores >= _OVERRULING)).flat()
-        return Spans.joined([claims, standing.select(~standing.touch(claims.words(len(vectors))))])
+        claims = self._shared(chances[:, :, : self._n_taught], vectors, edges, head)
+        # The head has had its say in the claims' scores. What only a correction found has not, so it competes.
+        claims = Spans.joined([claims, corrected.select(~corrected.among(head, by_type=True))]).flat()
+        return Spans.joined([claims, standing.select(~standing.touch(claims.words(n_words)))])
 
     def _own(self, column: int, chances: np.ndarray, head: Spans) -> Spans:
         scorer, position = self._scorers[column], self._positions[column]
@@ -68,35 +70,44 @@ class Arbiter:
     def _kept(self, spans: Spans) -> Spans:
         return spans.select(spans.scores >= np.array([self._thresholds.get(i, 0) for i in spans.types.tolist()]))
 
-    def _shared(self, chances: np.ndarray, vectors: np.ndarray, edges: np.ndarray) -> Spans:
-        """Each likely span with each taught type's share of its chance of being any entity."""
-        least, slopes, shifts, thresholds = self._lines
+    def _shared(self, chances: np.ndarray, vectors: np.ndarray, edges: np.ndarray, head: Spans) -> Spans:
+        """The taught types' claims. Each has a share of its span's chance of being any of them."""
+        least, low, high, shift, thresholds = self._by_type
         extras, lasts = np.nonzero((chances >= least).any(axis=2))
         parts = []
         for start in range(0, len(lasts), _SPANS_AT_ONCE):
             extra, last = extras[start : start + _SPANS_AT_ONCE], lasts[start : start + _SPANS_AT_ONCE]
-            spans = Spans(last - extra, last + 1, last, last)
-            odds = slopes * log_odds(chances[extra, last]) + shifts
-            evidence = -np.logaddexp(0, -odds)
+            spans, own = Spans(last - extra, last + 1, last, last), chances[extra, last]
+            falling, rising = beta_terms(own)
+            each = sigmoid(low * falling + high * rising + shift)
+            any_type, evidence = 1 - (1 - each).prod(axis=1, keepdims=True), np.log(np.maximum(each, _TINY))
             if self._n_taught > 1:
                 weight, bias = self._discriminant
-                evidence += _STRENGTH * (mention_vectors(vectors, edges, spans, self._scorers[0].width) @ weight + bias)
-            shares = np.exp(evidence - evidence.max(1, keepdims=True))
-            scores = (1 - sigmoid(-odds).prod(1, keepdims=True)) * shares / shares.sum(1, keepdims=True)
-            which, columns = np.nonzero((scores >= thresholds) & (chances[extra, last] > 0))
+                likelihoods = mention_vectors(vectors, edges, spans, self._scorers[0].width) @ weight + bias
+                evidence += _STRENGTH / len(weight) * likelihoods
+            shares = np.exp(evidence - evidence.max(axis=1, keepdims=True))
+            odds = log_odds(any_type * shares / shares.sum(axis=1, keepdims=True))
+            scores = sigmoid(odds + _UNOPPOSED - _HEAD_SAY * _surest(head, spans, len(vectors))[:, None])
+            which, columns = np.nonzero((scores >= thresholds) & (own > 0))
             types = np.array(self._positions)[columns]
             parts.append(replace(spans.select(which), types=types, scores=scores[which, columns]))
         return Spans.joined(parts)
 
     @cached_property
-    def _lines(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """For each taught type: the least marginal that is heard, its calibration's slope and shift, its threshold."""
-        lines = [scorer.calibration for scorer in self._scorers[: self._n_taught]]
-        thresholds = np.array([self._thresholds[i] for i in self._positions[: self._n_taught]])
-        least = np.array([line.least_marginal(_HEARD * t) for line, t in zip(lines, thresholds, strict=True)])
-        slopes, shifts = np.array([(line.slope, line.shift) for line in lines]).T
-        return least.astype(np.float32), slopes, shifts, thresholds
+    def _by_type(self) -> np.ndarray:
+        """Over the taught types: the least marginal that is heard, the calibration's numbers, and the threshold."""
+        thresholds = [self._thresholds[i] for i in self._positions[: self._n_taught]]
+        pairs = zip((scorer.calibration for scorer in self._scorers), thresholds, strict=False)
+        return np.array([(line.least_marginal(_HEARD * t), *astuple(line), t) for line, t in pairs]).T
 
     @cached_property
     def _discriminant(self) -> tuple[np.ndarray, np.ndarray]:
         return discriminant([scorer.prototype for scorer in self._scorers[: self._n_taught]])
+
+
+def _surest(head: Spans, spans: Spans, n_words: int) -> np.ndarray:
+    """For each span, the highest score of the head's finds that it touches, or 0."""
+    by_word = np.zeros(n_words + 1)
+    for first, stop, score in zip(head.firsts.tolist(), head.stops.tolist(), head.scores.tolist(), strict=True):
+        by_word[first:stop] = score
+    return np.maximum.reduceat(by_word, np.column_stack([spans.firsts, spans.stops]).ravel())[::2]

@@ -1,16 +1,20 @@
 """From a CRF's marginals to probabilities that hold on new text."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from evertag.packs.lattice import NEGLIGIBLE
 
 _SUREST = 1 - 1e-6  # float32 tells no higher marginal from 1
-_SLOPE, _SHIFT, _LIFT, _FEW = 0.7, 0.0, 1.0, 60
-_SPREAD = np.array([0.15, 0.5])  # how far one type's slope and shift are expected to lie from the usual ones
+_FEW = 60  # mentions
+_LOW, _HIGH, _SHIFT, _LIFT = 0.9, 0.5, 0.1, 0.9
+_SPREAD = np.array([0.02, 0.25, 0.5])  # how far one type's three numbers are expected to lie from the usual ones
+_TRUST = 0.5  # in held-out sentences, since an annotated file is denser in its types than the text that gets tagged
+_HOPELESS = 0.1
 _LEAST_SLOPE = 0.2
 _NEWTON_STEPS = 12
+_THRESHOLDS = (0.21, 0.35)  # with no mention, and with very many
 
 
 def sigmoid(odds: np.ndarray) -> np.ndarray:
@@ -22,37 +26,58 @@ def log_odds(chances: np.ndarray | float) -> np.ndarray:
     return np.log(bounded / (1 - bounded))
 
 
+def beta_terms(marginals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two parts of the log-odds: one that falls towards 0, and one that rises towards 1."""
+    bounded = np.clip(marginals.astype(np.float64), NEGLIGIBLE, _SUREST)
+    return np.log(bounded), -np.log(1 - bounded)
+
+
+def usual_threshold(n_mentions: int) -> float:
+    """F1 is highest at a threshold of half that F1, which grows with the data."""
+    least, most = _THRESHOLDS
+    return round(least + (most - least) * n_mentions / (n_mentions + _FEW), 2)
+
+
 @dataclass(frozen=True)
 class Calibration:
-    """A straight line between log-odds."""
+    """Beta calibration: log-odds have one slope where they are low, and another where they are high.
 
-    slope: float = 1.0
+    The second is the flatter, because annotators disagree even about the clearest mentions.
+    """
+
+    low: float = 1.0
+    high: float = 1.0
     shift: float = 0.0
 
     @classmethod
     def usual(cls, n_mentions: int) -> "Calibration":
         """What is expected before any check. A scorer fitted on few mentions doubts all that is unlike them."""
-        return cls(_SLOPE, _SHIFT + _LIFT * float(np.log1p(_FEW / max(n_mentions, 1))))
+        return cls(_LOW, _HIGH, _SHIFT + _LIFT * float(np.log1p(_FEW / max(n_mentions, 1))))
 
     def odds(self, marginals: np.ndarray) -> np.ndarray:
-        return self.slope * log_odds(marginals) + self.shift
+        falling, rising = beta_terms(marginals)
+        return self.low * falling + self.high * rising + self.shift
 
     def least_marginal(self, chance: float) -> float:
-        """A little under the marginal that has this probability."""
-        return max(NEGLIGIBLE, 0.99 * float(sigmoid((log_odds(chance) - self.shift) / self.slope)))
+        """No marginal under this has that probability."""
+        bound = (float(log_odds(chance)) - self.shift - self.high * np.log(2)) / self.low  # holds below a half
+        return max(NEGLIGIBLE, 0.5 * float(np.exp(min(bound + np.log(2), 0))))
 
     def regrown(self, before: int, after: int) -> "Calibration":
         """For a scorer like this one's that was fitted on `after` mentions in place of `before`."""
-        return Calibration(self.slope, self.shift + self.usual(after).shift - self.usual(before).shift)
+        return replace(self, shift=self.shift + self.usual(after).shift - self.usual(before).shift)
 
-    def checked(self, marginals: np.ndarray, right: np.ndarray, firmness: float = 1.0) -> "Calibration":
-        """Platt scaling on held-out spans, with this calibration as its prior."""
-        inputs = np.stack([log_odds(marginals), np.ones(len(marginals))], axis=1)
-        prior, precision = np.array([self.slope, self.shift]), np.diag(firmness / _SPREAD**2)
-        line = prior.copy()
+    def checked(self, marginals: np.ndarray, right: np.ndarray, share: float = 1.0) -> "Calibration":
+        """Moved towards what fits these held-out spans, which are `share` of all the evidence so far."""
+        # The many hopeless spans would outvote those near a threshold.
+        near = sigmoid(self.odds(marginals)) > _HOPELESS
+        inputs, right = np.stack([*beta_terms(marginals[near]), np.ones(near.sum())], axis=1), right[near]
+        prior, precision = np.array(astuple(self)), np.diag(_SPREAD**-2)
+        fitted = prior.copy()
         for _ in range(_NEWTON_STEPS):
-            p = sigmoid(inputs @ line)
-            gradient = inputs.T @ (p - right) + precision @ (line - prior)
+            p = sigmoid(inputs @ fitted)
+            gradient = inputs.T @ (p - right) + precision @ (fitted - prior)
             step = np.linalg.solve((inputs.T * (p * (1 - p))) @ inputs + precision, gradient)
-            line -= step / max(1, np.abs(step / _SPREAD).max())  # whole steps overshoot where `p` saturates
-        return Calibration(max(float(line[0]), _LEAST_SLOPE), float(line[1]))
+            fitted -= step / max(1, np.abs(step / _SPREAD).max())  # whole steps overshoot where `p` saturates
+        low, high, shift = (prior + _TRUST * share * (fitted - prior)).tolist()
+        return Calibration(max(low, _LEAST_SLOPE), max(high, _LEAST_SLOPE), shift)

@@ -1,7 +1,7 @@
-"""What a scorer sees of a span: six views of its words' vectors.
+"""What a scorer sees of a span: seven views of its sentence's word vectors.
 
 A span's score is linear in the views. So each word is projected once for each view, and the projections are added up:
-no span's vector is built.
+no span's vector is built. In the last view, a word's projection is that of its sentence's context.
 """
 
 from collections.abc import Iterator
@@ -9,10 +9,13 @@ from itertools import count, islice
 
 import numpy as np
 
-VIEWS = ("mean", "first", "last", "before", "after", "sum")
+from evertag.packs.spans import sentence_of
+
+VIEWS = ("mean", "first", "last", "before", "after", "sum", "context")
 N_VIEWS = len(VIEWS)
-_MEAN, _FIRST, _LAST, _BEFORE, _AFTER, _SUM = range(N_VIEWS)
+_MEAN, _FIRST, _LAST, _BEFORE, _AFTER, _SUM, _CONTEXT = range(N_VIEWS)
 _SUM_SHARE = 0.5  # so that the sum of a typical mention is as large as the other views
+_CONTEXT_SHARE, _SHORT = 2.5, 8  # the context is a mean over the sentence, shrunk where that is short
 _DEPTHS = (1 / 3, 2 / 3, 5 / 6)
 
 
@@ -22,7 +25,7 @@ def layers_for(n_layers: int) -> tuple[int, ...]:
 
 
 def span_scores(projections: np.ndarray, edges: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """`(n_spans, n_columns)` from `(n_views, n_words, n_columns)`. The last view may be left out."""
+    """`(n_spans, n_columns)` from `(n_views, n_words, n_columns)`. The last two views may be left out."""
     scores, lengths = np.zeros((len(firsts), projections.shape[2]), projections.dtype), stops - firsts
     for length, ending in enumerate(islice(_by_length(projections, edges), int(lengths.max(initial=0))), 1):
         scores[lengths == length] = ending[stops[lengths == length] - length]
@@ -43,6 +46,8 @@ def _by_length(projections: np.ndarray, edges: np.ndarray) -> Iterator[np.ndarra
     before, after = _neighbours(edges)
     opening = projections[_FIRST] + projections[_BEFORE][before]
     closing = projections[_LAST] + projections[_AFTER][after]
+    if len(projections) > _CONTEXT:
+        opening += projections[_CONTEXT]
     each = _SUM_SHARE * projections[_SUM] if len(projections) > _SUM else np.zeros_like(opening)
     total = np.zeros_like(opening)
     for extra in count():
@@ -66,6 +71,7 @@ def projection_gradient(gradient: np.ndarray, edges: np.ndarray) -> np.ndarray:
         views[_SUM, :n] += views[_LAST, extra:]
         views[_MEAN, :n] += shares[extra:]
     views[_SUM] *= _SUM_SHARE
+    views[_CONTEXT] = views[_FIRST]
     starts, ends = edges[:-1], edges[1:] - 1
     views[_BEFORE, :-1], views[_AFTER, 1:] = views[_FIRST, 1:], views[_LAST, :-1]
     views[_BEFORE, ends] = views[_AFTER, starts] = 0
@@ -79,12 +85,19 @@ def span_views(vectors: np.ndarray, edges: np.ndarray, firsts: np.ndarray, stops
     before, after = _neighbours(edges)
     mean = range_means(vectors, firsts, stops)
     single = (vectors[rows] for rows in (firsts, stops - 1, before[firsts], after[stops - 1]))
-    return np.stack([mean, *single, mean * (_SUM_SHARE * (stops - firsts))[:, None]], axis=1, dtype=np.float32)
+    total, context = (
+        mean * (_SUM_SHARE * (stops - firsts))[:, None],
+        contexts(vectors, edges)[sentence_of(edges, firsts)],
+    )
+    return np.stack([mean, *single, total, context], axis=1, dtype=np.float32)
 
 
-def constant_scores(projections: np.ndarray, limit: int) -> np.ndarray:
-    """`(limit,)` the score of a span of each length, if every word has these `(N_VIEWS,)` projections."""
-    return projections[:_SUM].sum() + _SUM_SHARE * projections[_SUM] * np.arange(1, limit + 1)
+def contexts(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Each sentence's context, from its words' vectors or their projections."""
+    lengths = np.diff(edges)[:, None]
+    return range_means(values, edges[:-1], edges[1:]) * (_CONTEXT_SHARE * lengths / (lengths + _SHORT)).astype(
+        np.float32
+    )
 
 
 def range_means(vectors: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evertag.packs.calibration import log_odds, sigmoid
-from evertag.packs.features import N_VIEWS, all_span_scores
+from evertag.packs.features import N_VIEWS, all_span_scores, contexts
 from evertag.packs.lattice import IMPOSSIBLE, marginals
 from evertag.packs.scorer import Scorer
 from evertag.packs.spans import Spans, blocks
@@ -55,7 +55,11 @@ def _projections(scorers: Sequence[Scorer], vectors: np.ndarray, edges: np.ndarr
             words = vectors[rows].astype(np.float32, copy=False)
             for weight, out in zip(weights, projections[:, rows], strict=True):
                 np.matmul(words, weight, out=out)
-    return np.ascontiguousarray(projections.transpose(2, 1, 0))
+    projections += np.stack([scorer.bias for scorer in scorers])[:, None]
+    by_view = np.ascontiguousarray(projections.transpose(2, 1, 0))
+    # With a spare column, NumPy adds row by row whether there is one scorer or many.
+    by_view[-1] = np.repeat(contexts(np.pad(by_view[-1], ((0, 0), (0, 1))), edges)[:, :-1], np.diff(edges), axis=0)
+    return by_view
 
 
 def likely(scorer: Scorer, chances: np.ndarray, floor: float, position: int = 0) -> Spans:

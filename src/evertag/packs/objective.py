@@ -5,19 +5,18 @@ penalty on them is half their square: each view's weights over the standardised 
 each length.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evertag.packs.features import N_VIEWS, all_span_scores, constant_scores, projection_gradient
+from evertag.packs.features import N_VIEWS, all_span_scores, contexts, projection_gradient
 from evertag.packs.finding import head_start
 from evertag.packs.lattice import IMPOSSIBLE, marginals
 from evertag.packs.scorer import Scorer
 from evertag.packs.spans import Spans, blocks
 
-CONSTANT = 0.5
-"""The feature that gives the views their biases."""
+_CONSTANT = 0.5  # the feature that gives the views their biases
 _LENGTH_UNIT = 0.7
 _CELLS_AT_ONCE = 1_000_000
 
@@ -38,46 +37,77 @@ class Column:
     unmarked: np.ndarray
     found: Spans | None = None
 
+    def select(self, rows: np.ndarray) -> "Column":
+        found = self.found and self.found.renumbered(rows)
+        return Column(self.start, self.mentions.renumbered(rows), self.weights[rows], self.unmarked[rows], found)
 
-def standardised(vectors: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    words = np.empty((len(vectors), vectors.shape[1] + 1), np.float32)
-    np.subtract(vectors, centre.ravel(), out=words[:, :-1])
-    words[:, :-1] /= scale.ravel()
-    words[:, -1] = CONSTANT
-    return words
+
+@dataclass(frozen=True)
+class Text:
+    """Standardised words, with a constant.
+
+    Attributes:
+        edges: Where the runs of words start that no span may leave: the sentences, or stretches of them.
+        contexts, sentences: Each whole sentence's context, and each word's row among those.
+    """
+
+    words: np.ndarray
+    edges: np.ndarray
+    contexts: np.ndarray
+    sentences: np.ndarray
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, edges: np.ndarray, scorer: Scorer) -> "Text":
+        words = np.empty((len(vectors), vectors.shape[1] + 1), np.float32)
+        words[:, :-1], words[:, -1] = vectors, _CONSTANT
+        words[:, :-1] -= scorer.centre.ravel()
+        words[:, :-1] /= scorer.scale.ravel()
+        return cls(words, edges, contexts(words, edges), np.repeat(np.arange(len(edges) - 1), np.diff(edges)))
+
+    def select(self, rows: np.ndarray) -> "Text":
+        opens = (np.diff(rows, prepend=-2) > 1) | np.isin(rows, self.edges)
+        return Text(self.words[rows], np.append(np.flatnonzero(opens), len(rows)), self.contexts, self.sentences[rows])
 
 
 class Objective:
-    """The columns' starts have one length limit, and the centre and scale by which `words` are standardised."""
+    """The columns' starts have one length limit, and the centre and scale by which `text` is standardised."""
 
-    def __init__(self, words: np.ndarray, edges: np.ndarray, columns: Sequence[Column]) -> None:
-        self._words, self._columns = words, columns
-        self._limit, self._n_weights = columns[0].start.limit, N_VIEWS * words.shape[1]
+    def __init__(self, text: Text, columns: Sequence[Column]) -> None:
+        self._text, self.columns = text, columns
+        self._limit, self._n_weights = columns[0].start.limit, N_VIEWS * text.words.shape[1]
         self.shape = (len(columns), self._n_weights + self._limit)
         self._start = np.stack([self._parameters(column.start) for column in columns])
         size = _CELLS_AT_ONCE // (self._limit * len(columns)) + 1
-        self._blocks = [_Block(rows, own, columns) for rows, own in blocks(edges, size)]
+        self._blocks = [_Block(rows, own, columns) for rows, own in blocks(text.edges, size)]
 
     def __call__(self, change: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log-likelihood, and its gradient."""
-        weight, lengths = self._split(self._start + change)
-        loss, of_weight, of_lengths = 0.0, np.zeros_like(weight), np.zeros_like(lengths)
-        for block in self._blocks:
-            words = self._words[block.rows]
-            part, gradient = block.loss(block.scores(words, weight, lengths))
-            views = projection_gradient(gradient, block.edges)
-            of_weight += views.transpose(0, 2, 1).reshape(len(weight), -1) @ words
-            of_lengths += np.ones(len(words), np.float32) @ gradient
+        text, n_columns = self._text, self.shape[0]
+        loss, gradient = 0.0, np.zeros_like(change)
+        of_weight = np.zeros((N_VIEWS, n_columns, text.words.shape[1]), np.float32)
+        of_contexts = np.zeros((len(text.contexts), n_columns), np.float32)
+        for block, scores in self._scores(change):
+            part, of_scores = block.loss(scores)
+            views, words = projection_gradient(of_scores, block.edges), text.words[block.rows]
+            of_words = views[:-1].transpose(0, 2, 1).reshape(-1, len(words))
+            of_weight[:-1] += (of_words @ words).reshape(N_VIEWS - 1, n_columns, -1)
+            np.add.at(of_contexts, text.sentences[block.rows], views[-1])
+            gradient[:, self._n_weights :] += _LENGTH_UNIT * (np.ones(len(words), np.float32) @ of_scores).T
             loss += part
-        by_column = of_weight.reshape(N_VIEWS, self.shape[0], -1).transpose(1, 0, 2).reshape(self.shape[0], -1)
-        return loss, np.hstack([by_column, _LENGTH_UNIT * of_lengths.T])
+        of_weight[-1] = of_contexts.T @ text.contexts
+        gradient[:, : self._n_weights] = of_weight.transpose(1, 0, 2).reshape(n_columns, -1)
+        return loss, gradient
+
+    def near(self, words: np.ndarray) -> "Objective":
+        """The loss on the words of a mask and their neighbours alone."""
+        rows = np.flatnonzero(words | np.roll(words, 1) | np.roll(words, -1))
+        return Objective(self._text.select(rows), [column.select(rows) for column in self.columns])
 
     def marginals(self, change: np.ndarray, floor: float) -> list[Spans]:
         """For each column, the spans whose marginal is above `floor`."""
-        weight, lengths = self._split(self._start + change)
         parts = []
-        for block in self._blocks:
-            chances = marginals(block.scores(self._words[block.rows], weight, lengths), block.edges)[0]
+        for block, scores in self._scores(change):
+            chances = marginals(scores, block.edges)[0]
             extras, lasts, columns = cells = np.nonzero(chances > floor)
             parts.append(Spans(lasts - extras, lasts + 1, columns, chances[cells]).shifted(block.rows.start))
         every = Spans.joined(parts)
@@ -86,25 +116,34 @@ class Objective:
     def scorers(self, change: np.ndarray) -> list[Scorer]:
         """Each column's start, with its weights changed."""
         scorers = []
-        for column, own in zip(self._columns, change, strict=True):
+        for column, own in zip(self.columns, change, strict=True):
             start, views = column.start, own[: self._n_weights].reshape(N_VIEWS, -1)
-            weight = views[:, :-1] / start.scale.ravel()
-            at_zero = CONSTANT * views[:, -1] - weight @ start.centre.ravel()
-            lengths = start.lengths + _LENGTH_UNIT * own[self._n_weights :] + constant_scores(at_zero, self._limit)
-            weight = start.weight + weight.reshape(start.weight.shape)
-            scorers.append(replace(start, weight=weight, lengths=lengths.astype(np.float32)))
+            moved = views[:, :-1] / start.scale.ravel()
+            weight = start.weight + moved.reshape(start.weight.shape)
+            bias = start.bias + _CONSTANT * views[:, -1] - moved @ start.centre.ravel()
+            lengths = start.lengths + _LENGTH_UNIT * own[self._n_weights :]
+            scorers.append(replace(start, weight=weight, bias=bias, lengths=lengths))
         return scorers
 
-    def _parameters(self, scorer: Scorer) -> np.ndarray:
+    @staticmethod
+    def _parameters(scorer: Scorer) -> np.ndarray:
         weight = scorer.weight.reshape(N_VIEWS, -1)
-        lengths = scorer.lengths + constant_scores(weight @ scorer.centre.ravel(), self._limit)
-        views = np.pad(weight * scorer.scale.ravel(), ((0, 0), (0, 1)))
-        return np.append(views, lengths / _LENGTH_UNIT).astype(np.float32)
+        constant = (scorer.bias + weight @ scorer.centre.ravel()) / _CONSTANT
+        return np.append(np.column_stack([weight * scorer.scale.ravel(), constant]), scorer.lengths / _LENGTH_UNIT)
 
-    def _split(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`(N_VIEWS * n_columns, n_dimensions)` weights, and `(limit, n_columns)` biases."""
-        views = parameters[:, : self._n_weights].reshape(self.shape[0], N_VIEWS, -1).transpose(1, 0, 2)
-        return views.reshape(-1, self._words.shape[1]), _LENGTH_UNIT * parameters[:, self._n_weights :].T
+    def _scores(self, change: np.ndarray) -> Iterator[tuple["_Block", np.ndarray]]:
+        text, parameters, n_columns = self._text, self._start + change, self.shape[0]
+        views = parameters[:, : self._n_weights].reshape(n_columns, N_VIEWS, -1).transpose(1, 0, 2)
+        weight, of_contexts = views[:-1].reshape(-1, views.shape[2]), text.contexts @ views[-1].T
+        for block in self._blocks:
+            words = text.words[block.rows]
+            projections = np.empty((N_VIEWS, len(words), n_columns), np.float32)
+            projections[:-1] = (words @ weight.T).reshape(len(words), -1, n_columns).transpose(1, 0, 2)
+            projections[-1] = of_contexts[text.sentences[block.rows]]
+            scores = all_span_scores(projections, block.edges, self._limit)
+            scores += _LENGTH_UNIT * parameters[:, self._n_weights :].T[:, None]
+            scores[block.found] += block.head_start
+            yield block, scores
 
 
 class _Block:
@@ -114,8 +153,8 @@ class _Block:
         self.rows, self.edges, limit = rows, edges, columns[0].start.limit
         self._weights = np.stack([column.weights[rows] for column in columns], axis=1, dtype=np.float32)
         self._marked = self._cells([column.mentions for column in columns], limit)[0]
-        self._found, found = self._cells([column.found or Spans.empty() for column in columns], limit)
-        self._head_start = head_start(found)
+        self.found, found = self._cells([column.found or Spans.empty() for column in columns], limit)
+        self.head_start = head_start(found)
 
         # Only the sentences that might hide a mention need a second lattice.
         unmarked = np.stack([column.unmarked[rows] for column in columns], axis=1, dtype=np.float32)
@@ -130,13 +169,6 @@ class _Block:
         spans = Spans.joined(replace(own, types=np.full(len(own.types), i)) for i, own in enumerate(by_column))
         spans = spans.select(spans.lengths <= limit).within(self.rows.start, self.rows.stop)
         return (spans.lengths - 1, spans.stops - 1, spans.types), spans
-
-    def scores(self, words: np.ndarray, weight: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        projections = (words @ weight.T).reshape(len(words), N_VIEWS, -1).transpose(1, 0, 2)
-        scores = all_span_scores(np.ascontiguousarray(projections), self.edges, len(lengths))
-        scores += lengths[:, None]
-        scores[self._found] += self._head_start
-        return scores
 
     def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """The log of the weight of all cuts, less that of the cuts that agree with the marks; and its gradient."""

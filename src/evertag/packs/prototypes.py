@@ -9,23 +9,21 @@ from evertag.packs.features import range_means
 from evertag.packs.spans import Spans, sentence_of
 
 N_DIRECTIONS = 32
-N_PARTS = 2
-"""A mention's vector is this many of one layer's word vectors long."""
+_ERROR_FORGIVEN = 0.5  # of that in a mean; forgiving all of it lets rare types attract too much
 _MOST_DIRECTIONS = 2048  # in one discriminant, whose cost grows with their square
 
 
-def layer_of(n_layers: int) -> int:
-    """Which of the layers that packs read describes a mention."""
-    return n_layers // 2
+def parts_of(n_layers: int) -> list[int]:
+    """The layer of each part of a mention's vector: all that packs read, then one for its sentence."""
+    return [*range(n_layers), n_layers // 2]
 
 
 def mention_vectors(vectors: np.ndarray, edges: np.ndarray, spans: Spans, width: int) -> np.ndarray:
-    """`(n_spans, N_PARTS * width)`: the mean of each span's words, and the mean of its sentence's."""
-    start = layer_of(vectors.shape[1] // width) * width
-    layer = vectors[:, start : start + width]
+    """The mean of each span's words, joined to the mean of its sentence's."""
+    start = parts_of(vectors.shape[1] // width)[-1] * width
     sentences, own = np.unique(sentence_of(edges, spans.firsts), return_inverse=True)
-    context = range_means(layer, edges[sentences], edges[sentences + 1])
-    return np.concatenate([range_means(layer, spans.firsts, spans.stops), context[own]], axis=1)
+    context = range_means(vectors[:, start : start + width], edges[sentences], edges[sentences + 1])
+    return np.concatenate([range_means(vectors, spans.firsts, spans.stops), context[own]], axis=1)
 
 
 def main_directions(rows: np.ndarray, n: int) -> np.ndarray:
@@ -51,8 +49,8 @@ class Prototype:
     directions: np.ndarray
 
     @classmethod
-    def empty(cls, width: int) -> "Prototype":
-        zeros = np.zeros(N_PARTS * width, np.float32)
+    def empty(cls, n_layers: int, width: int) -> "Prototype":
+        zeros = np.zeros(len(parts_of(n_layers)) * width, np.float32)
         return cls(0, zeros, zeros, np.zeros((0, len(zeros)), np.float32))
 
     def plus(self, mentions: np.ndarray) -> "Prototype":
@@ -67,15 +65,17 @@ class Prototype:
         return Prototype(count, self.mean + gap * (len(mentions) / count), scatter, directions)
 
     def moved(self, matrix: np.ndarray, shift: np.ndarray) -> "Prototype":
-        """About what the same mentions would give if each word vector `v` became `v @ matrix + shift`."""
+        """About what the same mentions would give if each layer's word vectors `v` became `v @ matrix + shift`."""
+        parts = parts_of(len(matrix))
 
         def times(rows: np.ndarray, by: np.ndarray) -> np.ndarray:
-            return (rows.reshape(-1, len(by)) @ by).reshape(rows.shape).astype(np.float32)
+            by_part = rows.reshape(-1, len(parts), by.shape[1]).transpose(1, 0, 2)
+            return (by_part @ by[parts]).transpose(1, 0, 2).reshape(rows.shape).astype(np.float32)
 
         directions = times(self.directions, matrix)
         rest = np.maximum(self.scatter - np.square(self.directions).sum(0), 0)
         scatter = times(rest, np.square(matrix)) + np.square(directions).sum(0)
-        mean = times(self.mean, matrix) + np.tile(shift, N_PARTS).astype(np.float32)
+        mean = times(self.mean, matrix) + shift[parts].ravel().astype(np.float32)
         return Prototype(self.count, mean, scatter, directions)
 
 
@@ -100,5 +100,5 @@ def discriminant(prototypes: Sequence[Prototype]) -> tuple[np.ndarray, np.ndarra
     inner = low_rank @ low_rank.T + np.eye(len(low_rank), dtype=np.float32)
     weight = (gaps - low_rank.T @ np.linalg.solve(inner, low_rank @ gaps)) / np.sqrt(diagonal)[:, None]
     # A mean of n mentions is itself off by 1/n of their spread, which would make rare types look far from everything.
-    sampling_error = n_dimensions / np.maximum(counts, 1)
+    sampling_error = _ERROR_FORGIVEN * n_dimensions / np.maximum(counts, 1)
     return weight, ((sampling_error - (weight.T * (means + centre)).sum(1)) / 2).astype(np.float32)

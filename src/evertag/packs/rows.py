@@ -12,16 +12,16 @@ _CORRECTING = 4.0  # how many times as firmly rows are held, once they have been
 _CONSTANT = 1.0
 _RARE = -6.0  # the log-odds of a new tag, before fitting
 _EAGERNESS = 1.0  # the pipeline takes the likeliest tag, and F1 is best at lower odds than that
-_STEPS = 25
+_STEPS = 20
 
 
-def fitted_rows(
-    sample: Sample, types: Sequence[int], known: np.ndarray, earlier: Mapping[int, np.ndarray]
-) -> dict[int, np.ndarray]:
+def fitted_rows(sample: Sample, types: Sequence[int], earlier: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
     """Each type's `(2, width + 1)` rows, by a softmax against the tags that the head has, which stay as they are.
 
-    `known` is `(n_words, len(types))`: false where a word might be an unmarked mention. `earlier` has all rows so far.
+    `earlier` has the rows of all types that were taught before.
     """
+    if not types:
+        return {}
     features = sample.features.astype(np.float32)
     others = [features @ rows[:, :-1].T + rows[:, -1] for i, rows in sorted(earlier.items()) if i not in types]
     rest = np.logaddexp.reduce(np.hstack([sample.logits, *others]), axis=1, keepdims=True).astype(np.float32)
@@ -39,8 +39,8 @@ def fitted_rows(
         spans = sample.spans.of_type(position).flat()
         targets[spans.words(len(words)), 2 * column + 1] = 1
         targets[spans.firsts, 2 * column : 2 * column + 2] = 1, 0
-    base[np.repeat(~known, 2, axis=1)] = -np.inf
-    targets[np.isinf(base)] = 0
+        known = sample.covered[:, position] | sample.by_word(sample.background) | spans.words(len(words))
+        base[~known, 2 * column : 2 * column + 2] = -np.inf
     targets /= np.maximum(targets.sum(1, keepdims=True), 1)
     marked = np.nonzero(targets)
 

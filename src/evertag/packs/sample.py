@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evertag.packs.spans import Spans, sentence_of
+from evertag.packs.spans import Spans
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,11 @@ class Sample:
         """The rows of the sentences that are true in the mask, and their own edges."""
         return np.flatnonzero(self.by_word(sentences)), np.append(0, np.cumsum(np.diff(self.edges)[sentences]))
 
-    def inside(self, spans: Spans, sentences: np.ndarray) -> Spans:
-        return spans.select(sentences[sentence_of(self.edges, spans.firsts)])
-
     def select(self, sentences: np.ndarray) -> "Sample":
         """The sentences that are true in the mask."""
         if sentences.all():
             return self
         rows, edges = self.rows(sentences)
-
-        def moved(spans: Spans) -> Spans:
-            kept = self.inside(spans, sentences)
-            return kept.shifted(np.searchsorted(rows, kept.firsts) - kept.firsts)
-
         words = (self.vectors[rows], self.features[rows], self.logits[rows])
         rest = (self.covered[rows], self.groups[sentences], self.background[sentences])
-        return Sample(*words, edges, moved(self.spans), moved(self.head), *rest)
+        return Sample(*words, edges, self.spans.renumbered(rows), self.head.renumbered(rows), *rest)

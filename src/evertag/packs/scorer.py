@@ -1,13 +1,13 @@
 """All that was learned of one type. It holds no text, and refers to no other type."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from evertag.packs.calibration import Calibration
-from evertag.packs.features import N_VIEWS, constant_scores, layers_for
-from evertag.packs.prototypes import N_DIRECTIONS, N_PARTS, Prototype, layer_of
+from evertag.packs.features import N_VIEWS, layers_for
+from evertag.packs.prototypes import N_DIRECTIONS, Prototype, parts_of
 
 MAX_WORDS = 64
 """The longest mention that can be learned or found."""
@@ -20,7 +20,7 @@ _TRUST_IN_IDENTITY = 1e-2
 @dataclass(frozen=True, eq=False)
 class Scorer:
     """Attributes:
-    weight: `(N_VIEWS, n_layers, width)` over raw word vectors.
+    weight, bias: `(N_VIEWS, n_layers, width)` and `(N_VIEWS,)`, which project raw word vectors.
     lengths: The bias of a span of each number of words. Longer spans are not found.
     calibration, threshold: From the CRF's marginals to probabilities, and the least probability of an entity.
     prototype: What its mentions are like, for the arbiter.
@@ -32,6 +32,7 @@ class Scorer:
     """
 
     weight: np.ndarray
+    bias: np.ndarray
     lengths: np.ndarray
     calibration: Calibration
     threshold: float
@@ -56,8 +57,9 @@ class Scorer:
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {
             "weight": self.weight,
+            "bias": self.bias,
             "lengths": self.lengths,
-            "calibration": np.array([self.calibration.slope, self.calibration.shift]),
+            "calibration": np.array(astuple(self.calibration)),
             "threshold": np.array([self.threshold]),
             "count": np.array([self.prototype.count], np.float64),
             "mean": self.prototype.mean,
@@ -89,10 +91,11 @@ class Scorer:
         def single(name: str, *shape: int | range, least: float = -_LARGEST, most: float = _LARGEST) -> np.ndarray:
             return take(name, *shape, least=least, most=most).astype(np.float32, copy=False)
 
-        depths, mention, half = len(layers_for(n_layers)), N_PARTS * width, float(np.finfo(np.float16).max)
-        slope, shift = take("calibration", 2, least=-100, most=100).tolist()
-        if slope < 0.01:
-            raise ValueError(f"the calibration's slope is {slope:g}, which does not keep the order of scores")
+        depths, half = len(layers_for(n_layers)), float(np.finfo(np.float16).max)
+        mention = len(parts_of(depths)) * width
+        calibration = Calibration(*take("calibration", 3, least=-100, most=100).tolist())
+        if min(calibration.low, calibration.high) < 0.01:
+            raise ValueError("the calibration does not keep the order of scores")
         prototype = Prototype(
             int(take("count", 1, least=0, most=_MOST_MENTIONS)[0]),
             single("mean", mention),
@@ -102,8 +105,9 @@ class Scorer:
         curvature = take("curvature", range(N_CURVATURES + 1), N_VIEWS, depths * width + 1, least=-half, most=half)
         return cls(
             weight=single("weight", N_VIEWS, depths, width),
+            bias=single("bias", N_VIEWS),
             lengths=single("lengths", range(1, MAX_WORDS + 1)),
-            calibration=Calibration(slope, shift),
+            calibration=calibration,
             threshold=float(take("threshold", 1, least=0, most=1)[0]),
             prototype=prototype,
             centre=single("centre", depths, width),
@@ -115,7 +119,7 @@ class Scorer:
     def through(self, matrix: np.ndarray, shift: np.ndarray) -> "Scorer":
         """The scorer that gives, on each layer's word vectors `v`, what this gives on `v @ matrix + shift`."""
         weight = np.einsum("lno,vlo->vln", matrix, self.weight)
-        lengths = self.lengths + constant_scores(np.einsum("lo,vlo->v", shift, self.weight), self.limit)
+        bias = self.bias + np.einsum("lo,vlo->v", shift, self.weight)
         # Statistics go the other way. Where the map loses a direction, that direction is taken not to have moved.
         turned, trust = matrix.transpose(0, 2, 1), _TRUST_IN_IDENTITY * np.eye(self.width)
         back = np.linalg.solve(turned @ matrix + trust, turned + trust).astype(np.float32)
@@ -124,12 +128,11 @@ class Scorer:
         raw = curvature[..., :-1].reshape(-1, *self.scale.shape) * self.scale
         moved = (raw.transpose(1, 0, 2) @ back).transpose(1, 0, 2) / self.scale
         curvature[..., :-1] = moved.reshape(*curvature.shape[:2], self.scale.size)
-        layer = layer_of(len(matrix))
         return replace(
             self,
             weight=weight.astype(np.float32),
-            lengths=lengths.astype(np.float32),
-            prototype=self.prototype.moved(back[layer], back_shift[layer]),
+            bias=bias.astype(np.float32),
+            prototype=self.prototype.moved(back, back_shift),
             centre=(np.einsum("lo,lon->ln", self.centre, back) + back_shift).astype(np.float32),
             curvature=curvature.astype(np.float16),
         )

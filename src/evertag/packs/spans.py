@@ -43,6 +43,11 @@ class Spans:
         """Those that start in these rows, counted from `first`."""
         return self.select((self.firsts >= first) & (self.firsts < stop)).shifted(-first)
 
+    def renumbered(self, rows: np.ndarray) -> "Spans":
+        """Those that lie wholly in the sorted `rows`, as they are numbered once all other rows are gone."""
+        firsts, stops = np.searchsorted(rows, self.firsts), np.searchsorted(rows, self.stops)
+        return Spans(firsts, stops, self.types, self.scores).select(stops - firsts == self.lengths)
+
     def in_order(self) -> "Spans":
         """By where they start, the longest first."""
         return self.select(np.lexsort((self.types, -self.stops, self.firsts)))
@@ -67,13 +72,14 @@ class Spans:
         before = np.append(0, np.cumsum(words))
         return before[self.stops] > before[self.firsts]
 
-    def among(self, others: "Spans") -> np.ndarray:
-        """For each span, whether `others` has the same range, of any type."""
-        return np.isin(self.ranges(), others.ranges())
+    def among(self, others: "Spans", *, by_type: bool = False) -> np.ndarray:
+        """For each span, whether `others` has the same range, and with `by_type` the same type."""
 
-    def ranges(self) -> np.ndarray:
-        """One integer for each span, which is equal where the ranges are, and sorts as they do."""
-        return self.firsts.astype(np.int64) << 32 | self.stops
+        def keys(spans: Spans) -> list[tuple[int, int, int]]:
+            return list(zip(spans.firsts.tolist(), spans.stops.tolist(), (spans.types * by_type).tolist(), strict=True))
+
+        known = set(keys(others))
+        return np.array([key in known for key in keys(self)], bool)
 
 
 def sentence_of(edges: np.ndarray, rows: np.ndarray) -> np.ndarray:
