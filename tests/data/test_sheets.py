@@ -35,6 +35,7 @@ def texts(path, **options):
         ("text\n{}\n{}\n", ""),
         ("{}\n{}\n", ""),
         ("1,{}\n2,{}\n", ""),
+        ("1,note,{}\n2,message,{}\n", ""),
         ("Tickets, June\n\nid\ttext\n1\t{}\n2\t{}\n", "line 1: 'Tickets, June' stands above"),
         ("id,text\n1,{}\n,\n\n2,{}\n", "line 3: the row is empty, and is no record. (1 more"),
         ("id,text\n1,{}\nid,text\n2,{}\n", "line 3: the header is repeated"),

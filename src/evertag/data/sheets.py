@@ -155,6 +155,8 @@ def _named_row(rows: Sequence[Row], asked: str | None) -> Row | None:
 
 
 def _is_header(cells: Sequence[str]) -> bool:
+    if any(map(str.isdecimal, cells)) and any(map(_is_prose, cells)):
+        return "text" in map(plain_name, cells)  # Otherwise a record, with a value such as "note".
     return is_word_table(cells) or not _TEXT_HEADINGS.isdisjoint(map(plain_name, cells))
 
 
