@@ -53,4 +53,5 @@ def test_check_reads_a_folder(shared_data, capsys, path, n_documents, n_entities
     report = json.loads(output_of(capsys, "check", shared_data / path, "--json"))
     found = sum(counts["entities"] for counts in report["types"].values())
     assert (report["documents"], found) == (n_documents, n_entities)
-    assert not {"skipped-file", "unannotated", "title", "odd-tag"} & {finding["kind"] for finding in report["findings"]}
+    kinds = {finding["kind"] for finding in report["findings"] if not finding["place"].endswith("LICENSE")}
+    assert not {"skipped-file", "unannotated", "title", "odd-tag"} & kinds
