@@ -1,6 +1,7 @@
 """Inputs that break other taggers."""
 
 import json
+import random
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ import tiny
 import evertag
 from evertag import Document, Entity, EvertagError
 from evertag.encoder.windows import Packed
+from evertag.tagging.decoding import DECODINGS
 from evertag.tagging.finder import Wanted
 
 
@@ -111,6 +113,48 @@ def test_tagging_is_lazy(first_model, monkeypatch):
     source = iter(["in Oslo"] * 1000)
     next(evertag.load(first_model).tag_documents(source))
     assert len(list(source)) > 980
+
+
+@pytest.mark.parametrize("large", [{"extra": {"page": {"parts": ["x" * 100_000]}}}, {"text": " " * 100_000}])
+def test_few_large_records_are_held_at_once(first_model, large):
+    source = iter([Document(**{"text": "in Oslo", **large})] * 1000)
+    next(evertag.load(first_model).tag_documents(source))
+    assert len(list(source)) > 900
+
+
+@pytest.mark.parametrize("decoding", DECODINGS)
+@pytest.mark.parametrize("gap", ["\n", "\t"])
+def test_no_decoding_joins_items(second_model, decoding, gap):
+    def always_inside(windows, taps):
+        logits, means = inner.backend.run(windows, taps)
+        return np.tile(np.float32([0, 0, 9, 0, 0, 0, 0]), (len(logits), 1)), means
+
+    inner = evertag.load(second_model)._predictor
+    predictor = replace(inner, backend=SimpleNamespace(run=always_inside, budget=100))
+    items = ["New York", "Oslo", "Hong Kong"]
+    (result,) = predictor.tag([Document(gap.join(items))], Wanted(decoding=decoding))
+    assert [entity.text for entity in result.entities] == items
+
+
+def test_no_pack_joins_items(packed_model):
+    tagger = evertag.load(packed_model)
+    assert [entity.text for entity in tagger.tag("Mira took the folic\nacid")] == ["Mira", "folic\nacid"]
+    for text in ("Mira took folic\tacid", "zinc\nfolic\nacid\nrice"):
+        assert all(entity.text.isalpha() for entity in tagger.tag(text, overlaps=True))
+
+
+@pytest.mark.parametrize("method", ["packs", "span-rescoring"])
+def test_a_list_is_taught_as_it_is_tagged(foreign_model, method):
+    def listed(seed):
+        rng, text, entities = random.Random(seed), "", []
+        for kind in rng.choices(["DRUG", "CITY"], k=5):
+            name = rng.choice(tiny.NAMES[kind])
+            entities += [Entity(len(text), len(text) + len(name), kind, name)] * (kind == "DRUG")
+            text += name + "\n"
+        return Document(text, tuple(entities), types=("DRUG",))
+
+    tagger = evertag.load(foreign_model).learn([listed(seed) for seed in range(60)], method=method)
+    assert tagger.evaluate([listed(seed) for seed in range(100, 120)]).types["DRUG"].f1 > 95
 
 
 def test_threshold_keeps_exactly_the_entities_that_reach_it(second_model):

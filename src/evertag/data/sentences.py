@@ -1,11 +1,15 @@
 """Cut documents into one document a sentence, keeping their annotations."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from evertag.data.documents import Document
+from evertag.data import layout
+from evertag.data.documents import Document, Span
+from evertag.data.findings import count, quote
 from evertag.data.words import covering_words, split_sentences, words_of
+from evertag.errors import warn
 
 
 def into_sentences(documents: Iterable[Document]) -> Iterator[Document]:
@@ -15,19 +19,48 @@ def into_sentences(documents: Iterable[Document]) -> Iterator[Document]:
         entities = sorted(document.entities, key=lambda entity: entity.start)
         ranges = [covering_words(words, entity.start, entity.end) for entity in entities]
         firsts = [first for first, _ in ranges]
-        sentences = list(split_sentences(document, words, joined={i for a, b in ranges for i in range(a + 1, b)}))
+        joined = {i for a, b in _merged(ranges) for i in range(a + 1, b)}
+        sentences = list(split_sentences(document, words, joined=joined))
         if len(sentences) == 1:
             yield document
             continue
+        unknown = _merged(document.unknown)
         for first, stop in sentences:
             start, end = words[first][0], words[stop - 1][1]
             own = entities[bisect_left(firsts, first) : bisect_left(firsts, stop)]
+            unjudged = unknown[slice(*covering_words(unknown, start, end))]
             yield replace(
                 document,
                 text=document.text[start:end],
                 entities=tuple(replace(e, start=max(e.start - start, 0), end=min(e.end, end) - start) for e in own),
                 words=tuple((a - start, b - start) for a, b in words[first:stop]),
-                unknown=tuple(
-                    (max(a - start, 0), min(b, end) - start) for a, b in document.unknown if a < end and b > start
-                ),
+                unknown=tuple((max(a - start, 0), min(b, end) - start) for a, b in unjudged),
             )
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that overlap made one."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def warn_of_parted_entities(documents: Iterable[Document]) -> None:
+    """Say which types have examples that tagging could never give whole."""
+    counts, examples = Counter[str](), dict[str, str]()
+    for document in documents:
+        if document.entities and (gaps := list(layout.partings(document.text))):
+            for entity in document.entities:
+                after = bisect_right(gaps, entity.start, key=lambda gap: gap[0])
+                if after < len(gaps) and gaps[after][1] < entity.end:
+                    counts[entity.type] += 1
+                    examples.setdefault(entity.type, document.text[entity.start : entity.end])
+    for name, n in counts.items():
+        warn(
+            f"{name} has {count(n, 'entity', 'entities')} across the lines of a list, cells or paragraphs, such as "
+            f"{quote(examples[name])}. Tagging ends every entity there. Mark each part, or join the lines with commas."
+        )

@@ -93,7 +93,8 @@ def _conll(document: Document, findings: Findings) -> str:
         for (start, end), tag in zip(words, tags, strict=True)
     ]
     joined = {i for first, stop, _ in spans for i in range(first + 1, stop)}
-    return "".join("".join(lines[first:stop]) + "\n" for first, stop in split_sentences(document, words, joined=joined))
+    sentences = split_sentences(document, words, joined=joined, eager=True)
+    return "".join("".join(lines[first:stop]) + "\n" for first, stop in sentences)
 
 
 def _stand_in(match: re.Match[str]) -> str:

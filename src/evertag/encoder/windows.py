@@ -2,21 +2,23 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate, chain
 
 import numpy as np
 from tokenizers import Tokenizer
 
+from evertag.data import layout
 from evertag.data.documents import Document, Span
 from evertag.data.tags import TypedSpan
-from evertag.data.words import covering_words, split_sentences, words_of
+from evertag.data.words import covering_words, is_email, is_link, split_sentences, words_of
 
 MAX_WINDOW = 256
 """Attention costs the square of this, and taggers are trained on sentences far shorter."""
 _MAX_WORD_PIECES = 24
 _MAX_WORD_CHARACTERS = 400
+_SEPARATOR = ","
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +40,19 @@ class Window:
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """Words (as offsets into the document's text), their windows, and the annotations as ranges of those words."""
+    """Words (as offsets into the document's text), their windows, and the annotations as ranges of those words.
+
+    Attributes:
+        walls: The words that start a cell or an item of a list. Each follows an empty word, which the encoder sees
+            as a comma.
+        links: The words that may be a name's own punctuation.
+    """
 
     words: Sequence[Span]
     windows: tuple[Window, ...]
     spans: tuple[TypedSpan, ...] = ()
+    walls: tuple[int, ...] = ()
+    links: tuple[int, ...] = ()
 
 
 class Splitter:
@@ -65,7 +75,9 @@ class Splitter:
 
     def _tokenise(self, word: str) -> tuple[int, ...]:
         # Lone surrogates are legal in Python and JSON, but the tokenizer refuses them.
-        word = word[:_MAX_WORD_CHARACTERS].encode(errors="replace").decode()
+        word = word.encode(errors="replace").decode()
+        if is_email(word):  # its case means nothing, and capitals would pass it off as a name
+            word = word.lower()
         encoding = self._tokenizer.encode(" " + word, add_special_tokens=False)
         ids = encoding.ids
         if len(ids) > 1 and encoding.tokens[0] in ("▁", "Ġ"):
@@ -78,11 +90,21 @@ class Splitter:
 
     def annotated(self, sentence: Document) -> Sentence:
         """A document that is one sentence already, with its entities as ranges of words."""
-        words = words_of(sentence)
-        return self._sentence(sentence.text, words, tuple(word_spans(sentence, words)))
+        plain = self._sentence(sentence.text, words_of(sentence))
+        return replace(plain, spans=tuple(word_spans(sentence, plain.words)))
 
-    def _sentence(self, text: str, words: Sequence[Span], spans: tuple[TypedSpan, ...] = ()) -> Sentence:
-        return Sentence(words, tuple(self._windows([self._pieces(text[a:b]) for a, b in words])), spans)
+    def _sentence(self, text: str, given: Sequence[Span]) -> Sentence:
+        words: list[Span] = []
+        pieces, walls = [], []
+        for word in given:
+            if words and layout.parts(text, end := words[-1][1], word[0]):
+                words.append((end, end))
+                pieces.append(self._pieces(_SEPARATOR))
+                walls.append(len(words))
+            words.append(word)
+            pieces.append(self._pieces(text[word[0] : min(word[1], word[0] + _MAX_WORD_CHARACTERS)]))
+        links = tuple(i for i, word in enumerate(words) if is_link(text, word))
+        return Sentence(tuple(words) if walls else given, tuple(self._windows(pieces)), (), tuple(walls), links)
 
     def _windows(self, pieces: list[tuple[int, ...]]) -> Iterator[Window]:
         """Each window answers for its middle, and sees a margin of context on each side that has any."""

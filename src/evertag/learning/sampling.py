@@ -20,7 +20,7 @@ from evertag.packs.spans import Spans
 from evertag.progress import Progress
 from evertag.storage.model import Model
 from evertag.tagging.decoding import Words
-from evertag.tagging.predictor import edges_of
+from evertag.tagging.predictor import edges_of, links_of
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def encoded(
     features, vectors = states.read(windows, Taps(pack_layers=states.taps.pack_layers))
     edges, logits, layer = edges_of(sentences), model.network.logits_of(features), model.manifest.span_layer
     trunk = None if layer is None else states.read(windows, Taps(layer))[1].astype(np.float32)
-    head = model.finder.head(Words(logits, trunk, edges), model.manifest.decoding)
+    head = model.finder.head(Words(logits, trunk, edges, links=links_of(sentences)), model.manifest.decoding)
     spans, covered = _annotations(documents, sentences, {name: i for i, name in enumerate(types)})
     groups: dict[object, int] = {}
     group = [groups.setdefault(sources.get(document.text, document.text), len(groups)) for document in documents]

@@ -7,6 +7,7 @@ from evertag.data.checks import name_clashes
 from evertag.data.documents import Document, annotated_types
 from evertag.data.lesson import Lesson, annotated_sentences, unlabelled_sentences
 from evertag.data.rules import Rules
+from evertag.data.sentences import warn_of_parted_entities
 from evertag.errors import EvertagError, warn
 from evertag.learning.holdout import FEWEST, hold_out
 from evertag.learning.learners import learner_for
@@ -28,6 +29,7 @@ def take_step(
     _check_annotations(documents, dev, known, options.rules)
     if learner.method and not documents:
         raise EvertagError("Rules need no training, and there is no data to fine-tune on. Leave out those options.")
+    warn_of_parted_entities(documents)
     if unlabelled and not known and learner.method:
         warn("The model has no types to rehearse yet, so the unlabelled text is not used.")
         unlabelled = ()

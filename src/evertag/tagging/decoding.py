@@ -27,12 +27,14 @@ class Words:
         vectors: `(n_words, width)` trunk vectors, if they were asked for.
         edges: `(n_sentences + 1,)` the row where each sentence starts, and where the last ends.
         states: `(n_words, n_layers * width)` what packs read, if there are any.
+        links: `(n_words,)` true for what may be a name's own punctuation.
     """
 
     logits: np.ndarray
     vectors: np.ndarray | None
     edges: np.ndarray
     states: np.ndarray | None = None
+    links: np.ndarray | None = None
 
 
 def check_decoding(name: str) -> str:

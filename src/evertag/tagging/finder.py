@@ -13,6 +13,7 @@ from evertag.packs.features import layers_for
 from evertag.packs.pack import Pack
 from evertag.packs.spans import Spans
 from evertag.tagging.decoding import ON_THE_TRUNK, Words, decode
+from evertag.tagging.mending import mended
 from evertag.tagging.prototypes import Discriminant
 from evertag.tagging.rescoring import Scorers, rescore
 from evertag.tagging.ruling import Overlaps, Ruling
@@ -66,8 +67,10 @@ class Finder:
         if not self.head_types:
             return Spans.empty()
         if decoding == "spans" and self.scorers.known.any():
-            return rescore(words, self.discriminant, self.scorers)
-        return decode(words, decoding, self.discriminant)
+            spans = rescore(words, self.discriminant, self.scorers)
+        else:
+            spans = decode(words, decoding, self.discriminant)
+        return mended(spans, words, ~self.scorers.known)
 
     def find(self, words: Words, wanted: Wanted) -> Spans:
         spans = self.head(words, wanted.decoding)

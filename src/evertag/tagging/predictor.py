@@ -1,7 +1,8 @@
 """Documents in, entities out, in order and in flat memory, on any back end."""
 
+import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from evertag.tagging.decoding import Words
 from evertag.tagging.finder import Finder, Wanted
 
 _CHUNK_PIECES = 16_000  # enough sentences to sort into batches of like length
+_WAITING_BYTES = 8_000_000  # a document may be large and add few pieces: it may be blank, or have a large `extra`
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,14 @@ class Predictor:
         """Each document with the learned entities in place of its own, once for each of `ways`, from one pass."""
         waiting: deque[tuple[Document, list[list[Entity]]]] = deque()
         chunk: list[tuple[Sentence, str, list[list[Entity]]]] = []
-        size = 0
+        size = held = 0
 
         def flush(keep: int) -> Iterator[tuple[Document, ...]]:
-            nonlocal size
+            nonlocal size, held
             if chunk:
                 self._find(chunk, ways)
             chunk.clear()
-            size = 0
+            size = held = 0
             while len(waiting) > keep:
                 document, found = waiting.popleft()
                 yield tuple(replace(document, entities=tuple(e), types=None, unknown=()) for e in found)
@@ -51,7 +53,8 @@ class Predictor:
                 size += sum(len(window.ids) for window in sentence.windows)
                 if size >= _CHUNK_PIECES:
                     yield from flush(keep=1)
-            if len(waiting) >= _CHUNK_PIECES:  # empty documents add no pieces
+            held += _weight(document)
+            if held >= _WAITING_BYTES or len(waiting) >= _CHUNK_PIECES:
                 yield from flush(keep=0)
         yield from flush(keep=0)
 
@@ -66,11 +69,38 @@ class Predictor:
     def words(self, sentences: Sequence[Sentence], taps: Taps) -> Words:
         logits, means = encode(self.backend, [window for sentence in sentences for window in sentence.windows], taps)
         cut = 0 if taps.span_layer is None else means.shape[1] // len(taps.depths)
-        return Words(logits, means[:, :cut] if cut else None, edges_of(sentences), means[:, cut:])
+        edges = edges_of(sentences)
+        # To whatever finds entities, each cell and each item of a list is a sentence.
+        walled = np.union1d(edges, _rows(edges, (sentence.walls for sentence in sentences)))
+        return Words(logits, means[:, :cut] if cut else None, walled, means[:, cut:], links_of(sentences))
 
 
 def edges_of(sentences: Sequence[Sentence]) -> np.ndarray:
     return np.cumsum([0, *(len(sentence.words) for sentence in sentences)])
+
+
+def links_of(sentences: Sequence[Sentence]) -> np.ndarray:
+    edges = edges_of(sentences)
+    links = np.zeros(edges[-1], bool)
+    links[_rows(edges, (sentence.links for sentence in sentences))] = True
+    return links
+
+
+def _rows(edges: np.ndarray, words: Iterable[Sequence[int]]) -> np.ndarray:
+    """From some words of each sentence to their rows."""
+    return np.array([at + i for at, own in zip(edges.tolist(), words, strict=False) for i in own], np.int64)
+
+
+def _weight(document: Document) -> int:
+    """About how many bytes a document holds while it waits. Counting stops at the limit, so a cycle ends too."""
+    total, unseen = 0, [document.text, document.extra]
+    while unseen and total < _WAITING_BYTES:
+        total += sys.getsizeof(value := unseen.pop())
+        if isinstance(value, Mapping):
+            unseen += [*value, *value.values()]
+        elif isinstance(value, list | tuple):
+            unseen += value
+    return total
 
 
 def entities_of(
@@ -85,5 +115,7 @@ def entities_of(
     owners = sentence_of(edges, spans.firsts)
     columns = (owners, spans.firsts - edges[owners], spans.stops - edges[owners], spans.types, spans.scores)
     for owner, first, stop, kind, score in zip(*(column.tolist() for column in columns), strict=True):
-        start, end = sentences[owner].words[first][0], sentences[owner].words[stop - 1][1]
-        yield owner, Entity(start, end, types[kind], texts[owner][start:end], round(score, 4))
+        first += first + 1 in sentences[owner].walls  # no entity starts with the empty word before a wall
+        if first < stop:
+            start, end = sentences[owner].words[first][0], sentences[owner].words[stop - 1][1]
+            yield owner, Entity(start, end, types[kind], texts[owner][start:end], round(score, 4))
