@@ -7,25 +7,33 @@ import httpx
 import pytest
 
 from evertag import Document, Entity
+from evertag.data.words import iter_words
 from evertag.serve.batching import Batcher
 
 
 class Recorder:
     """A tagger that marks each text whole, notes its batches, and can be made to wait."""
 
-    version = "recorder"
+    version, types = "recorder", ("X",)
 
     def __init__(self):
         self.batches, self.entered, self.gate = [], threading.Event(), threading.Event()
         self.gate.set()
 
-    def tag_documents(self, texts):
+    def tag_documents(self, texts, overlaps):
         self.batches.append(texts)
         self.entered.set()
         self.gate.wait(30)
         if "poison" in texts:
             raise ValueError("cannot tag poison")
-        return [Document(text, (Entity(0, len(text), "X", text, 1.0),)) for text in texts]
+        return [marked(text) for text in texts]
+
+
+def marked(part):
+    text, start, end = (
+        (part, 0, len(part)) if isinstance(part, str) else (part.text, part.words[0][0], part.words[-1][1])
+    )
+    return Document(text, (Entity(start, end, "X", text[start:end], 1.0),))
 
 
 def together(*requests):
@@ -67,6 +75,20 @@ def test_a_short_request_does_not_wait_for_a_long_one():
     replies, order = together((tagger, ["One more sentence. " * 2000]), (tagger, ["short"]))
     assert order == [1, 0]
     assert replies[0] == ["One more sentence."] * 2000
+
+
+def test_a_short_request_does_not_wait_while_a_long_text_is_split(monkeypatch):
+    tagger, split_by_then = Recorder(), []
+
+    def counted(text):
+        for word in iter_words(text):
+            split_by_then.append(["short"] in tagger.batches)
+            yield word
+
+    monkeypatch.setattr("evertag.serve.batching.iter_words", counted)
+    replies, _ = together((tagger, ["so " * 100_000]), (tagger, ["short"]))
+    assert sum(split_by_then) > 50_000
+    assert " ".join(replies[0]).split() == ["so"] * 100_000
 
 
 def test_a_full_queue_refuses_at_once_and_a_client_that_leaves_frees_its_place(serve, first_model):

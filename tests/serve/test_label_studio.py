@@ -62,6 +62,8 @@ def test_two_texts_in_a_task(client, sample):
         ("<View></View>", {}, "0 <Labels>"),
         ('<!DOCTYPE View [<!ENTITY a "b">]>' + project(), {}, "DOCTYPE"),
         (project(text='value="$body" valueType="url"'), {"body": "/data/1.txt"}, "fetches nothing"),
+        (project(more='<Labels name="n" toName="note"/>' * 99), {"body": TEXT}, "100 <Labels>"),
+        (project(f'<Label value="DRUG" alias="{"d" * 201}"/>'), {"body": TEXT}, "over 200 characters"),
         (project(), {"text": TEXT}, "Task 1 has no 'body'"),
         (project(), {"body": [TEXT]}, "Give a string"),
     ],
@@ -70,6 +72,13 @@ def test_what_cannot_be_predicted_gets_a_reason(client, config, data, reason):
     reply = client.post("/predict", json={"tasks": [{"data": data}], "label_config": config})
     assert reply.status_code == 422
     assert reason in reply.json()["error"]
+
+
+def test_a_text_counts_against_the_size_limit_once_for_each_control(client):
+    config = project(more='<Labels name="n" toName="note" value="$labels"/>' * 19)
+    reply = client.post("/predict", json={"tasks": [{"data": {"body": "Oslo " * 20_000}}], "label_config": config})
+    assert reply.status_code == 413
+    assert "2,000,000 characters" in reply.json()["error"]
 
 
 def test_events_are_acknowledged(client):

@@ -1,8 +1,12 @@
 import json
+import tracemalloc
+from dataclasses import replace
 
 import pytest
 import tiny
 from huggingface_hub import InferenceClient
+
+import evertag
 
 JSON = {"Content-Type": "application/json"}
 
@@ -28,7 +32,7 @@ def test_one_text_or_many(client, sample):
         assert kept == [entity for entity in one["entities"] if entity["score"] >= threshold]
 
 
-@pytest.mark.parametrize("joint", [". So ", '." "', "\n\n", " ", " 💊。"])
+@pytest.mark.parametrize("joint", [". So ", '." "', "\n\n", " ", " 💊。", "\t", "\nOslo\nLima\n"])
 def test_a_text_that_spans_batches_is_tagged_as_offline(client, joint):
     text = "  " + joint.join(document.text for document in tiny.corpus(["DRUG"], n=300))
     assert spans(client.post("/tag", json={"text": text}).json()["entities"]) == offline(client, text)
@@ -106,6 +110,52 @@ def test_oversized_requests(client):
         assert reply.status_code == 413
         assert "1,000,000 bytes" in reply.json()["error"]
     assert client.post("/tag", json={"texts": [""] * 10_001}).status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("/tag", {"texts": [1] * 300_000}),
+        ("/tag", {"text": "a", "types": [1] * 300_000}),
+        ("/tag", {"text": "a", **dict.fromkeys(map(str, range(70_000)), 1)}),
+        ("/token-classification", {"inputs": [1] * 300_000}),
+        ("/token-classification", {"inputs": "a", "parameters": {"ignore_labels": [1] * 300_000}}),
+        ("/predict", {"label_config": "", "tasks": [1] * 300_000}),
+    ],
+)
+def test_a_body_full_of_faults_is_refused_in_little_memory(client, route, body):
+    content = json.dumps(body, separators=(",", ":"))
+    tracemalloc.start()
+    try:
+        assert client.post(route, content=content, headers=JSON).status_code == 422
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("path", ["/health", "/info", "/"])
+def test_head_is_get_without_the_body(client, path):
+    head, get = client.head(path), client.get(path)
+    assert (head.status_code, head.content, head.headers["content-length"]) == (200, b"", str(len(get.content)))
+
+
+def test_types(client, sample):
+    reply = client.post("/tag", json={"text": sample.text, "types": ["DRUG"]}).json()
+    assert spans(reply["entities"]) == [span for span in offline(client, sample.text) if span[2] == "DRUG"]
+    refused = client.post("/tag", json={"text": sample.text, "types": ["drug"]})
+    assert refused.status_code == 422 and "DRUG" in refused.json()["error"]
+
+
+def test_overlaps(serve, first_model, tmp_path):
+    towns = [
+        replace(d, entities=tuple(replace(e, type="TOWN") for e in d.entities), types=("TOWN",))
+        for d in tiny.corpus(["CITY"], n=30)
+    ]
+    evertag.load(first_model).learn(towns).save(tmp_path / "towns")
+    client = serve(tmp_path / "towns")
+    flat, nested = (client.post("/tag", json={"text": "so in Oslo", "overlaps": on}).json() for on in (False, True))
+    assert len(flat["entities"]) == 1
+    assert [entity["type"] for entity in nested["entities"]] == ["CITY", "TOWN"]
 
 
 def test_the_key(serve, first_model):

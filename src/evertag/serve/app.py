@@ -35,7 +35,7 @@ def create_app(model: LiveModel, limits: Limits, *, api_key: str | None = None) 
 
     # FastAPI's own documentation pages load their scripts from another site.
     app = FastAPI(title="evertag", version=version("evertag"), lifespan=lifespan, docs_url=None, redoc_url=None)
-    for router in (tagging_routes(model, batcher), label_studio_routes(model, batcher), page_routes()):
+    for router in (tagging_routes(model, batcher), label_studio_routes(model, batcher, limits), page_routes()):
         app.include_router(router)
     app.add_middleware(Guard, api_key=api_key, max_bytes=limits.body_bytes)
     if api_key:

@@ -9,34 +9,42 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
-from evertag.data.documents import Document, Entity
-from evertag.data.words import split_sentences, split_words
+from evertag.data.documents import Document, Entity, Span
+from evertag.data.layout import SIGHT
+from evertag.data.words import iter_words, split_sentences
 from evertag.errors import EvertagError
-from evertag.serve.limits import MAX_TEXTS, Refusal
+from evertag.serve.limits import Refusal, check_count
 from evertag.tagger import Tagger
 
 _log = logging.getLogger(__name__)
 
 _BATCH_CHARACTERS = 8_000  # about two full passes of the encoder on a CPU; more would only add delay
 _LONG_TEXT = 1_000
+_WORDS_AT_ONCE = 4_000  # of a long text, split in one turn
 _LINGER_SHARE, _MAX_LINGER_SECONDS = 0.05, 0.05
 
 
 class _Part(NamedTuple):
-    """A stretch of a request's text number `owner`, from character `offset`."""
+    """A stretch of a request's text number `owner`, from character `offset`.
+
+    It answers for the entities that start in `own`, and the rest of it is context. One with no text is a turn that
+    was spent on splitting.
+    """
 
     owner: int
     offset: int
-    text: str
+    own: range
+    text: Document | str | None
 
 
 class _Job:
     """One request. It keeps its tagger, so that a reply never mixes two models."""
 
-    def __init__(self, tagger: Tagger, texts: Sequence[str]) -> None:
-        self.tagger, self._parts = tagger, _parts(texts)
+    def __init__(self, tagger: Tagger, texts: Sequence[str], overlaps: bool) -> None:
+        self.tagger, self.overlaps, self._parts = tagger, overlaps, _parts(texts)
         self._next: _Part | None = None
         self.found: list[list[Entity]] = [[] for _ in texts]
         self.finished = False
@@ -57,13 +65,12 @@ class Batcher:
         self._jobs: list[_Job] = []
         self._arrival = asyncio.Event()
 
-    async def tag(self, tagger: Tagger, texts: Sequence[str]) -> list[list[Entity]]:
+    async def tag(self, tagger: Tagger, texts: Sequence[str], *, overlaps: bool = False) -> list[list[Entity]]:
         """Each text's entities. Cancelling the call drops whatever is left of its work."""
-        if len(texts) > MAX_TEXTS:
-            raise Refusal(413, f"The request has {len(texts):,} texts, and the limit is {MAX_TEXTS:,}. Split it.")
+        check_count(len(texts))
         if len(self._jobs) >= self._max_waiting:
             raise Refusal(503, f"The queue is at its limit of {self._max_waiting:,} requests. Try again shortly.")
-        job = _Job(tagger, texts)
+        job = _Job(tagger, texts, overlaps)
         self._jobs.append(job)
         self._arrival.set()
         try:
@@ -98,7 +105,8 @@ class Batcher:
 
     async def _turn(self, thread: ThreadPoolExecutor) -> int:
         """Run one batch and answer the requests that it completes. Returns how many were in hand as it ended."""
-        jobs = [job for job in self._jobs if job.tagger is self._jobs[0].tagger]
+        first = self._jobs[0]
+        jobs = [job for job in self._jobs if job.tagger is first.tagger and job.overlaps == first.overlaps]
         served = await asyncio.get_running_loop().run_in_executor(thread, _advance, jobs)
         in_hand = len(self._jobs)
         for job in served:
@@ -120,11 +128,19 @@ def _parts(texts: Sequence[str]) -> Iterator[_Part]:
     """A long text goes in as the sentences that the tagger would cut it into, so that others need not wait for it."""
     for owner, text in enumerate(texts):
         if len(text) <= _LONG_TEXT:
-            yield _Part(owner, 0, text)
+            yield _Part(owner, 0, range(len(text)), text)
             continue
-        words = split_words(text)
+        words: list[Span] = []
+        unsplit = iter_words(text)
+        while some := list(islice(unsplit, _WORDS_AT_ONCE)):
+            words += some
+            if len(some) == _WORDS_AT_ONCE:
+                yield _Part(owner, 0, range(_LONG_TEXT), None)
         for first, stop in split_sentences(Document(text), words):
-            yield _Part(owner, words[first][0], text[words[first][0] : words[stop - 1][1]])
+            own = range(words[first][0] if first else 0, words[stop][0] if stop < len(words) else len(text))
+            at = max(0, own.start - SIGHT)
+            shifted = tuple((start - at, end - at) for start, end in words[first:stop])
+            yield _Part(owner, at, own, Document(text[at : own.stop + SIGHT], words=shifted))
 
 
 def _advance(jobs: Sequence[_Job]) -> list[_Job]:
@@ -136,27 +152,27 @@ def _advance(jobs: Sequence[_Job]) -> list[_Job]:
         parts = taken.setdefault(job, [])
         if part := job.take():
             parts.append(part)
-            size += len(part.text)
+            size += len(part.own)
             turns.append(job)
     if taken:
-        _tag(jobs[0].tagger, taken)
+        _tag(jobs[0].tagger, taken, jobs[0].overlaps)
     return list(taken)
 
 
-def _tag(tagger: Tagger, taken: dict[_Job, list[_Part]]) -> None:
-    batch = [(job, part) for job, parts in taken.items() for part in parts]
+def _tag(tagger: Tagger, taken: dict[_Job, list[_Part]], overlaps: bool) -> None:
+    batch = [(job, part, part.text) for job, parts in taken.items() for part in parts if part.text is not None]
     try:
-        documents = list(tagger.tag_documents([part.text for _, part in batch]))
+        documents = list(tagger.tag_documents([text for _, _, text in batch], overlaps=overlaps))
     except Exception as error:
         for job, parts in taken.items():
             if len(taken) > 1:  # whichever request was the cause must not fail the others
-                _tag(tagger, {job: parts})
+                _tag(tagger, {job: parts}, overlaps)
             else:
                 job.finished, job.failure = True, _failure(error)
         return
-    for (job, part), document in zip(batch, documents, strict=True):
-        shift = part.offset
-        job.found[part.owner] += (replace(e, start=e.start + shift, end=e.end + shift) for e in document.entities)
+    for (job, part, _), document in zip(batch, documents, strict=True):
+        moved = (replace(e, start=e.start + part.offset, end=e.end + part.offset) for e in document.entities)
+        job.found[part.owner] += (entity for entity in moved if entity.start in part.own)
 
 
 def _failure(error: Exception) -> Refusal:

@@ -22,6 +22,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        if scope["method"] == "HEAD":  # monitors send it. The server leaves out the body of the reply.
+            scope = {**scope, "method": "GET"}
         headers = Headers(scope=scope)
         try:
             self._check_key(scope, headers)
@@ -44,9 +46,7 @@ class Guard:
             departure.cancel()
 
     def _check_key(self, scope: Scope, headers: Headers) -> None:
-        is_open = scope["method"] in ("GET", "HEAD") and (
-            scope["path"] in _OPEN_PATHS or scope["path"].startswith("/static/")
-        )
+        is_open = scope["method"] == "GET" and (scope["path"] in _OPEN_PATHS or scope["path"].startswith("/static/"))
         if self._key and not is_open and not hmac.compare_digest(_offered_key(headers), self._key.encode()):
             raise Refusal(
                 401,

@@ -7,9 +7,8 @@ from xml.etree import ElementTree
 
 from evertag.data.documents import Entity
 from evertag.data.writers import label_studio_result
-from evertag.serve.limits import Refusal
+from evertag.serve.limits import MAX_CONTROLS, MAX_NAME_CHARACTERS, Refusal, check_count
 
-_MAX_CONTROLS = 100
 _UNNAMED_KEY = "$undefined$"  # where Label Studio keeps the lines of an uploaded text file
 
 
@@ -48,17 +47,23 @@ def read_controls(config: str) -> list[Control]:
         for name in map(str.strip, tag.get("toName", "").split(","))
         if tag.get("name") and name in texts
     ]
-    if not 0 < len(pairs) <= _MAX_CONTROLS:
+    if not 0 < len(pairs) <= MAX_CONTROLS:
         raise Refusal(
             422,
             f"The labelling configuration has {len(pairs)} <Labels> tags over a <Text> tag, and needs 1 to "
-            f"{_MAX_CONTROLS}. Start from Label Studio's template for named entity recognition.",
+            f"{MAX_CONTROLS}. Start from Label Studio's template for named entity recognition.",
         )
     if any(text.get("valueType", text.get("valuetype", "")).lower() == "url" for _, text in pairs):
         raise Refusal(422, 'The project has valueType="url", and evertag fetches nothing. Import the texts themselves.')
-    return [
+    controls = [
         Control(tag.attrib["name"], text.attrib["name"], text.attrib["value"][1:], _labels(tag)) for tag, text in pairs
     ]
+    names = (name for one in controls for name in (one.from_name, one.to_name, one.key, *(one.labels or {}).values()))
+    if any(len(name) > MAX_NAME_CHARACTERS for name in names):
+        raise Refusal(
+            422, f"The labelling configuration has a name of over {MAX_NAME_CHARACTERS} characters. Shorten it."
+        )
+    return controls
 
 
 def _labels(control: ElementTree.Element) -> dict[str, str] | None:
@@ -72,7 +77,21 @@ def _labels(control: ElementTree.Element) -> dict[str, str] | None:
     return {name.casefold(): stored for name, stored in names.items()} | names
 
 
-def task_text(data: Mapping[str, Any], key: str, number: int) -> str:
+def task_texts(tasks: Sequence[Mapping[str, Any]], controls: Sequence[Control], max_size: int) -> list[dict[str, str]]:
+    """Each task's texts by their keys. A text counts once for each control over it, as its entities do in the reply."""
+    keys = list(dict.fromkeys(control.key for control in controls))
+    check_count(len(tasks) * len(keys))
+    texts = [{key: _task_text(data, key, number) for key in keys} for number, data in enumerate(tasks, 1)]
+    if (size := sum(len(own[control.key]) for own in texts for control in controls)) > max_size:
+        raise Refusal(
+            413,
+            f"Counted once for each <Labels> tag over them, the texts have {size:,} characters, and the limit is "
+            f"{max_size:,}. Send fewer tasks, or start the server with a higher --max-body-bytes.",
+        )
+    return texts
+
+
+def _task_text(data: Mapping[str, Any], key: str, number: int) -> str:
     value: Any = data
     try:
         for name in [key] if key in data else [_UNNAMED_KEY] if _UNNAMED_KEY in data else key.split("."):

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 KEY_VARIABLE = "EVERTAG_API_KEY"
 MAX_TEXTS = 10_000
 """Texts in one request. Empty ones take three bytes each, so the size of the body does not bound the work."""
+MAX_CONTROLS = 20
+"""`<Labels>` tags in a Label Studio project. Each may repeat every entity in the reply."""
+MAX_NAME_CHARACTERS = 200
+"""A tag's or a label's name there, which the reply repeats for each entity."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,3 +25,8 @@ class Refusal(Exception):
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
         self.status, self.reason = status, reason
+
+
+def check_count(n_texts: int) -> None:
+    if n_texts > MAX_TEXTS:
+        raise Refusal(413, f"The request has {n_texts:,} texts, and the limit is {MAX_TEXTS:,}. Split it.")

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from evertag.serve import label_studio, schemas
 from evertag.serve.batching import Batcher
-from evertag.serve.limits import Refusal
+from evertag.serve.limits import Limits, Refusal
 from evertag.serve.live import LiveModel
 from evertag.serve.replies import Reply
 
@@ -28,9 +28,14 @@ def tagging_routes(model: LiveModel, batcher: Batcher) -> APIRouter:
         if (request.text is None) == (request.texts is None):
             raise Refusal(422, 'Give either "text", a string, or "texts", a list of strings.')
         tagger, texts = model.tagger, [request.text] if request.text is not None else request.texts or []
+        wanted = set(tagger.types if request.types is None else request.types)
+        if not wanted.issubset(tagger.types):
+            raise Refusal(422, f'"types" has one that the model lacks. Choose from: {", ".join(tagger.types)}.')
+        found = await batcher.tag(tagger, texts, overlaps=request.overlaps)
+        kept = ([e for e in own if e.type in wanted and (e.score or 0) >= request.threshold] for own in found)
         records = [
-            {"text": text, "entities": [e.to_dict() for e in entities if (e.score or 0) >= request.threshold]}
-            for text, entities in zip(texts, await batcher.tag(tagger, texts), strict=True)
+            {"text": text, "entities": [entity.to_dict() for entity in entities]}
+            for text, entities in zip(texts, kept, strict=True)
         ]
         body = records[0] if request.texts is None else {"documents": records}
         return Reply({**body, "model_version": tagger.version})
@@ -64,7 +69,7 @@ def tagging_routes(model: LiveModel, batcher: Batcher) -> APIRouter:
     return router
 
 
-def label_studio_routes(model: LiveModel, batcher: Batcher) -> APIRouter:
+def label_studio_routes(model: LiveModel, batcher: Batcher, limits: Limits) -> APIRouter:
     router = APIRouter(tags=["Label Studio"], responses=_ERRORS)
 
     @router.post("/setup")
@@ -77,10 +82,9 @@ def label_studio_routes(model: LiveModel, batcher: Batcher) -> APIRouter:
     async def predict(request: schemas.PredictRequest) -> Reply:
         """One prediction for each task, in order, under the project's own names."""
         tagger, controls = model.tagger, label_studio.read_controls(request.label_config)
-        keys = list(dict.fromkeys(control.key for control in controls))
-        texts = [label_studio.task_text(task.data, key, n) for n, task in enumerate(request.tasks, 1) for key in keys]
-        found = iter(await batcher.tag(tagger, texts))
-        by_task = [{key: next(found) for key in keys} for _ in request.tasks]
+        texts = label_studio.task_texts([task.data for task in request.tasks], controls, limits.body_bytes)
+        found = iter(await batcher.tag(tagger, [text for own in texts for text in own.values()]))
+        by_task = [{key: next(found) for key in own} for own in texts]
         return Reply({"results": [label_studio.prediction(controls, task, tagger.version) for task in by_task]})
 
     @router.post("/webhook")

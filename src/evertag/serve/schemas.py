@@ -1,21 +1,36 @@
 """The bodies of requests and replies. They check requests, and the OpenAPI description is made of them."""
 
-from typing import Any, Literal
+from itertools import islice
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 _TEXT = "Mira took folic acid in Oslo."
 _CONFIG = (
     '<View><Labels name="label" toName="text"><Label value="DRUG"/></Labels><Text name="text" value="$text"/></View>'
 )
 
+_Item = TypeVar("_Item")
+# A report of each wrong item would take a thousand times the memory of the request.
+Many = Annotated[list[_Item], Field(fail_fast=True)]
+_UNKNOWN_FIELDS_NAMED = 3
+
 
 class TagRequest(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", json_schema_extra={"examples": [{"text": _TEXT}]})
 
     text: str | None = Field(None, description="One text of any length.")
-    texts: list[str] | None = Field(None, description="Many texts, in place of text.")
+    texts: Many[str] | None = Field(None, description="Many texts, in place of text.")
     threshold: float = Field(0.0, ge=0, le=1, allow_inf_nan=False, description="Leave out entities that score less.")
+    types: Many[str] | None = Field(None, description="Give only these.")
+    overlaps: bool = Field(False, description="Give each pack's own answer, so that entities may nest.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_few_unknown_fields(cls, body: Any) -> Any:
+        """Fields past these could only add to a refusal that is certain."""
+        most = len(cls.model_fields) + _UNKNOWN_FIELDS_NAMED
+        return dict(islice(body.items(), most)) if isinstance(body, dict) else body
 
 
 class Entity(BaseModel):
@@ -24,6 +39,9 @@ class Entity(BaseModel):
     type: str
     text: str
     score: float
+    source: Literal["terms", "pattern", "model"] | None = Field(
+        None, description="What found it. Only a model that has rules says."
+    )
 
 
 class Record(BaseModel):
@@ -44,14 +62,14 @@ class HostedParameters(BaseModel):
     aggregation_strategy: Literal["simple", "first", "average", "max"] | None = Field(
         None, description="All give evertag's own whole entities. It has no rows for sub-words, so none is refused."
     )
-    ignore_labels: list[str] | None = Field(None, description="Types to leave out.")
+    ignore_labels: Many[str] | None = Field(None, description="Types to leave out.")
     stride: int | None = Field(None, description="Has no effect: long texts are always tagged whole.")
 
 
 class HostedRequest(BaseModel):
     model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": _TEXT}]})
 
-    inputs: str | list[str]
+    inputs: str | Many[str]
     parameters: HostedParameters | None = None
 
 
@@ -78,7 +96,7 @@ class PredictRequest(BaseModel):
         json_schema_extra={"examples": [{"label_config": _CONFIG, "tasks": [{"data": {"text": _TEXT}}]}]}
     )
 
-    tasks: list[Task]
+    tasks: Many[Task]
     label_config: str = Field(description="The project's labelling configuration.")
 
 
