@@ -1,6 +1,19 @@
 from types import SimpleNamespace
 
-from evertag.cli import console
+import pytest
+
+from evertag import Document, Entity
+from evertag.cli import console, demo
+
+
+@pytest.mark.parametrize("width", range(36, 60, 3))
+def test_a_line_never_breaks_inside_an_entity(monkeypatch, width):
+    monkeypatch.setattr(console, "out", SimpleNamespace(width=width))
+    text = "On most days they played table tennis, and ate red lentil soup."
+    document = Document(text, (Entity(25, 37, "SPORT", text[25:37]), Entity(47, 62, "FOOD", text[47:62])))
+    lines = demo._highlighted("after   ", document, ()).plain.splitlines()
+    assert len(lines) > 1 and all(len(line) <= width and line.count("[") == line.count("]") for line in lines)
+    assert " ".join(line[8:] for line in lines).endswith("played [table tennis SPORT], and ate [red lentil soup FOOD].")
 
 
 def test_the_time_left_is_right_when_work_is_reported_in_bursts(monkeypatch):

@@ -134,4 +134,31 @@ main()
 """
     process = start("tag", second_model, tmp_path / "in.txt", program=program, log=tmp_path / "log")
     process.join()
-    assert process.exitcode == 1 and (tmp_path / "log").read_text() == ""
+    assert process.exitcode == 141 and (tmp_path / "log").read_text() == ""
+
+
+_INTO_A_CLOSED_PIPE = """
+import os, sys
+reader, writer = os.pipe()
+os.close(reader)
+sys.stdout, sys.stderr = open(writer, "w"), open(os.dup(writer), "w", buffering=1)
+from evertag.cli.main import main
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "saved"),
+    [
+        ([], 0, "new"),
+        (["--method", "finetune", "--epochs", 1, "--holdout", 0.1, "--max-drop", 15], 1, "new.rejected"),
+        (["--holdout", 10], 2, None),
+    ],
+)
+def test_learn_ends_as_it_would_though_nobody_reads_it(first_model, tmp_path, flags, code, saved):
+    data = write(tmp_path / "d.jsonl", tiny.corpus(["DRUG"], present=["DRUG"], n=100))  # verifies no old type
+    learn = ["learn", data, "--from", first_model, "--out", tmp_path / "new", *flags]
+    process = start(*learn, program=_INTO_A_CLOSED_PIPE, log=tmp_path / "log")
+    process.join()
+    assert process.exitcode == code
+    assert not saved or evertag.load(tmp_path / saved).types[-1] == "DRUG"

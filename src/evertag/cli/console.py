@@ -5,18 +5,56 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import IO, Any, TextIO
 
 from rich import progress as bars
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from evertag.progress import Advance, Progress, silent
 
-out = Console(markup=False, emoji=False, highlight=False)
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Nobody reads on. The command still has its work to finish, and its own exit code to give."""
+        discard(self.file)
+
+
+class Forgiving:
+    """A stream of messages that never fails whoever writes to it, once its reader has left."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+        except BrokenPipeError:
+            discard(self._stream)
+        return len(text)
+
+    def flush(self) -> None:
+        try:
+            self._stream.flush()
+        except BrokenPipeError:
+            discard(self._stream)
+
+
+def discard(stream: IO[str]) -> None:
+    """Send what is still to be written nowhere. Python would otherwise fail on it again as it exits."""
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+out = _Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _LOG_INTERVAL = 30  # seconds between lines of progress, where there is no terminal to draw bars on
@@ -36,7 +74,19 @@ def note(message: str, *, label: str = "", style: str = "") -> None:
 
 
 def print_json(value: Any) -> None:
-    sys.stdout.write(json.dumps(value, indent=2) + "\n")
+    print(json.dumps(value, indent=2), file=Forgiving(sys.stdout), flush=True)
+
+
+def wrapped(label: Text, parts: Iterable[Text], width: int) -> Text:
+    """`parts` after `label`, on lines that are indented under it and break only between parts."""
+    lines = [label.copy()]
+    for part in parts:
+        if lines[-1].cell_len > label.cell_len and lines[-1].cell_len + cell_len(part.plain.rstrip()) > width:
+            lines.append(Text(" " * label.cell_len))
+        lines[-1].append_text(part)
+    for line in lines:
+        line.rstrip()
+    return Text("\n").join(lines)
 
 
 def table(*headers: str) -> Table:

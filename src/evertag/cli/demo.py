@@ -47,11 +47,15 @@ def demo(
 
 
 def _highlighted(label: str, document: evertag.Document, old_types: tuple[str, ...]) -> Text:
-    line, at = Text.assemble((label, "dim")), 0
+    line, at, inside = Text(), 0, set[int]()
     for entity in document.entities:
         line.append(document.text[at : entity.start])
+        start = len(line)
         line.append(
             f"[{entity.text} {console.plain(entity.type)}]", "cyan" if entity.type in old_types else "bold green"
         )
+        inside.update(range(start, len(line)))
         at = entity.end
-    return line.append(document.text[at:])
+    line.append(document.text[at:])
+    breaks = [i + 1 for i, character in enumerate(line.plain) if character == " " and i not in inside]
+    return console.wrapped(Text.assemble((label, "dim")), line.divide(breaks), console.out.width)

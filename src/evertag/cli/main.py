@@ -3,15 +3,18 @@
 import io
 import sys
 import warnings
+from contextlib import redirect_stderr
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO, cast
 
 import typer
 
 from evertag.cli import bench, check, convert, demo, diff, evaluate, learn, manage, redact, serve, tag, tune
-from evertag.cli.console import is_first_process, note, say
+from evertag.cli.console import Forgiving, is_first_process, note, say
 from evertag.cli.options import Command
 from evertag.errors import EvertagError, EvertagWarning
+
+_PIPE_CLOSED = 141  # as a shell reports a command that SIGPIPE ended
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -63,11 +66,15 @@ def main(arguments: list[str] | None = None) -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), redirect_stderr(cast(TextIO, Forgiving(sys.stderr))):
         warnings.simplefilter("default", EvertagWarning)
         warnings.showwarning = show
         try:
             app(arguments, prog_name="evertag")
+        except SystemExit as stop:
+            if isinstance(stop.__context__, BrokenPipeError):  # typer exits 1 for it, which here means "rejected"
+                sys.exit(_PIPE_CLOSED)
+            raise
         except (EvertagError, OSError) as error:
             remedy = "" if isinstance(error, EvertagError) else ". Check the path, its permissions and the free space."
             note(f"{error}{remedy}", label="Error: ", style="bold red")
