@@ -193,7 +193,7 @@ def test_an_encoder_that_already_tags_is_refused(bench, tmp_path):
 
 def test_packs_run_beside_fine_tuning_and_continue_from_a_saved_step(bench, tmp_path):
     packs, _ = bench(tmp_path / "whole", "packs,pof")["runs"]
-    assert packs["last_macro_f1"] > 90 and packs["method_name"] == "packs" and "epochs" not in packs["settings"]
+    assert packs["last_macro_f1"] > 90 and packs["method_name"] == "packs" and packs["settings"]["epochs"] is None
 
     def stop(line):
         if "step 2 of" in line:

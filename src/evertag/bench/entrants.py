@@ -10,8 +10,7 @@ from evertag.bench.profiles import Profile
 from evertag.errors import EvertagError
 from evertag.finetuning.learner import FineTuning
 from evertag.learning.learners import Learner, find_learner
-from evertag.learning.options import TRAINING_SETTINGS
-from evertag.learning.pack_learner import PACK_SETTINGS, PackLearner
+from evertag.learning.pack_learner import PACK_SETTINGS, PackLearner, used_settings
 from evertag.methods.base import Method
 from evertag.methods.registry import BUILT_IN
 
@@ -29,11 +28,11 @@ class Entrant:
         return replace(self.learner, settings=replace(settings, early_rate=None, early_epochs=0) if step else settings)
 
     def describe(self) -> dict[str, Any]:
-        used = TRAINING_SETTINGS if self.learner.method else PACK_SETTINGS
+        used = asdict(self.learner.settings) if self.learner.method else used_settings(self.learner.settings)
         return {
             "method_name": self.learner.name,
             "method_settings": asdict(self.learner.method) if self.learner.method else {},
-            "settings": {name: getattr(self.learner.settings, name) for name in used if name != "seed"},
+            "settings": {name: value for name, value in used.items() if name != "seed"},
             "decoding": self.decoding,
         }
 

@@ -109,7 +109,7 @@ class Trial:
         facts = {
             "seconds": round(trained - started, 1),
             "scoring_seconds": round(time.monotonic() - trained, 1),
-            "epochs": history["settings"].get("epochs", 0),
+            "epochs": history["settings"]["epochs"] or 0,
             **kept_bytes(model, learner.method),
             "loss": history["loss"],
         }

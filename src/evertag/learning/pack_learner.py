@@ -1,7 +1,7 @@
 """The learner that leaves the checkpoint alone, and fits a pack for each type."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from evertag.data.documents import Document, Entity
 from evertag.data.lesson import Lesson
@@ -43,7 +43,7 @@ class PackLearner:
         """`learn`, through a cache that the caller keeps."""
         grown = model.with_packs([model.pack_of(name) for name in (*lesson.new_types, *lesson.types)])
         grown = with_rules(grown, lesson.rules)
-        used = {name: getattr(self.settings, name) for name in PACK_SETTINGS}
+        used = used_settings(self.settings)
         entry = lesson_entry(lesson, method=self.name, method_settings={}, settings=used, made_up_phrases=0, loss={})
         lesson = replace(lesson, unlabelled=marked_by_terms(grown, lesson))
         taught = sorted({entity.type for text in lesson.unlabelled for entity in text.entities}.union(lesson.types))
@@ -72,6 +72,11 @@ class PackLearner:
         )
         checked = [(gold, new.finder.ruling.apply(guess)) for gold, guess in _cross_validated(text, fitted, types)]
         return Learned(undoable(model, new, entry | {"fitted_on": len(texts)}), states, checked)
+
+
+def used_settings(settings: Settings) -> dict[str, Any]:
+    """For a record. Fine-tuning's are there too, as `None`, since programs read them."""
+    return {name: value if name in PACK_SETTINGS else None for name, value in vars(settings).items()}
 
 
 def pack_taps(model: Model) -> Taps:
