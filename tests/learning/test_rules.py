@@ -158,7 +158,7 @@ def test_bad_rules(foreign_model, tmp_path, arguments, message):
     [
         ("a.txt", "Café, large\r\n\r\n 1200 \r\n".encode("utf-16")),
         ("a.csv", b'"Caf\xc3\xa9, large"\n1200\n'),
-        ("a.csv", "Our range\n\nProduct name;Price\nCafé, large;2,50\n;\n1200;3\n".encode("utf-8-sig")),
+        ("a.csv", "Our range\n\nProduct name;Price\nCafé, large;2,50\n;\n1200;3\nTotal;5,50\n".encode("utf-8-sig")),
         ("a.tsv", "TERMS\tnote\nCafé, large\thot\n1200\tcold\n".encode()),
         ("a.xlsx", [["Product", "Price"], ["Café, large", 2.5], [], [1200, 3]]),
     ],

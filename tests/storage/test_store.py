@@ -178,7 +178,7 @@ def test_every_file_is_checked(old, second_model):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda record: json.dumps({**record, "format_version": 2}), "version 2.*Upgrade evertag"),
+        (lambda record: json.dumps({**record, "format_version": 3}), "version 3.*Upgrade evertag"),
         (lambda record: json.dumps(record)[:50], "damaged"),
         (lambda record: "[]", "damaged"),
         (lambda record: json.dumps({**record, "files": {"../other": ""}}), "outside its folder"),

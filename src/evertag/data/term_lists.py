@@ -24,6 +24,7 @@ _HEADINGS = (
     "string",
     "never",
 )
+_TOTALS = ("total", "totals", "grandtotal", "sum")
 _MAX_TITLE_ROWS = 10
 
 
@@ -47,7 +48,9 @@ def read_terms(path: Path, type_name: str, *, encoding: str | None = None) -> li
 
 def _first_column(sheet: Sheet, type_name: str) -> list[str]:
     rows = [cells for row in sheet.rows if any(cells := [cell_text(cell).strip() for cell in row.cells])]
-    rows = [cells for cells in rows if not cells[0].startswith("sep=")]
+    rows = [cells for cells in rows if not cells[0].startswith(("sep=", "```"))]
+    if len(rows) > 1 and plain_name(rows[-1][0]) in _TOTALS and any(rows[-1][1:]):
+        warn(f"{sheet.name}: the last row, {quote(rows.pop()[0])}, was taken for a total, and is no term.")
     column = min((next(i for i, cell in enumerate(cells) if cell) for cells in rows), default=0)
     terms = [cells[column] if column < len(cells) else "" for cells in rows]
     names = {"", plain_name(type_name)}

@@ -111,11 +111,18 @@ def _read_checkpoint(
         model.classifier.weight.data.zero_()
         model.classifier.bias.data.zero_()
         model.config.id2label = {0: "O"}
-    with TemporaryDirectory() as clean:  # transformers would also read any tokenizer file that another model left there
-        for file in own if (stale := stale_files(folder, own) if own else []) else ():
-            if not file.endswith(".safetensors"):
-                shutil.copy(folder / file, clean)
-        tokenizer = AutoTokenizer.from_pretrained(clean if stale else folder, trust_remote_code=trust)
+    tokenizer = _read_tokenizer(folder, own, trust)
     if not getattr(tokenizer, "backend_tokenizer", None) or len(tokenizer) <= len(tokenizer.all_special_ids):
         raise EvertagError(f"{name}: it has no fast tokenizer. Add its tokenizer.json to the folder.")
     return model, tokenizer
+
+
+def _read_tokenizer(folder: Path, own: Collection[str], trust: bool) -> Any:
+    """transformers would also read any tokenizer file that another model left in the folder."""
+    if not own or not stale_files(folder, own):
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
+    with TemporaryDirectory() as clean:
+        for name in own:
+            if not name.endswith(".safetensors"):
+                shutil.copy(folder / name, clean)
+        return AutoTokenizer.from_pretrained(clean, trust_remote_code=trust)

@@ -60,6 +60,7 @@ def take_step(
     report = make_report(model, learned, evidence, options.workspace.progress)
     set_aside = " and ".join(["dev"] * bool(dev) + ["held-out sentences"] * bool(held))
     report["judged_on"] = set_aside or ("cross-validated sentences" if report["scores"] else None)
+    report["note"] = None
     if not report["scores"] and not documents:
         report["note"] = "There are no annotations to score the rules on. Pass some with --dev."
     elif not report["scores"] and not learner.method:
