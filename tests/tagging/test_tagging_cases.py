@@ -157,6 +157,18 @@ def test_a_list_is_taught_as_it_is_tagged(foreign_model, method):
     assert tagger.evaluate([listed(seed) for seed in range(100, 120)]).types["DRUG"].f1 > 95
 
 
+def test_a_pack_that_was_taught_across_lines_may_cross_them(foreign_model, tmp_path):
+    def addressed(tool, city):
+        text = f"Mira\n{tool}\n{city}\nzinc"
+        return Document(text, (Entity(5, len(text) - 5, "ADDRESS"),))
+
+    documents = [addressed(tool, city) for tool in tiny.NAMES["TOOL"] for city in tiny.NAMES["CITY"]]
+    evertag.load(foreign_model).learn(documents[1:]).save(tmp_path / "model")
+    tagger, text = evertag.load(tmp_path / "model"), documents[0].text
+    assert [entity.text for entity in tagger.tag(text)] == ["Mira", "hammer\nOslo"]
+    assert [entity.text for entity in tagger.tag(text, overlaps=True)] == ["Mira", "hammer\nOslo", "Oslo"]
+
+
 def test_threshold_keeps_exactly_the_entities_that_reach_it(second_model):
     tagger, text = evertag.load(second_model), " ".join(d.text for d in tiny.corpus(["DRUG"], n=5))
     entities = tagger.tag(text)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from evertag.data import layout
-from evertag.data.documents import Document, Span
+from evertag.data.documents import Document, Entity, Span
 from evertag.data.findings import count, quote
 from evertag.data.words import covering_words, split_sentences, words_of
 from evertag.errors import warn
@@ -49,18 +49,29 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def warn_of_parted_entities(documents: Iterable[Document]) -> None:
+def parted_entities(
+    documents: Iterable[Document], *, by_paragraphs_only: bool = False
+) -> Iterator[tuple[Document, Entity]]:
+    """Those that run over several items, cells or paragraphs."""
+    for document in documents:
+        gaps = list(layout.partings(document.text)) if document.entities else []
+        if by_paragraphs_only:
+            gaps = [gap for gap in gaps if layout.ends_paragraph(document.text[slice(*gap)])]
+        for entity in document.entities:
+            after = bisect_right(gaps, entity.start, key=lambda gap: gap[0])
+            if after < len(gaps) and gaps[after][1] < entity.end:
+                yield document, entity
+
+
+def warn_of_parted_entities(documents: Iterable[Document], *, by_paragraphs_only: bool = False) -> None:
     """Say which types have examples that tagging could never give whole."""
     counts, examples = Counter[str](), dict[str, str]()
-    for document in documents:
-        if document.entities and (gaps := list(layout.partings(document.text))):
-            for entity in document.entities:
-                after = bisect_right(gaps, entity.start, key=lambda gap: gap[0])
-                if after < len(gaps) and gaps[after][1] < entity.end:
-                    counts[entity.type] += 1
-                    examples.setdefault(entity.type, document.text[entity.start : entity.end])
+    for document, entity in parted_entities(documents, by_paragraphs_only=by_paragraphs_only):
+        counts[entity.type] += 1
+        examples.setdefault(entity.type, document.text[entity.start : entity.end])
+    gaps = "an empty line" if by_paragraphs_only else "the lines of a list, cells or paragraphs"
     for name, n in counts.items():
         warn(
-            f"{name} has {count(n, 'entity', 'entities')} across the lines of a list, cells or paragraphs, such as "
-            f"{quote(examples[name])}. Tagging ends every entity there. Mark each part, or join the lines with commas."
+            f"{name} has {count(n, 'entity', 'entities')} across {gaps}, such as {quote(examples[name])}. "
+            "Tagging ends its entities there. Mark each part, or join the lines with commas."
         )

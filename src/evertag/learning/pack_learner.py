@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from evertag.data.documents import Document, Entity
 from evertag.data.lesson import Lesson
+from evertag.data.sentences import parted_entities
 from evertag.encoder.backend import Taps
 from evertag.encoder.states import States
 from evertag.errors import warn
@@ -67,9 +68,9 @@ class PackLearner:
             quick=self.quick,
             advance=lambda share: advance(round(share * _TICKS)),
         )
-        new = grown.with_packs(
-            [replace(grown.pack_of(types[i]), scorer=scorer) for i, scorer in fitted.scorers.items()]
-        )
+        packs = [replace(grown.pack_of(types[i]), scorer=scorer) for i, scorer in fitted.scorers.items()]
+        spread = {entity.type for _, entity in parted_entities(lesson.sentences)}
+        new = grown.with_packs([replace(pack, spreads=pack.spreads or pack.type in spread) for pack in packs])
         checked = [(gold, new.finder.ruling.apply(guess)) for gold, guess in _cross_validated(text, fitted, types)]
         return Learned(undoable(model, new, entry | {"fitted_on": len(texts)}), states, checked)
 

@@ -29,7 +29,7 @@ def take_step(
     _check_annotations(documents, dev, known, options.rules)
     if learner.method and not documents:
         raise EvertagError("Rules need no training, and there is no data to fine-tune on. Leave out those options.")
-    warn_of_parted_entities(documents)
+    warn_of_parted_entities(documents, by_paragraphs_only=not learner.method)
     if unlabelled and not known and learner.method:
         warn("The model has no types to rehearse yet, so the unlabelled text is not used.")
         unlabelled = ()

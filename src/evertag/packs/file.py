@@ -35,7 +35,11 @@ def to_bytes(packs: Sequence[Pack]) -> bytes:
     header = {
         "format_version": FORMAT_VERSION,
         "encoder": asdict(packs[0].encoder),
-        "packs": [{"type": pack.type, "amends": pack.amends, "threshold": pack.threshold} for pack in packs],
+        "packs": [
+            {"type": pack.type, "amends": pack.amends, "threshold": pack.threshold}
+            | ({"spreads": True} if pack.spreads else {})
+            for pack in packs
+        ],
     }
     return save(arrays, {_KEY: json.dumps({**header, "checksum": _checksum(header, arrays)})})
 
@@ -87,7 +91,10 @@ def _pack(encoder: EncoderName, facts: Mapping[str, Any], arrays: Mapping[str, n
     if scorer and (scorer.rows is None) != amends:
         raise ValueError("a scorer is of the wrong kind")
     rules = Rules.from_json(arrays["rules"].tobytes()) if "rules" in arrays else Rules()
-    return Pack(type=name, encoder=encoder, amends=amends, scorer=scorer, threshold=threshold, rules=rules)
+    spreads = facts.get("spreads") is True
+    return Pack(
+        type=name, encoder=encoder, amends=amends, scorer=scorer, threshold=threshold, spreads=spreads, rules=rules
+    )
 
 
 def _checksum(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:

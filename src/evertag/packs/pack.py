@@ -22,6 +22,7 @@ class Pack:
     """Attributes:
     amends: The type is one of the checkpoint's own, and the pack only changes what the head finds of it.
     threshold: The least score of an entity, in place of the scorer's own.
+    spreads: Some example ran over several items or cells, as a postal address does, so its entities may too.
     """
 
     type: str
@@ -29,6 +30,7 @@ class Pack:
     amends: bool = False
     scorer: Scorer | None = None
     threshold: float | None = None
+    spreads: bool = False
     rules: Rules = field(default_factory=Rules)
 
     def describe(self) -> dict[str, Any]:

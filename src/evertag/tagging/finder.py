@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from evertag.encoder.backend import Taps
 from evertag.packs.arbiter import Arbiter
 from evertag.packs.features import layers_for
 from evertag.packs.pack import Pack
-from evertag.packs.spans import Spans
+from evertag.packs.spans import Spans, sentence_of
 from evertag.tagging.decoding import ON_THE_TRUNK, Words, decode
 from evertag.tagging.mending import mended
 from evertag.tagging.prototypes import Discriminant
@@ -77,7 +77,18 @@ class Finder:
         if not self.packs:
             return spans
         states = np.empty((words.edges[-1], 0), np.float32) if words.states is None else words.states
-        return self.arbiter.find(states, words.edges, spans, overlaps=bool(wanted.overlaps))
+        find = partial(self.arbiter.find, states, head=spans, overlaps=bool(wanted.overlaps))
+        found, spreading = find(words.edges), [self.types.index(pack.type) for pack in self.packs if pack.spreads]
+        if not spreading or words.walls is None or not len(words.walls):
+            return found
+        wide = find(np.setdiff1d(words.edges, words.walls))
+        crosses = sentence_of(words.edges, wide.firsts) < sentence_of(words.edges, wide.stops - 1)
+        wide = wide.select(crosses & np.isin(wide.types, spreading))
+        displaced = np.zeros(len(found.firsts), bool)
+        for position in spreading:
+            rivals = (found.types == position) | (not wanted.overlaps)
+            displaced |= rivals & found.touch(wide.of_type(position).words(len(states)))
+        return Spans.joined([wide, found.select(~displaced)]).in_order()
 
     def finish(self, document: Document, wanted: Wanted) -> Document:
         """From a document with the learned entities to the caller's answer."""

@@ -71,8 +71,9 @@ class Predictor:
         cut = 0 if taps.span_layer is None else means.shape[1] // len(taps.depths)
         edges = edges_of(sentences)
         # To whatever finds entities, each cell and each item of a list is a sentence.
-        walled = np.union1d(edges, _rows(edges, (sentence.walls for sentence in sentences)))
-        return Words(logits, means[:, :cut] if cut else None, walled, means[:, cut:], links_of(sentences))
+        walls = _rows(edges, (sentence.walls for sentence in sentences))
+        vectors = means[:, :cut] if cut else None
+        return Words(logits, vectors, np.union1d(edges, walls), means[:, cut:], links_of(sentences), walls)
 
 
 def edges_of(sentences: Sequence[Sentence]) -> np.ndarray:
