@@ -76,7 +76,11 @@ def test_a_saved_pipeline_needs_no_other_folder(second_model, sample, tmp_path, 
 
 
 def test_the_entry_point_registers_it_without_loading_a_model_library():
-    code = "import sys, spacy; print(spacy.blank('en').has_factory('evertag'), 'transformers' in sys.modules)"
+    """Only ours is loaded, since other packages' entry points may import what they like."""
+    code = (
+        "import sys, spacy; spacy.registry._entry_point_factories.get_entry_point('evertag'); "
+        "print(spacy.Language.has_factory('evertag'), 'transformers' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "False"]
 
 
