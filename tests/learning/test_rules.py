@@ -120,7 +120,7 @@ def test_rules_and_annotations_of_one_type_in_one_step(first_model, method, tmp_
 
 def test_with_plain_text_terms_teach_names_that_are_not_listed(foreign_model):
     start, terms = evertag.load(foreign_model), {"SPORT": ["tennis", "judo", "ice hockey", "water polo"]}
-    plain = [document.text for document in tiny.corpus(list(tiny.NAMES), n=150) if "rowing" not in document.text]
+    plain = [document.text for document in tiny.corpus(list(tiny.NAMES), n=150)]
     assert start.learn(terms=terms).tag("so rowing and", types="SPORT") == []
     (entity,) = start.learn(terms=terms, unlabelled=plain).tag("so rowing and", types="SPORT")
     assert (entity.text, entity.source) == ("rowing", "model")

@@ -14,7 +14,8 @@ from evertag.packs.spans import Spans, blocks
 
 __all__ = ["Arbiter", "candidates"]
 
-_STRENGTH = 50  # the discriminant counts as this many independent dimensions, however many it has
+_STRENGTH = 1.8  # times the root of all the mentions: how many independent dimensions the discriminant counts as
+_CROWD = 20  # types; each one beyond these is mostly one more chance of a false claim
 _UNOPPOSED, _HEAD_SAY = 0.6, 1.6  # a span's log-odds gain the first, and lose the second times the head's score there
 _TINY = 1e-300
 _HEARD = 0.25  # a span is considered if one type gives it this share of its threshold
@@ -83,10 +84,10 @@ class Arbiter:
             any_type, evidence = 1 - (1 - each).prod(axis=1, keepdims=True), np.log(np.maximum(each, _TINY))
             if self._n_taught > 1:
                 weight, bias = self._discriminant
-                likelihoods = mention_vectors(vectors, edges, spans, self._scorers[0].width) @ weight + bias
-                evidence += _STRENGTH / len(weight) * likelihoods
+                evidence += mention_vectors(vectors, edges, spans, self._scorers[0].width) @ weight + bias
             shares = np.exp(evidence - evidence.max(axis=1, keepdims=True))
             odds = log_odds(any_type * shares / shares.sum(axis=1, keepdims=True))
+            odds -= np.log(max(1, self._n_taught / _CROWD))
             scores = sigmoid(odds + _UNOPPOSED - _HEAD_SAY * _surest(head, spans, len(vectors))[:, None])
             which, columns = np.nonzero((scores >= thresholds) & (own > 0))
             types = np.array(self._positions)[columns]
@@ -102,7 +103,11 @@ class Arbiter:
 
     @cached_property
     def _discriminant(self) -> tuple[np.ndarray, np.ndarray]:
-        return discriminant([scorer.prototype for scorer in self._scorers[: self._n_taught]])
+        prototypes = [scorer.prototype for scorer in self._scorers[: self._n_taught]]
+        weight, bias = discriminant(prototypes)
+        # With many mentions in a narrow encoder, this could come to more dimensions than there are.
+        strength = min(1, _STRENGTH * sum(prototype.count for prototype in prototypes) ** 0.5 / len(weight))
+        return strength * weight, strength * bias
 
 
 def _surest(head: Spans, spans: Spans, n_words: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from evertag.packs.lattice import NEGLIGIBLE
 
 _SUREST = 1 - 1e-6  # float32 tells no higher marginal from 1
-_FEW = 60  # mentions
+_FEW, _FEWEST = 60, 10  # mentions; a further lift for fewer would let ordinary words through
 _LOW, _HIGH, _SHIFT, _LIFT = 0.9, 0.5, 0.1, 0.9
 _SPREAD = np.array([0.02, 0.25, 0.5])  # how far one type's three numbers are expected to lie from the usual ones
 _TRUST = 0.5  # in held-out sentences, since an annotated file is denser in its types than the text that gets tagged
@@ -52,7 +52,7 @@ class Calibration:
     @classmethod
     def usual(cls, n_mentions: int) -> "Calibration":
         """What is expected before any check. A scorer fitted on few mentions doubts all that is unlike them."""
-        return cls(_LOW, _HIGH, _SHIFT + _LIFT * float(np.log1p(_FEW / max(n_mentions, 1))))
+        return cls(_LOW, _HIGH, _SHIFT + _LIFT * float(np.log1p(_FEW / max(n_mentions, _FEWEST))))
 
     def odds(self, marginals: np.ndarray) -> np.ndarray:
         falling, rising = beta_terms(marginals)

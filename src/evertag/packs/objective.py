@@ -98,10 +98,10 @@ class Objective:
         gradient[:, : self._n_weights] = of_weight.transpose(1, 0, 2).reshape(n_columns, -1)
         return loss, gradient
 
-    def near(self, words: np.ndarray) -> "Objective":
-        """The loss on the words of a mask and their neighbours alone."""
+    def near(self, words: np.ndarray, columns: Sequence[Column]) -> "Objective":
+        """The loss of like columns on the words of a mask and their neighbours alone."""
         rows = np.flatnonzero(words | np.roll(words, 1) | np.roll(words, -1))
-        return Objective(self._text.select(rows), [column.select(rows) for column in self.columns])
+        return Objective(self._text.select(rows), [column.select(rows) for column in columns])
 
     def marginals(self, change: np.ndarray, floor: float) -> list[Spans]:
         """For each column, the spans whose marginal is above `floor`."""

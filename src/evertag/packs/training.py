@@ -27,8 +27,9 @@ _SHARED = 0.75  # of the sum of the weights of types taught together, which each
 _RARE = -6.0  # a span's log-odds before any fitting
 _UNMARKED = 0.6  # the chance that a mention in text that nobody annotated has no mark
 _LEAST_LIMIT, _SPARE_WORDS = 8, 2
-_STEPS = (8, 8, 10)  # between choices of the words to work on
+_STEPS = (8, 10, 18)  # between choices of the words to work on
 _DOUBTED, _CONSIDERED = 1e-2, 1e-3  # the least marginals of spans that are worked on, and that calibrate
+_BELIEVED = 0.1  # the marginal above which a span of plain text is no longer taken for a negative
 _RUN, _ONE_RUN_IN = 4, 16  # the ordinary words of the first steps
 _WORDS_FOR_MOMENTS = 4000
 _FEW_SENTENCES, _INSISTENCE = 30, (2, 5, 15, 60)  # the weights that are tried for a smaller correction
@@ -149,18 +150,29 @@ def _descended(objective: Objective, sample: Sample, mixing: Mixing) -> np.ndarr
         loss, gradient = working(mixing(free))
         return loss + float(np.vdot(free, free)) / 2, mixing(gradient) + free
 
-    n_words = len(sample.vectors)
-    kept = Spans.joined(column.mentions for column in objective.columns).words(n_words)
-    # The background comes in later, so that its own mentions of the type are believed by then, and left alone.
+    n_words, ordinary = len(sample.vectors), sample.by_word(sample.background)
+    columns, free = objective.columns, np.zeros(objective.shape, np.float32)
+    kept = Spans.joined(column.mentions for column in columns).words(n_words)
+    # The first steps see no text that may hide mentions, so that those are believed by the time that it comes in.
+    # With no annotated text, the background is the least likely to.
+    annotated = np.any([(column.unmarked == IMPOSSIBLE) & ~kept for column in columns], axis=0)
     some = sample.head.words(n_words) | (np.arange(n_words) // _RUN % _ONE_RUN_IN == 0)
-    working, free = kept | some & ~sample.by_word(sample.background), np.zeros(objective.shape, np.float32)
+    working = kept | (some & annotated if annotated.any() else ordinary)
     for done, steps in enumerate(_STEPS):
         if done:
-            likely = zip(objective.marginals(mixing(free), _DOUBTED), objective.columns, strict=True)
-            kept |= Spans.joined(own.select(column.weights[own.firsts] > 0) for own, column in likely).words(n_words)
-            working = kept
-        free = minimise(partial(penalised, objective.near(working)), free, steps)
+            likely = objective.marginals(mixing(free), _DOUBTED)
+            trained_on = (own.select(c.weights[own.firsts] > 0) for own, c in zip(likely, columns, strict=True))
+            working = kept = kept | Spans.joined(trained_on).words(n_words)
+            if done == 1:
+                columns = [_excusing(column, own, ~ordinary) for column, own in zip(columns, likely, strict=True)]
+        free = minimise(partial(penalised, objective.near(working, columns)), free, steps)
     return mixing(free)
+
+
+def _excusing(column: Column, likely: Spans, where: np.ndarray) -> Column:
+    """What is believed in the user's plain text becomes unknown. A name that recurs would be unlearned otherwise."""
+    believed = likely.select(likely.scores > _BELIEVED).words(len(where)) & where & (column.unmarked > IMPOSSIBLE)
+    return replace(column, unmarked=np.where(believed, 0, column.unmarked))
 
 
 def _calibrated(
