@@ -9,5 +9,16 @@ from evertag.data.documents import Document, Entity
 from evertag.data.reading import read
 from evertag.errors import EvertagError, EvertagWarning
 from evertag.tagger import ForgettingError, Tagger, load
+from evertag.teaching.project import Project
 
-__all__ = ["Document", "Entity", "EvertagError", "EvertagWarning", "ForgettingError", "Tagger", "load", "read"]
+__all__ = [
+    "Document",
+    "Entity",
+    "EvertagError",
+    "EvertagWarning",
+    "ForgettingError",
+    "Project",
+    "Tagger",
+    "load",
+    "read",
+]

@@ -2,12 +2,21 @@
 
 import json
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 import numpy as np
 
 from evertag.errors import EvertagError
+
+
+class Arrays(Protocol):
+    def __contains__(self, key: str) -> bool: ...
+
+    def __getitem__(self, key: str) -> np.ndarray: ...
+
+    def update(self, arrays: Mapping[str, np.ndarray]) -> None: ...
 
 
 class ArrayStore:
@@ -45,6 +54,10 @@ class ArrayStore:
             folder = self._index.parent if self._index else tempfile.gettempdir()
             remedy = "name another with --cache" if self._index else "set TMPDIR, or raise --cache-mb"
             raise EvertagError(f"{folder}: cannot write the cache ({error}). Free space there, or {remedy}.") from error
+
+    def update(self, arrays: Mapping[str, np.ndarray]) -> None:
+        for key, array in arrays.items():
+            self[key] = array
 
     def _spill(self, key: str, array: np.ndarray) -> None:
         # Plain reads and writes, not a memory map, whose pages would count as the process's memory.

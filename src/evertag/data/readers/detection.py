@@ -12,6 +12,7 @@ from evertag.data.readers.drafts import Context, Draft
 from evertag.data.readers.iob_lines import is_iob, read_iob
 from evertag.data.readers.json_formats import TOOLS, read_json_records
 from evertag.data.readers.json_values import json_records, looks_like_json
+from evertag.data.readers.project import is_sqlite, read_project
 from evertag.data.readers.python_literal import is_literal, literal_records
 from evertag.data.readers.table import find_delimiter, read_table, read_workbook
 from evertag.data.readers.webanno import is_webanno, read_webanno
@@ -68,6 +69,8 @@ def as_text(data: bytes, name: str, context: Context) -> str:
 
 def read_file(data: bytes, name: str, suffix: str, context: Context) -> list[Draft]:
     asked = context.format
+    if is_sqlite(data):
+        return read_project(data, name, context)
     if asked == "parquet" or is_arrow(data, suffix):
         return read_arrow(data, name, context)
     if is_docbin(data) or (suffix == ".spacy" and data.startswith(b"x")):

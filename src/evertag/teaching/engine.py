@@ -1,0 +1,128 @@
+"""Keep the fits, the rankings and the survey in step with the answers: on request, or a step at a time."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from evertag.storage.model import Model
+from evertag.teaching.answers import Marks, marks_of
+from evertag.teaching.choosing import Lead, leads_from
+from evertag.teaching.fits import Fit, assemble, fit_topic
+from evertag.teaching.pool import Candidate, Pool
+from evertag.teaching.records import Records
+from evertag.teaching.survey import Survey
+from evertag.teaching.topics import Topic
+
+RANKED = 5000
+"""Sentences that one ranking or check reads, so that its cost does not grow with the text."""
+_ENCODED_AT_ONCE = 32
+_GROWTH = 1.5  # the text is ranked again when this many times as much of it is encoded
+_LIKELY_MISS = 0.15
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Made with `fit` when `n_encoded` sentences were encoded. The next one reads on from `position` in them."""
+
+    fit: Fit | None = None
+    leads: Sequence[Lead] = ()
+    n_encoded: int = 0
+    position: int = 0
+
+
+class Engine:
+    def __init__(self, base: Model, records: Records) -> None:
+        self.base, self._records = base, records
+        self.pool = Pool(base, records.sentences, records.path.with_name(f"{records.path.name}-cache"))
+        self.survey = Survey(self.pool, records.sentences)
+        self.fits: dict[int, Fit] = {}
+        self.rankings: dict[int, Ranking] = {}
+        self._fitting, self._assembling = threading.Lock(), threading.Lock()
+        self._assembled: tuple[object, Model] = (None, base)
+        self._owed = 0.0
+
+    def model(self) -> Model:
+        """With the fits that there are. It never waits for one."""
+        with self._assembling:
+            state = (self._records.topics.all(), self.fits.copy())
+            if state != self._assembled[0]:
+                self._assembled = (state, assemble(self.base, *state))
+            return self._assembled[1]
+
+    def is_fitted(self, topic: Topic) -> bool:
+        return topic.id in self.fits and self.fits[topic.id].topic.revision >= topic.revision
+
+    def fitted(self, topic: Topic) -> Fit:
+        with self._fitting:
+            if not self.is_fitted(topic):
+                self.fits[topic.id] = fit_topic(self.base, topic, self._records.answered(topic), self.pool.states)
+            return self.fits[topic.id]
+
+    def fitted_model(self) -> Model:
+        for topic in self._records.topics.all():
+            self.fitted(topic)
+        return self.model()
+
+    def catch_up(self, topic: Topic) -> None:
+        """What `step` would do for one type in time, for a caller who would rather wait."""
+        self.encode_some()
+        for other in self._records.topics.all():
+            self.fitted(other)
+        if not self._is_ranked(topic):
+            self._rank(topic)
+
+    def encode_some(self) -> None:
+        while self.pool.encode(_ENCODED_AT_ONCE) and len(self.pool.encoded) < RANKED:
+            pass
+
+    def step(self) -> bool:
+        """False if there was nothing to do. Refits and encoding share the time, so that neither starves."""
+        started = time.monotonic()
+        stale = [topic for topic in self._records.topics.all() if not self._is_ranked(topic)]
+        if stale and self._owed <= 0:
+            for topic in stale:
+                self._rank(topic)
+            self._owed = time.monotonic() - started
+            return True
+        encoded = self.pool.encode(_ENCODED_AT_ONCE)
+        self._owed = self._owed - (time.monotonic() - started) if encoded else 0
+        return bool(stale) or self.advance_survey() or encoded
+
+    def advance_survey(self) -> bool:
+        topics = {topic.name: topic.id for topic in self._records.topics.all()}
+        return bool(topics) and self.survey.advance(self.model(), topics)
+
+    def survey_all(self) -> None:
+        self.fitted_model()
+        while self.pool.encode(_ENCODED_AT_ONCE) or self.advance_survey():
+            pass
+
+    def strata(self, topic: Topic) -> tuple[dict[int, Marks], set[int]]:
+        """For a check: the finds in a fair sample of the unanswered sentences, and those where a miss is likely."""
+        model, fit = self.fitted_model(), self.fitted(topic)
+        answered = {answer.sentence for answer in self._records.answers.of(topic)}
+        numbers = [number for number in self.pool.encoded if number not in answered][:RANKED]
+        tagged = self.pool.tagged(model, self._records.sentences.get(numbers))
+        finds = {number: marks_of(one.entities, topic.name) for number, one in zip(numbers, tagged, strict=True)}
+        doubted = {n for n, own in self._candidates(fit, numbers).items() if max(p for *_, p in own) >= _LIKELY_MISS}
+        return finds, doubted
+
+    def _is_ranked(self, topic: Topic) -> bool:
+        ranking, n = self.rankings.get(topic.id, Ranking()), len(self.pool.encoded)
+        grown = n > ranking.n_encoded and (n >= _GROWTH * ranking.n_encoded or n == len(self._records.sentences))
+        return self.is_fitted(topic) and ranking.fit is self.fits[topic.id] and not grown
+
+    def _rank(self, topic: Topic) -> None:
+        """The best sentences of the last ranking are read again, with as many others as there is room for."""
+        fit, last, encoded = self.fitted(topic), self.rankings.get(topic.id, Ranking()), self.pool.encoded[:]
+        known = set(encoded)
+        best = [lead.sentence for lead in last.leads if lead.sentence in known] if len(encoded) > RANKED else []
+        start, n = last.position % max(len(encoded), 1), RANKED - len(best)
+        numbers = {*best, *[*encoded[start:], *encoded[:start]][:n]}
+        numbers -= {answer.sentence for answer in self._records.answers.of(topic)}
+        leads = leads_from(self._candidates(fit, sorted(numbers)), self._records.sentences, rough=not fit.scorer)
+        self.rankings[topic.id] = Ranking(fit, leads, len(encoded), start + n)
+
+    def _candidates(self, fit: Fit, numbers: Sequence[int]) -> dict[int, list[Candidate]]:
+        return self.pool.candidates(replace(self.base.pack_of(fit.topic.name), scorer=fit.guide), numbers)

@@ -1,0 +1,38 @@
+"""Write the fixture of the current project format. From tests/: PYTHONPATH=. python stored/make_project.py"""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import tiny
+
+import evertag
+from evertag.data.readers.project import VERSION
+from evertag.data.writers import to_records
+
+HERE = Path(__file__).parent
+KEPT = ("name", "terms", "patterns", "always", "never", "answers", "mentions", "recent", "accepted")
+
+folder = HERE / f"project-v{VERSION}"
+folder.mkdir()  # a released fixture is never written again
+with evertag.Project(folder / "project.evertag", HERE / "v1" / "model") as project:
+    project.add_texts(["💊 Mira took a hammer. Then شاي and 北京.", *tiny.corpus(["TOOL"], n=20)])
+    project.add_type("TOOL", terms=["hammer", "drill"], patterns=[r"T-\d+"])
+    project.rule("TOOL", "hand saw", "always")
+    project.rule("TOOL", "judo", "never")
+    first = project.show("💊 Mira took a hammer.", "TOOL")
+    project.answer(first, "TOOL", first.entities)
+    project.answer("Then شاي and 北京.", "TOOL", [])
+    project.add_answers([*tiny.corpus(["TOOL"], n=5), *tiny.corpus(["SPORT"], n=3)])
+    project.check("TOOL")
+    project.skip(skipped := project.next("TOOL")[0], "TOOL")
+    status = project.status()
+    types = [{key: one[key] for key in KEPT} for one in status["types"]]
+    expected = {"sentences": status["sentences"], "types": types, "skipped": skipped.text}
+    expected["answers"] = list(to_records(project.answers()))
+(folder / "expected.json").write_text(json.dumps(expected, ensure_ascii=False) + "\n", encoding="utf-8")
+shutil.rmtree(folder / "project.evertag-cache")
+with closing(sqlite3.connect(folder / "project.evertag", isolation_level=None)) as connection:
+    connection.executescript("UPDATE facts SET value = 'model' WHERE name = 'model'; VACUUM")
