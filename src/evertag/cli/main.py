@@ -9,7 +9,7 @@ from typing import Annotated, Any, TextIO, cast
 
 import typer
 
-from evertag.cli import bench, check, convert, demo, diff, evaluate, learn, manage, redact, serve, tag, tune
+from evertag.cli import bench, check, convert, demo, diff, evaluate, learn, manage, redact, serve, tag, teach, tune
 from evertag.cli.console import Forgiving, is_first_process, note, say
 from evertag.cli.options import Command
 from evertag.errors import EvertagError, EvertagWarning
@@ -20,6 +20,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     demo.demo,
     learn.learn,
+    teach.teach,
     tag.tag,
     redact.redact,
     evaluate.evaluate,

@@ -1,10 +1,8 @@
 // Tagging, and the calls to the server.
 
-import { setLines } from "./annotator.js";
 import { byId, count, element, fill } from "./dom.js";
 import { chip, highlighted } from "./entities.js";
 import { showModel } from "./model.js";
-import { splitLines } from "./words.js";
 
 const hiddenTypes = new Set();
 let apiKey = ""; // kept in memory only
@@ -15,6 +13,7 @@ async function call(route, body, signal) {
   const headers = { "Content-Type": "application/json", ...(apiKey && { Authorization: `Bearer ${apiKey}` }) };
   const reply = await fetch(route, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal });
   const value = await reply.json().catch(() => ({}));
+  signal?.throwIfAborted();
   byId("key-form").hidden = reply.status !== 401;
   if (reply.status === 401) {
     byId("key").focus();
@@ -42,12 +41,20 @@ async function loadModel() {
   version = info.version;
 }
 
+function unlock(key) {
+  if (!/^[ -~]*$/.test(key)) throw new Error("A key has plain ASCII only. Look for curly quotes or accents in what you pasted.");
+  apiKey = key;
+  return loadModel();
+}
+
 async function tag() {
   tagging?.abort();
   tagging = new AbortController();
   byId("status").textContent = "Tagging…";
-  const reply = await call("tag", { texts: splitLines(byId("text").value) }, tagging.signal);
+  const { signal } = tagging;
+  const reply = await call("tag", { texts: byId("text").value.split("\n").filter((line) => line.trim()) }, signal);
   if (reply.model_version !== version) await loadModel();
+  signal.throwIfAborted();
   showLegend(reply.documents);
   showDocuments(reply.documents);
 }
@@ -81,18 +88,20 @@ function showDocuments(documents) {
   fill(byId("result"), paragraphs);
 }
 
-const readLines = () => setLines(splitLines(byId("text").value));
+// Highlights are of the text as it was, and so is a reply that is still on its way.
+function forget() {
+  tagging?.abort();
+  for (const id of ["legend", "result", "status"]) fill(byId(id), []);
+}
 
 byId("tag").addEventListener("click", () => reporting(tag));
-byId("text").addEventListener("input", readLines);
+byId("text").addEventListener("input", forget);
 byId("text").addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) reporting(tag);
 });
 byId("key-form").addEventListener("submit", async (event) => {
   event.preventDefault();
-  apiKey = byId("key").value.trim();
-  await reporting(loadModel);
+  await reporting(() => unlock(byId("key").value.trim()));
   if (byId("key-form").hidden) byId("text").focus();
 });
-readLines();
 reporting(loadModel);

@@ -1,0 +1,60 @@
+"""Routes that list what was found and what was answered, a screenful at a time."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+import evertag
+from evertag.serve.replies import Reply
+from evertag.serve.teach.review import OfType, marks_of
+
+_MOST_TRIED = 20_000  # characters
+
+
+class Search(OfType):
+    query: str = ""
+    limit: int = Field(50, ge=1)
+
+
+class Trial(BaseModel):
+    text: str
+
+
+def _listed(documents: Sequence[evertag.Document], limit: int) -> Reply:
+    rows = [{"text": document.text, "marks": marks_of(document)} for document in documents[:limit]]
+    return Reply({"total": len(documents), "rows": rows})
+
+
+def _string(entity: evertag.Entity) -> str:
+    return " ".join(entity.text.split())
+
+
+def routes(project: evertag.Project) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/found")
+    def found(asked: Search) -> Reply:
+        counts = Counter(_string(entity) for document in project.found(asked.type) for entity in document.entities)
+        query = asked.query.strip().casefold()
+        counts = Counter({string: n for string, n in counts.items() if query in string.casefold()})
+        rows = [{"string": string, "count": n} for string, n in counts.most_common(asked.limit)]
+        return Reply({"total": len(counts), "mentions": counts.total(), "rows": rows})
+
+    @router.post("/found-in")
+    def found_in(asked: Search) -> Reply:
+        return _listed([d for d in project.found(asked.type) if asked.query in map(_string, d.entities)], asked.limit)
+
+    @router.post("/answers")
+    def answers(asked: Search) -> Reply:
+        query = asked.query.strip().casefold()
+        return _listed([d for d in reversed(project.answers(asked.type)) if query in d.text.casefold()], asked.limit)
+
+    @router.post("/try")
+    def try_text(asked: Trial) -> Reply:
+        if len(asked.text) > _MOST_TRIED:
+            raise evertag.EvertagError(f"Try up to {_MOST_TRIED:,} characters here. For more, use `evertag tag`.")
+        return Reply([entity.to_dict() for entity in project.tagger().tag(asked.text)])
+
+    return router

@@ -1,0 +1,51 @@
+// Review by keyboard.
+
+import { html } from "../ui.js";
+import { markAt, remove, span, stretch, withRepeats } from "./marks.js";
+
+export function onKey(event, { session, words, characters, box }) {
+  const { target, shiftKey, repeat } = event;
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const commanded = event.ctrlKey || event.metaKey;
+  const pressesControl = target.closest("a, button, summary") && ["Enter", " "].includes(key);
+  if (target.closest("input, select, textarea") || pressesControl || event.altKey || (commanded && key !== "z")) return;
+
+  const { draft } = session;
+  const { marks, cursor } = draft;
+  const forward = box && getComputedStyle(box).direction === "rtl" ? -1 : 1;
+  const moveTo = (i) => words[i] && session.edit({ marks, cursor: i });
+  const arrow = (step) => {
+    if (cursor === null) return moveTo(step > 0 ? 0 : words.length - 1);
+    return shiftKey ? session.edit(stretch(words, draft, step)) : moveTo(cursor + step);
+  };
+  const nextMark = () => {
+    const mark = marks[(marks.indexOf(markAt(words, marks, cursor)) + 1) % marks.length];
+    if (mark) moveTo(words.findLastIndex(([start]) => start < mark[1]));
+  };
+  const unmark = () => session.edit(remove(words, draft));
+  const moves = { ArrowRight: () => arrow(forward), ArrowLeft: () => arrow(-forward), Home: () => moveTo(0), End: () => moveTo(words.length - 1) };
+  const once = {
+    Enter: () => session.accept(),
+    " ": () => (markAt(words, marks, cursor) ? unmark() : cursor !== null && session.edit(span(words, marks, cursor, cursor))),
+    Backspace: unmark,
+    Delete: unmark,
+    Escape: () => session.edit({ marks, cursor: null }),
+    m: nextMark,
+    r: () => session.edit(withRepeats(words, characters, draft)),
+    s: () => session.skip(),
+    b: () => session.back(),
+    z: () => session.undo(),
+  };
+  if (!moves[key] && !once[key]) return;
+  event.preventDefault();
+  box?.focus({ preventScroll: true });
+  box?.toggleAttribute("data-keyed", true); // shows where in a mark the cursor is
+  if (moves[key]) moves[key]();
+  else if (!repeat) once[key](); // a key that is held down must not answer sentence after sentence
+}
+
+const HELP = [[["←", "→"], "move"], [["Space"], "mark or unmark"], [["Shift", "→"], "resize"], [["M"], "next mark"], [["R"], "mark repeats"]];
+
+export const Keys = () => html`<p id="keys" class="keys">
+  ${HELP.map(([keys, action]) => html`<span>${keys.map((key) => html`<kbd>${key}</kbd>`)} ${action}</span>`)}
+</p>`;

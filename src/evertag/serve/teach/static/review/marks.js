@@ -1,0 +1,71 @@
+// Editing one sentence's marks. Nothing here touches the page.
+// A mark is [start, end] in code points. A draft is { marks, cursor }, and the cursor is a word's position, or null.
+
+// The words, cut where a mark begins or ends inside one.
+export function wordsOf({ words, marks }) {
+  const edges = marks.flat();
+  return words.filter(([start, end]) => start < end).flatMap(([start, end]) => {
+    const cuts = [...new Set([start, ...edges.filter((edge) => start < edge && edge < end), end])].sort((a, b) => a - b);
+    return cuts.slice(1).map((cut, i) => [cuts[i], cut]);
+  });
+}
+
+export const overlap = (a, b) => a[0] < b[1] && b[0] < a[1];
+export const markAt = (words, marks, i) => (words[i] ? marks.find((mark) => overlap(mark, words[i])) : undefined);
+export const rangeOf = (words, mark) => [words.findIndex((word) => overlap(word, mark)), words.findLastIndex((word) => overlap(word, mark))];
+const sorted = (marks) => marks.sort((a, b) => a[0] - b[0]);
+
+// Marks the words from `anchor` to `cursor`. `absorbed` are the marks in its way, apart from `resized`.
+export function span(words, marks, anchor, cursor, resized) {
+  const mark = [words[Math.min(anchor, cursor)][0], words[Math.max(anchor, cursor)][1]];
+  const others = marks.filter((other) => other !== resized);
+  const absorbed = others.filter((other) => overlap(other, mark));
+  return { marks: sorted([...others.filter((other) => !absorbed.includes(other)), mark]), cursor, absorbed };
+}
+
+// A click on a mark selects it. One beside the selected mark lengthens that, and any other begins a new one.
+export function click(words, { marks, cursor }, i) {
+  if (markAt(words, marks, i)) return { marks, cursor: i };
+  const selected = markAt(words, marks, cursor);
+  const [first, last] = selected ? rangeOf(words, selected) : [];
+  if (i === last + 1) return span(words, marks, first, i, selected);
+  if (i === first - 1) return span(words, marks, last, i, selected);
+  return span(words, marks, i, i);
+}
+
+export function remove(words, { marks, cursor }) {
+  return { marks: marks.filter((mark) => mark !== markAt(words, marks, cursor)), cursor };
+}
+
+// Moves the start (edge 0) or the end (edge 1) of the selected mark by `step` words. Null if it cannot go there.
+export function resize(words, { marks, cursor }, edge, step) {
+  const selected = markAt(words, marks, cursor);
+  if (!selected) return null;
+  const range = rangeOf(words, selected);
+  range[edge] += step;
+  return words[range[edge]] && range[0] <= range[1] ? span(words, marks, range[1 - edge], range[edge], selected) : null;
+}
+
+// As Shift and an arrow do in a text field: the edge at the cursor moves.
+export function stretch(words, { marks, cursor }, step) {
+  const selected = markAt(words, marks, cursor);
+  if (!selected) return span(words, marks, cursor, words[cursor + step] ? cursor + step : cursor);
+  const [first, last] = rangeOf(words, selected);
+  return resize(words, { marks, cursor }, (first === last ? step < 0 : cursor === first) ? 0 : 1, step);
+}
+
+// The other places where the selected mark's words stand unmarked.
+export function repeats(words, characters, { marks, cursor }) {
+  const selected = markAt(words, marks, cursor);
+  if (!selected) return [];
+  const string = (mark) => characters.slice(...mark).join("").toLowerCase();
+  const [first, last] = rangeOf(words, selected);
+  const found = [];
+  for (let i = 0; words[i + last - first]; i++) {
+    const mark = [words[i][0], words[i + last - first][1]];
+    if (string(mark) === string(selected) && ![...marks, ...found].some((other) => overlap(other, mark))) found.push(mark);
+  }
+  return found;
+}
+
+export const withRepeats = (words, characters, draft) => ({ ...draft, marks: sorted([...draft.marks, ...repeats(words, characters, draft)]) });
