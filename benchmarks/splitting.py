@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from statistics import median
 from typing import Any
 
 from common import NER, ROOT, Results, parser
@@ -20,7 +21,7 @@ from evertag.data.sentences import into_sentences
 PARAGRAPH, COLUMNS = 10, 72  # sentences; characters
 NO_SPACE = re.compile(r" (?=(?:[.,;:!?)%]|'s|n't)(?: |$))|(?<=[($]) ")
 
-SIZE, ROUNDS = 10_000, 5  # characters of the smaller text
+SIZE, ROUNDS = 8_000, 3  # characters of the smaller text
 SLOW = {
     "initials": ("A.", "Ab"),
     "spaced initials": ("A. ", ""),
@@ -80,7 +81,7 @@ def cpu_seconds(work: Callable[[], Any], repeats: int) -> float:
 
 
 def growth() -> dict[str, Any]:
-    """The model is tiny, so that evertag's own costs show. The least of several rounds is the least disturbed."""
+    """The model is tiny, so that evertag's own costs show. Both sizes get equal work, in turns, and so equal noise."""
     tagger = evertag.load(ROOT / "tests" / "stored" / "v1-adopted" / "export")
     stages: dict[str, Callable[[str], Any]] = {
         "split": lambda text: list(into_sentences([Document(text)])),
@@ -90,11 +91,13 @@ def growth() -> dict[str, Any]:
     for name, (unit, tail) in SLOW.items():
         small, large = (unit * (n // len(unit)) + tail for n in (SIZE, 10 * SIZE))
         for stage, work in stages.items():
+            work(small)
             rounds = [
-                (cpu_seconds(partial(work, small), 5), cpu_seconds(partial(work, large), 1)) for _ in range(ROUNDS)
+                (cpu_seconds(partial(work, small), 10), cpu_seconds(partial(work, large), 1)) for _ in range(ROUNDS)
             ]
-            short, long = map(min, zip(*rounds, strict=True))
-            texts.setdefault(name, {})[stage] = {"seconds": round(long, 4), "ratio": round(long / short, 1)}
+            ratios = [round(long / short, 1) for short, long in rounds]
+            seconds = round(median(long for _, long in rounds), 4)
+            texts.setdefault(name, {})[stage] = {"seconds": seconds, "ratio": median(ratios), "ratios": ratios}
     return {"characters": [SIZE, 10 * SIZE], "texts": texts}
 
 

@@ -1,8 +1,8 @@
 import random
-import unicodedata
 from itertools import pairwise
 
 import pytest
+import regex
 
 from evertag import Document, Entity, EvertagWarning
 from evertag.data import layout
@@ -86,6 +86,7 @@ def test_doubtful_ends_are_taken_in_a_long_passage_and_in_conll(piece):
         "Anna Berg|\nVestmark Logistics",
         "folic acid|\ncod oil|\nzinc",
         "Bank of England|\nLudwig van Beethoven",
+        "University of California at Berkeley|\nHarvard University",
         "北京|\n上海|\n广州",
         "Anna Berg|\tVienna|\tBosch|\nTom Reyes|\t\tMadrid|\tHonda",
         "Anna Berg|    Vienna|\nTom Reyes|    Madrid",
@@ -137,7 +138,7 @@ def random_text(rng):
 
 
 def visible(text):
-    return [c for c in text if not c.isspace() and unicodedata.category(c) not in ("Cc", "Cf")]
+    return regex.sub(r"[\s\p{Cc}\p{Cf}]", "", text)
 
 
 def check_splitting(text, rng):

@@ -24,23 +24,19 @@ _URL = (
 _MARKS = r"[\p{GCB=Extend}\p{GCB=SpacingMark}\u200d]"
 # Every repeat that can be given up is bounded, and \X is spelled out, since it looks back over a whole run of flags.
 # Otherwise each word of a long run would read the rest of the run again.
-_WORD = regex.compile(
-    "|".join(
-        [
-            _URL,
-            _EMAIL,
-            rf"(?:[\p{{Lu}}\p{{Ll}}]\.){{2,10}}(?!{_LETTER})",  # U.S.
-            rf"\d{{1,30}}+(?:[.,]\d{{1,30}}+){{1,10}}(?!{_LETTER})",  # 1,000.5
-            rf"(?<={_LETTER})['’](?:s|re|ve|ll|d|m|t)(?!{_LETTER})",
-            rf"{_LETTER}[{_NAME}\u00ad\u200c\u200d]*+",
-            rf"[{_KATAKANA}][{_KATAKANA}\p{{M}}]*+",
-            # Any other visible character. A flag or an emoji sequence is one.
-            rf"(?:\p{{Regional_Indicator}}{{2}}|[^\s\p{{Cc}}\p{{Cf}}]){_MARKS}*+"
-            rf"(?:(?<=\u200d)\p{{Extended_Pictographic}}{_MARKS}*+){{0,10}}+",
-        ]
-    ),
-    regex.V1,
+_OTHER_WORDS = (
+    rf"(?:[\p{{Lu}}\p{{Ll}}]\.){{2,10}}(?!{_LETTER})",  # U.S.
+    rf"\d{{1,30}}+(?:[.,]\d{{1,30}}+){{1,10}}(?!{_LETTER})",  # 1,000.5
+    rf"(?<={_LETTER})['’](?:s|re|ve|ll|d|m|t)(?!{_LETTER})",
+    rf"{_LETTER}[{_NAME}\u00ad\u200c\u200d]*+",
+    rf"[{_KATAKANA}][{_KATAKANA}\p{{M}}]*+",
+    # Any other visible character. A flag or an emoji sequence is one.
+    rf"(?:\p{{Regional_Indicator}}{{2}}|[^\s\p{{Cc}}\p{{Cf}}]){_MARKS}*+"
+    rf"(?:(?<=\u200d)\p{{Extended_Pictographic}}{_MARKS}*+){{0,10}}+",
 )
+_WORD = regex.compile("|".join(_OTHER_WORDS), regex.V1)
+_ADDRESS_OR_WORD = regex.compile("|".join([_URL, _EMAIL, *_OTHER_WORDS]), regex.V1)
+_SIGN_OF_ADDRESS = regex.compile(r"@|://|(?i:www)\.")  # most texts have none, and are split faster for it
 _LINK = regex.compile(
     rf"""(?<={_NAME}\.?)[-‐‑'’.&](?={_NAME}|-)                  # Hans-Peter, J.-P.
        | (?<=(?<!{_NAME})\p{{Lu}})\.                            # D. Marsh
@@ -59,7 +55,8 @@ _DOUBTED_WORDS = 100  # past this length even a doubtful end is taken
 
 
 def iter_words(text: str) -> Iterator[Span]:
-    return (match.span() for match in _WORD.finditer(text))
+    pattern = _ADDRESS_OR_WORD if _SIGN_OF_ADDRESS.search(text) else _WORD
+    return (match.span() for match in pattern.finditer(text))
 
 
 def split_words(text: str) -> tuple[Span, ...]:
