@@ -62,5 +62,5 @@ def packed_model(foreign_model, tmp_path_factory):
     import evertag
 
     folder, tagger = tmp_path_factory.mktemp("packed") / "model", evertag.load(foreign_model)
-    tagger.learn(tiny.corpus(["DRUG"], seed=1)).learn(tiny.corpus(["FOOD"], seed=2)).save(folder)
+    tagger.learn(tiny.corpus(["DRUG"], seed=1), method="packs").learn(tiny.corpus(["FOOD"], seed=2)).save(folder)
     return folder

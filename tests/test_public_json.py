@@ -81,7 +81,7 @@ def fields(start, flags, folder):
     return {f"{name.split(' (')[0]} {path}" for name, value in outputs(start, flags, folder) for path in paths(value)}
 
 
-@pytest.mark.parametrize("flags", [["--method", "span-rescoring"], []], ids=["span-rescoring", "default"])
+@pytest.mark.parametrize("flags", [[], ["--method", "packs"]], ids=["default", "packs"])
 def test_no_released_field_is_gone(flags, foreign_model, tmp_path):
     released = [line for line in RECORD.read_text().splitlines() if flags or not any(p in line for p in METHODS_OWN)]
     present = fields(foreign_model, flags, tmp_path)

@@ -72,5 +72,5 @@ def test_a_taught_email_comes_out_whole(checkpoint):
         entity = Entity(len(before), len(before) + len(address), "EMAIL")
         documents.append(Document(before + address + rng.choice([".", " today.", " if it fails."]), (entity,)))
     address = "john.o-neill.jr+shop@Mail.Vestmark.example"
-    found = checkpoint.learn(documents, precision="fp32").tag(f"Please write to {address}.")
+    found = checkpoint.learn(documents, method="packs", precision="fp32").tag(f"Please write to {address}.")
     assert [(entity.text, entity.type) for entity in found] == [(address, "EMAIL")]

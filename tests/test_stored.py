@@ -14,7 +14,7 @@ ADOPTED = STORED / "v1-adopted"
 EXPECTED = json.loads((ADOPTED / "expected.json").read_text())
 BACKENDS = {"model": "torch", "export": "onnx", "export-int8": "onnx-int8"}
 DECODINGS = [None, *EXPECTED["model"]]
-METHODS = ["span-rescoring", "default"]
+METHODS = ["span-rescoring", "packs"]
 ROUNDING = 2e-3
 
 

@@ -216,7 +216,8 @@ class Tagger:
             patterns: By type, one regular expression or a list.
             dev: Annotated text for the report. Without it packs are cross-validated, and fine-tuning holds out a tenth.
             unlabelled: Plain text, which may mention any type. With it, `terms` also teach a type's scorer.
-            method: By default "packs", or "span-rescoring" if a setting of fine-tuning is given.
+            method: By default "span-rescoring"; but "packs" where there are packs or rules, and no setting of
+                fine-tuning is given.
             holdout: The share of sentences to hold out instead; 0 trains on all.
             max_drop: Raise `ForgettingError` if the old types' mean drop is higher, or cannot be measured.
             checkpoints: A folder from which fine-tuning continues after an interruption.
@@ -237,7 +238,7 @@ class Tagger:
         annotated, judged, plain = (list(arguments.documents(name, given)) for name, given in texts.items())
         with explaining_memory():
             tagger = Tagger(take_step(old, annotated, judged, plain, options))
-        if message := objection(tagger.steps[-1]["report"], max_drop):
+        if message := objection(tagger.steps[-1], max_drop):
             raise ForgettingError(message, tagger)
         return tagger
 

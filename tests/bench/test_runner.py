@@ -204,13 +204,3 @@ def test_packs_run_beside_fine_tuning_and_continue_from_a_saved_step(bench, tmp_
     lines = []
     assert figures(bench(tmp_path / "broken", "packs", log=lines.append)["runs"][0]) == figures(packs)
     assert "continuing after step 2" in lines[0]
-
-
-def test_results_begun_with_an_earlier_default_are_continued_with_it(bench, tmp_path):
-    options = {"protocol": Protocol(first=3, per_step=3, max_train=16), "settings": {}}
-    bench(tmp_path, "span-rescoring", **options)
-    path = tmp_path / "results.json"
-    path.write_text(path.read_text().replace('"method": "span-rescoring"', '"method": "default"'))
-    assert [(run["method"], run["method_name"]) for run in bench(tmp_path, "default", **options)["runs"]] == [
-        ("default", "span-rescoring")
-    ]

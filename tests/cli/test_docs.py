@@ -61,7 +61,7 @@ def test_the_tutorial(tmp_path, monkeypatch):
     assert "[PRODUCT]" in (shared := Path("shared.csv").read_text()) and "20417" not in shared
     assert re.search(r"Food .* new", checked)
     assert (
-        "cross-validated sentences (120 sentences)" in first
+        "held-out sentences (12 sentences)" in first
         and undone.endswith("FOOD.\n")
         and "Agreement is not accuracy" in first
     )
@@ -93,17 +93,16 @@ def test_the_tagging_page(second_model):
     assert evertag.load("models/from-python").types[-1] == "DRUG"
 
 
-def test_the_packs_page(packed_model):
-    drugs = evertag.load(packed_model).undo()
-    drugs.save("models/with-drugs")
-    drugs.undo().learn(tiny.corpus(["FOOD"])).save("models/with-foods")
+def test_the_packs_page():
+    write(Path("drugs.jsonl"), tiny.corpus(["DRUG"]))
+    evertag.load("dslim/bert-base-NER").learn(tiny.corpus(["FOOD"]), method="packs").save("models/with-foods")
     write(Path("corrections.jsonl"), tiny.corpus(["DRUG"], n=3, seed=5))
     *_, overlapping, chosen = follow("packs.md")
     assert [[e["type"] for e in json.loads(out)["entities"]] for out in (overlapping, chosen)] == [
         ["PERSON", "DRUG", "CITY"],
         ["DRUG"],
     ]
-    assert evertag.load("models/corrected").version == drugs.version
+    assert evertag.load("models/corrected").version == evertag.load("models/with-drugs").version
 
 
 def test_the_public_names_and_the_settings_are_documented():

@@ -37,17 +37,31 @@ def packed(packed_model):
     return evertag.load(packed_model)
 
 
-def test_packs_are_the_default_and_leave_the_checkpoint_alone(packed, foreign_model):
+def test_packs_lead_to_more_packs_and_leave_the_checkpoint_alone(packed, foreign_model):
     assert [step["method"] for step in packed.steps] == ["packs", "packs"] and named(packed.tag(TEXT)) == FOUND
     assert answers(packed, types=["CITY", "PERSON"], overlaps=True) == answers(evertag.load(foreign_model))
 
 
 @pytest.mark.parametrize(
-    ("options", "method"),
-    [({"epochs": 1}, "span-rescoring"), ({"replay_weight": 0, "epochs": 1}, "span-rescoring"), ({"seed": 3}, "packs")],
+    ("start", "options", "method"),
+    [
+        ("first_model", {}, "span-rescoring"),
+        ("first_model", {"terms": {"SPORT": ["judo"]}}, "packs"),
+        ("packed_model", {"seed": 3}, "packs"),
+        ("packed_model", {"epochs": 1}, "span-rescoring"),
+        ("packed_model", {"replay_weight": 0}, "span-rescoring"),
+    ],
 )
-def test_an_option_of_fine_tuning_chooses_fine_tuning(first_model, options, method):
-    assert evertag.load(first_model).learn(tiny.corpus(["DRUG"], n=16), **options).steps[-1]["method"] == method
+def test_the_method_that_is_chosen_when_none_is_named(request, start, options, method):
+    taught = evertag.load(request.getfixturevalue(start)).learn(tiny.corpus(["SPORT"], n=4), **options)
+    assert taught.steps[-1]["method"] == method
+
+
+def test_fine_tuning_too_is_reported_on_ordinary_text(first_model, monkeypatch):
+    monkeypatch.setattr("evertag.learning.report.ordinary_text", lambda: [Document(text) for text in TEXTS])
+    with pytest.warns(EvertagWarning) as caught:
+        evertag.load(first_model).learn(tiny.corpus(["SPORT"], n=48), method="finetune", **tiny.QUICK)
+    assert any("On ordinary text, old types lost entities" in str(warning.message) for warning in caught)
 
 
 def test_packs_refuse_an_option_that_they_would_ignore(packed):
@@ -57,7 +71,9 @@ def test_packs_refuse_an_option_that_they_would_ignore(packed):
 
 @pytest.mark.parametrize("family", [*tiny.FAMILIES, "electra"])
 def test_every_family_from_a_bare_encoder_and_in_the_pipeline(family, tmp_path):
-    tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(tiny.corpus(["CITY", "PERSON"], n=48))
+    tagger = evertag.load(tiny.encoder(tmp_path / "bare", family)).learn(
+        tiny.corpus(["CITY", "PERSON"], n=48), method="packs"
+    )
     tagger.learn(tiny.corpus(["DRUG"], n=48, seed=1)).save(tmp_path / "model")
     assert f1(evertag.load(tmp_path / "model"), ["CITY", "PERSON", "DRUG"]) > 85
     plain = transformers.pipeline("token-classification", model=str(tmp_path / "model"), aggregation_strategy="simple")

@@ -43,7 +43,7 @@ def random_step(rng, tagger, number):
         packs = {name for name, pack in tagger.info()["packs"].items() if not pack["amends"]}
         return tagger.remove_types([old]), {old} if old in packs else set(tagger.types) - packs  # the head is one model
     name = old if action == "correct" else f"T{number}"
-    return tagger.learn(lesson(rng, name, rng.choice(list(tiny.NAMES)))), {name}
+    return tagger.learn(lesson(rng, name, rng.choice(list(tiny.NAMES))), method="packs"), {name}
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -156,7 +156,7 @@ def test_what_cannot_be_packed_or_undone(packed_model, foreign_model, bare_encod
         (lambda: tagger.pack("FOOD", tmp_path / "notes.txt", overwrite=True), "is no pack file"),
         (lambda: tagger.add(foreign_model), "no packs"),
         (lambda: tagger.undo().undo().undo(), "nothing to undo"),
-        (lambda: evertag.load(bare_encoder).learn(tiny.corpus(["CITY"], n=4)).undo(), "no types"),
+        (lambda: evertag.load(bare_encoder).learn(tiny.corpus(["CITY"], n=4), method="packs").undo(), "no types"),
     ]:
         with pytest.raises(EvertagError, match=message):
             attempt()

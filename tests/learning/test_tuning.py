@@ -20,7 +20,7 @@ def noisy(seed):
 @pytest.fixture(scope="module")
 def unsure(foreign_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unsure") / "model"
-    evertag.load(foreign_model).learn(noisy(0)).save(folder)
+    evertag.load(foreign_model).learn(noisy(0), method="packs").save(folder)
     return folder
 
 

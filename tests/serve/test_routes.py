@@ -151,7 +151,7 @@ def test_overlaps(serve, first_model, tmp_path):
         replace(d, entities=tuple(replace(e, type="TOWN") for e in d.entities), types=("TOWN",))
         for d in tiny.corpus(["CITY"], n=30)
     ]
-    evertag.load(first_model).learn(towns).save(tmp_path / "towns")
+    evertag.load(first_model).learn(towns, method="packs").save(tmp_path / "towns")
     client = serve(tmp_path / "towns")
     flat, nested = (client.post("/tag", json={"text": "so in Oslo", "overlaps": on}).json() for on in (False, True))
     assert len(flat["entities"]) == 1

@@ -28,7 +28,7 @@ def main(folder):
     texts += [document.text for document in tiny.corpus(["SPORT", "TOOL"], n=6, seed=22)] + ["so ord-12 and Lima"]
     states = [evertag.load(STORED / "v1-adopted" / "model")]
     for step in (
-        lambda t: t.learn(tiny.corpus(["SPORT"], n=40), precision="fp32"),
+        lambda t: t.learn(tiny.corpus(["SPORT"], n=40), method="packs", precision="fp32"),
         lambda t: t.learn(tiny.corpus(["SPORT", "PERSON"], n=4, seed=1), precision="fp32"),
         lambda t: t.learn(terms={"TOOL": ["hand saw"]}, patterns={"ORDER": r"ord-\d+"}, never={"PLACE": ["Lima"]}),
         lambda t: t.tune(tiny.corpus(["SPORT"], seed=2), recall={"SPORT": 80}),

@@ -160,7 +160,10 @@ def test_answers_are_imported_and_the_file_is_data_for_learn(project, first_mode
     with pytest.warns(EvertagWarning, match="1 answer differed"):
         assert project.add_answers([Document(drugs[0].text, types=("DRUG",))]) == 0
     assert evertag.read(project.path) == project.answers() == drugs + foods
-    assert shell.run("learn", project.path, "--from", first_model, "--out", tmp_path / "model").code == 0
+    assert (
+        shell.run("learn", project.path, "--method", "packs", "--from", first_model, "--out", tmp_path / "model").code
+        == 0
+    )
     assert evertag.load(tmp_path / "model").types == ("CITY", "PERSON", "DRUG", "FOOD")
 
 

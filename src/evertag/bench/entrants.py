@@ -52,13 +52,10 @@ def assignments(parts: Iterable[str], place: str) -> dict[str, str]:
     return values
 
 
-def find_entrants(
-    methods: str | Sequence[str | Method], profile: Profile, common: Mapping[str, Any], default: str
-) -> list[Entrant]:
-    """`common` are settings for them all, and `default` is the method that goes by that name."""
+def find_entrants(methods: str | Sequence[str | Method], profile: Profile, common: Mapping[str, Any]) -> list[Entrant]:
+    """`common` are settings for them all."""
     entrants = [
-        _entrant(one, profile, common, default)
-        for one in (split_list(methods) if isinstance(methods, str) else methods)
+        _entrant(one, profile, common) for one in (split_list(methods) if isinstance(methods, str) else methods)
     ]
     if not entrants:
         raise EvertagError("--methods names no method. Give at least one, as in --methods pof,extendner.")
@@ -68,13 +65,13 @@ def find_entrants(
     return entrants
 
 
-def _entrant(given: str | Method, profile: Profile, common: Mapping[str, Any], default: str) -> Entrant:
+def _entrant(given: str | Method, profile: Profile, common: Mapping[str, Any]) -> Entrant:
     if isinstance(given, Method):
         changed = [part.name for part in fields(given) if getattr(given, part.name) != part.default]
         name, shown, changes = given.name, {key: str(getattr(given, key)) for key in changed}, common
     elif match := re.fullmatch(r"([^\[\]]+)(?:\[([^\[\]]*)\])?", given):
         name, shown = match[1].strip(), assignments(split_list(match[2] or ""), given)
-        given, changes = Joint() if name == Joint.name else default if name == "default" else name, {**common, **shown}
+        given, changes = Joint() if name == Joint.name else name, {**common, **shown}
     else:
         raise EvertagError(f"--methods: cannot read {given!r}. Write NAME, or NAME[SETTING=VALUE,SETTING=VALUE].")
     if "seed" in changes:

@@ -43,13 +43,6 @@ def open_results(out: Path, config: Mapping[str, Any]) -> Results:
     return results
 
 
-def recorded_default(out: Path) -> str:
-    """Runs that were begun while `default` was `span-rescoring` are continued as that."""
-    runs = read_results(out)["runs"] if (out / RESULTS).exists() else []
-    tuned = any(run["method"] == "default" and run.get("method_name") == "span-rescoring" for run in runs)
-    return "span-rescoring" if tuned else "default"
-
-
 def is_complete(results: Results, out: Path, label: str, seed: int, config: Mapping[str, Any]) -> bool:
     """Whether the run is recorded. Runs that share a label are averaged, so all must have been made under `config`."""
     same = [run for run in results["runs"] if run["method"] == label]

@@ -18,7 +18,7 @@ from evertag.bench.measures import DECODINGS, Record, confusion, summarise
 from evertag.bench.outputs import can_plot, write_outputs
 from evertag.bench.profiles import Profile, find_profile
 from evertag.bench.protocol import Protocol, make_task
-from evertag.bench.results import Results, is_complete, open_results, recorded_default, write_results
+from evertag.bench.results import Results, is_complete, open_results, write_results
 from evertag.bench.samples import EXAMPLES, add_examples
 from evertag.bench.trial import Trial
 from evertag.encoder.cache import uses_bf16
@@ -63,7 +63,7 @@ def run_bench(
     """
     folder, found = Path(out), find_profile(profile, per_step=protocol.per_step)
     chosen = Profile(str(encoder or found.encoder), found.settings, decoding or found.decoding)
-    entrants = find_entrants(methods, chosen, settings or {}, recorded_default(folder))
+    entrants = find_entrants(methods, chosen, settings or {})
     data = load_corpus(corpus, tag_column=tag_column)
     task = make_task(data, protocol)
     _check(entrants, seeds, has_dev=bool(task.dev), place=data.name)

@@ -27,7 +27,7 @@ from evertag.storage import store
 from evertag.tagger import ForgettingError, Tagger
 
 _RULES = "Rules (each is repeatable)"
-_TRAINING, _TUNING = "Training", "Fine-tuning (without --method, these choose span-rescoring)"
+_TRAINING, _TUNING = "Training", "Fine-tuning"
 
 
 @with_reading_options
@@ -59,7 +59,9 @@ def learn(
         ),
     ] = None,
     overwrite: options.Overwrite = False,
-    method: Annotated[str, option("--method", "NAME", "packs, span-rescoring, pof and others.", _TRAINING)] = "default",
+    method: Annotated[
+        str, option("--method", "NAME", "span-rescoring (the default), packs, pof and others.", _TRAINING)
+    ] = "default",
     changes: Annotated[
         list[str] | None,
         option("--set", "NAME=VALUE", "Any setting. Repeatable.", _TUNING),

@@ -57,8 +57,8 @@ def show_report(report: Mapping[str, Any]) -> None:
             )
     if measured:
         show_agreement(*measured.values(), titles=list(measured))
-    elif own:
+    if own and not own["sentences"]:
         say(
-            f"\nAll the text was trained on, so the old types are unverified: {', '.join(own['types'])}. "
+            f"\nAll the text was trained on, so on it the old types are unverified: {', '.join(own['types'])}. "
             "Compare the two models on other text with `evertag diff OLD NEW FILE`."
         )

@@ -35,7 +35,7 @@ class KeepingPacks:
         if (now := model.manifest.decoding) in ON_THE_TRUNK and self.method.decoding not in ON_THE_TRUNK:
             warn(
                 f"After a step of {self.name} the model decodes with boundary, not {now}, its earlier types too. That "
-                f"can cost ten points of F1. Tag with --decoding {now} to keep them, or learn without --method."
+                f"can cost ten points of F1. Tag with --decoding {now} to keep them, or use span-rescoring."
             )
         model = with_rules(model, lesson.rules)
         if model.packs:

@@ -41,14 +41,14 @@ class Learner(Protocol):
 
 
 def find_learner(method: str | Method, changes: Mapping[str, Any], settings: Settings) -> FineTuning | PackLearner:
-    """`changes` name fields of `settings` or of the method. With one that packs lack, the default fine-tunes."""
+    """`changes` name fields of `settings` or of the method."""
     others = [name for name in changes if name not in PACK_SETTINGS]
     if method == PackLearner.name and others:
         raise EvertagError(
             f"The method packs has no setting {others[0]!r}, as it does not train the encoder. Leave that out, or "
             f"choose --method {SpanRescoring.name}."
         )
-    if method in (PackLearner.name, "default") and not others:
+    if method == PackLearner.name:
         return PackLearner(configured(settings, changes))
     if not isinstance(method, str | Method):
         refuse("method", method, "a name, or an instance of a subclass of evertag.methods.Method")
@@ -70,15 +70,20 @@ def _usable(method: Method) -> Method:
     return method
 
 
-def learner_for(options: Options, device: str | None) -> Learner:
-    """For a model that is to be saved, by all the processes that were launched."""
-    ranks = Ranks.detect(device)
-    method = SpanRescoring.name if options.method == "default" and ranks.size > 1 else options.method
+def learner_for(options: Options, model: Model) -> Learner:
+    """For a model that is to be saved, by all the processes that were launched.
+
+    Unless a method is named, packs and rules lead to more packs, and any sign of fine-tuning to that.
+    """
+    ranks, method = Ranks.detect(model.network.device.type), options.method
+    tuning = ranks.size > 1 or any(name not in PACK_SETTINGS for name in options.settings)
+    if method == "default" and (model.packs or options.rules) and not tuning:
+        method = PackLearner.name
     learner = find_learner(method, options.settings, Settings())
     if isinstance(learner, PackLearner):
         if ranks.size > 1:
             raise EvertagError(
-                "Packs are fitted by one process. Run learn without the launcher, or leave out --method."
+                "Packs are fitted by one process. Run learn without the launcher, or choose another --method."
             )
         return learner
     if learner.method.bench_only or learner.method.cosine_head:

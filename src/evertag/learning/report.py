@@ -38,7 +38,7 @@ def make_report(old: Model, learned: Learned, evidence: Evidence, progress: Prog
     """Cross-validated sentences stand in where no annotated ones were set aside."""
     new, step = learned.model, learned.model.manifest.steps[-1]
     by_packs, texts = step["method"] == "packs", [*evidence.annotated, *evidence.plain]
-    ordinary = ordinary_text() if by_packs and old.manifest.types else []
+    ordinary = ordinary_text() if old.manifest.types else []
     folds = () if evidence.annotated else learned.cross_validated
     advance = progress(
         "Judging the result", (len(texts) + len(ordinary)) * (2 if old.manifest.types else 1) + len(folds)
@@ -129,14 +129,12 @@ def _warn_of_drops(report: dict[str, Any]) -> None:
     for where, agreement in _agreements(report):
         drops = {name: row["drop"] or 0 for name, row in agreement["types"].items()}
         if fallen := [f"{name} {drop:.0f}%" for name, drop in drops.items() if drop > _NOTABLE_DROP]:
-            warn(
-                f"On {where}, old types lost entities to this step: {', '.join(fallen)}. `evertag diff` shows which, "
-                "and `evertag undo` takes the step back."
-            )
+            warn(f"On {where}, old types lost entities to this step: {', '.join(fallen)}. `evertag diff` shows which.")
 
 
-def objection(report: dict[str, Any], max_drop: float | None) -> str | None:
-    """Why the step does not pass `max_drop`, if it does not."""
+def objection(step: dict[str, Any], max_drop: float | None) -> str | None:
+    """Why the step does not pass `max_drop`, if it does not. Fine-tuning is judged on the user's text alone."""
+    report = step["report"] if step["method"] == "packs" else {**step["report"], "ordinary": None}
     if max_drop is None or not report["agreement"]:
         return None
     drops = [(agreement["drop"], where) for where, agreement in _agreements(report) if agreement["drop"] is not None]

@@ -25,7 +25,7 @@ def take_step(
     options: Options,
 ) -> Model:
     """The next model. Its last step has a `report`."""
-    known, learner = model.manifest.types, learner_for(options, model.network.device.type)
+    known, learner = model.manifest.types, learner_for(options, model)
     _check_annotations(documents, dev, known, options.rules)
     if learner.method and not documents:
         raise EvertagError("Rules need no training, and there is no data to fine-tune on. Leave out those options.")
