@@ -29,7 +29,8 @@ export function Check({ topic: { name: type, check } }) {
       ${check.recall
         ? html`<${Figure} name="Recall" meaning="The share of all mentions that it finds. It missed ${check.missed} in the sample." ...${check.recall} />`
         : html`<p><small>It missed ${count(check.missed, "mention")} in the sample, which is too small to say how many it misses in all.</small></p>`}
-      <p><small>For the model as it was after ${count(check.after, "answer")}. Such a range holds the truth 9 times in 10.</small></p>`}
+      <p><small>For the model as it was after ${count(check.after, "answer")}, on the text that you had not answered.
+        New text may be easier. Such a range holds the truth 9 times in 10.</small></p>`}
     <div class="row">
       ${left > 0 && html`<button class="primary" onClick=${() => openInReview(type, null)}>Go on: ${left} left</button>`}
       <button aria-busy=${busy} onClick=${start}>${check ? "Start a new check" : "Start a check"}</button>
