@@ -83,6 +83,6 @@ def fields(start, flags, folder):
 
 @pytest.mark.parametrize("flags", [[], ["--method", "packs"]], ids=["default", "packs"])
 def test_no_released_field_is_gone(flags, foreign_model, tmp_path):
-    released = [line for line in RECORD.read_text().splitlines() if flags or not any(p in line for p in METHODS_OWN)]
+    released = [line for line in RECORD.read_text().splitlines() if not (flags and any(p in line for p in METHODS_OWN))]
     present = fields(foreign_model, flags, tmp_path)
     assert released and [line for line in released if line not in present] == []
