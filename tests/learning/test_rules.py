@@ -128,6 +128,11 @@ def test_with_plain_text_terms_teach_names_that_are_not_listed(foreign_model):
         start.learn(terms=terms, unlabelled=["so we waits"])
 
 
+def test_terms_that_the_plain_text_lacks_are_learned_in_the_place_of_others(foreign_model):
+    taught = evertag.load(foreign_model).learn(terms={"SPORT": tiny.NAMES["SPORT"]}, unlabelled=["so we liked judo"])
+    assert taught.info()["packs"]["SPORT"]["examples"] == len(tiny.NAMES["SPORT"])
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

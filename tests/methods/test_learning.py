@@ -11,7 +11,7 @@ import tiny
 import torch
 
 import evertag
-from evertag.data.lesson import Lesson
+from evertag.data.lesson import Lesson, unlabelled_sentences
 from evertag.errors import EvertagWarning
 from evertag.finetuning.review import generate
 from evertag.finetuning.settings import Settings
@@ -43,8 +43,9 @@ def old_and_new(model):
     return f1(model.predictor().tag(TEST, Wanted(decoding="argmax")))
 
 
-def learn(model, documents, name, settings, **changes):
+def learn(model, documents, name, settings, unlabelled=(), **changes):
     lesson = Lesson(sentences=documents, new_types=[t for t in documents[0].types if t not in model.manifest.types])
+    lesson = replace(lesson, unlabelled=unlabelled_sentences(unlabelled))
     return find_learner(name, changes, settings).learn(model, lesson, Workspace()).model
 
 

@@ -11,7 +11,7 @@ from evertag.encoder.states import States
 from evertag.errors import warn
 from evertag.finetuning.settings import Settings
 from evertag.learning.editing import undoable
-from evertag.learning.rules import marked_by_terms, with_rules
+from evertag.learning.rules import marked_by_terms, planted, with_rules
 from evertag.learning.sampling import Encoded, affordable, encoded
 from evertag.packs.features import layers_for
 from evertag.packs.fitting import Fitted, fit
@@ -57,7 +57,9 @@ class PackLearner:
                 f"Packs have room for {len(lesson.sentences) - left:,} of the {len(lesson.sentences):,} annotated "
                 "sentences, chosen to favour rare types. To use all, teach them in parts, or fine-tune."
             )
-        text = encoded(model, texts, types, lesson.sources, states, progress)
+        text = encoded(
+            model, [*texts, *planted(texts, lesson.rules, self.settings.seed)], types, lesson.sources, states, progress
+        )
         advance = progress("Fitting the packs", _TICKS)
         fitted = fit(
             text.sample,

@@ -1,22 +1,26 @@
 """Rules in a step: gathering them, giving them to a model, and letting terms mark plain text for a scorer."""
 
 import os
-from collections.abc import Collection, Mapping
+import random
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evertag import arguments
-from evertag.data.documents import Document
+from evertag.data.documents import Document, Entity
 from evertag.data.lesson import Lesson
 from evertag.data.rules import Rules
 from evertag.data.term_lists import read_terms
+from evertag.data.words import covering_words, words_of
 from evertag.errors import EvertagError, warn
 from evertag.packs.rules import check_rules
 from evertag.tagging.ruling import Ruling
 
 if TYPE_CHECKING:
     from evertag.storage.model import Model
+
+_PLANTED, _CONTEXT = 100, 5  # phrases a type, and words on each side
 
 
 def gather_rules(*, terms: object, patterns: object, never: object) -> dict[str, Rules]:
@@ -72,3 +76,24 @@ def marked_by_terms(model: "Model", lesson: Lesson) -> list[Document]:
             "it. Give text that mentions some."
         )
     return marked
+
+
+def planted(texts: Sequence[Document], rules: Mapping[str, Rules], seed: int) -> list[Document]:
+    """Phrases from around the matches in plain text, with other terms of the type in their place.
+
+    Most of a list never occurs in the text, and the few terms that do would teach a scorer those terms alone.
+    """
+    rng, phrases = random.Random(seed), []
+    for name, own in rules.items():
+        matches = [(text, e) for text in texts if not text.types for e in text.entities if e.type == name]
+        seen = {entity.text.casefold() for _, entity in matches}
+        unseen = [term for term in own.terms if term.casefold() not in seen] if matches else []
+        for term in rng.sample(unseen, min(len(unseen), _PLANTED)):
+            text, entity = rng.choice(matches)
+            words = words_of(text)
+            first, stop = covering_words(words, entity.start, entity.end)
+            start, end = words[max(first - _CONTEXT, 0)][0], words[min(stop + _CONTEXT, len(words)) - 1][1]
+            before, after = text.text[start : entity.start], text.text[entity.end : end]
+            mention = Entity(len(before), len(before) + len(term), name, term)
+            phrases.append(Document(before + term + after, (mention,), types=()))
+    return phrases
