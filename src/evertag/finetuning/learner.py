@@ -21,6 +21,7 @@ from evertag.progress import Workspace
 from evertag.scoring import score
 from evertag.storage.history import lesson_entry
 from evertag.storage.manifest import short_digest
+from evertag.storage.memory import Memory
 from evertag.storage.model import Learned, Model
 from evertag.tagging.decoding import ON_THE_TRUNK
 from evertag.tagging.finder import Wanted
@@ -64,7 +65,9 @@ class FineTuning:
         objective = self.method if material.teacher else Finetune()
         loop = Loop(network, material, objective, objective.prepare(step), workspace.progress)
         if self.settings.keep_best and dev:
-            predictor = student.predictor(material.trunk)
+            # The student's memory is not recorded yet, and argmax needs only one of the right size.
+            blank = Memory.empty(len(network.types), network.head.in_features)
+            predictor = replace(student, memory=blank).predictor(material.trunk)
             loop.judge = lambda: score(dev, predictor.tag(dev, Wanted(decoding="argmax"))).micro_f1
         elif workspace.checkpoints:
             old, deciding = material.model.network, {key: value for key, value in entry.items() if key != "date"}
