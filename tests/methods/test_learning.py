@@ -11,6 +11,7 @@ import tiny
 import torch
 
 import evertag
+from evertag.data.documents import annotated_types
 from evertag.data.lesson import Lesson, unlabelled_sentences
 from evertag.errors import EvertagWarning
 from evertag.finetuning.review import generate
@@ -44,7 +45,9 @@ def old_and_new(model):
 
 
 def learn(model, documents, name, settings, unlabelled=(), **changes):
-    lesson = Lesson(sentences=documents, new_types=[t for t in documents[0].types if t not in model.manifest.types])
+    lesson = Lesson(
+        sentences=documents, new_types=[t for t in annotated_types(documents) if t not in model.manifest.types]
+    )
     lesson = replace(lesson, unlabelled=unlabelled_sentences(unlabelled))
     return find_learner(name, changes, settings).learn(model, lesson, Workspace()).model
 
