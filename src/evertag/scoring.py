@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import sqrt
 from typing import Any
 
 from evertag.data.documents import Document, Entity, annotated_types
@@ -94,6 +95,12 @@ class Scores:
                 bins.append({**edges, "entities": len(own), "score": round(mean, 3), "right": round(right, 3)})
                 gap += abs(mean - right) * len(own) / len(self.outcomes)
         return {"error": round(gap, 3), "bins": bins}
+
+
+def wilson_interval(right: int, n: int, z: float) -> tuple[float, float]:
+    """For the share `right / n`, `z` standard deviations wide. With no trial it runs from 0 to 1."""
+    middle, reach = right + z**2 / 2, z * sqrt(right * (n - right) / max(n, 1) + z**2 / 4)
+    return (middle - reach) / (n + z**2), (middle + reach) / (n + z**2)
 
 
 def overlaps(entity: Entity, spans: Iterable[tuple[int, int]]) -> bool:

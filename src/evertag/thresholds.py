@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from evertag.data.documents import Document, annotated_types
 from evertag.errors import EvertagError
-from evertag.scoring import Score, judge, score
+from evertag.scoring import Score, judge, score, wilson_interval
 
 MIN_SUPPORT = 10
 """With fewer examples than this, a type keeps the threshold that it has."""
@@ -50,9 +50,8 @@ class Choice:
         n = self.after.support if self.goal.rate == "recall" else self.after.predicted
         if not (self.goal.target and n):
             return None
-        correct = self.after.correct
-        middle, reach = correct + _Z**2 / 2, _Z * math.sqrt(correct * (n - correct) / n + _Z**2 / 4)
-        return round(100 * (middle - reach) / (n + _Z**2), 2), round(100 * (middle + reach) / (n + _Z**2), 2)
+        low, high = wilson_interval(self.after.correct, n, _Z)
+        return round(100 * low, 2), round(100 * high, 2)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from math import sqrt
 from typing import Any
 
 from evertag.agreement import MIN_VERIFIED, compare
 from evertag.data.documents import Document, Entity
 from evertag.errors import warn
 from evertag.progress import Progress
-from evertag.scoring import Score, overlaps, score
+from evertag.scoring import Score, overlaps, score, wilson_interval
 from evertag.storage.model import Learned, Model
 from evertag.tagging.finder import Wanted
 
@@ -114,9 +113,7 @@ def _scores(pairs: Sequence[tuple[Document, Document]], known: Sequence[str]) ->
 def _certainty(counts: Score) -> dict[str, Any]:
     """F1 is `2j / (1 + j)`, where `j` is the share of right ones among all entities annotated or found. So Wilson's
     interval for that share gives one for F1. It takes entities as independent, which repeats of a name are not."""
-    right, n = counts.correct, counts.predicted + counts.support - counts.correct
-    spread = _Z * sqrt(right * (n - right) / max(n, 1) + _Z**2 / 4)
-    shares = ((right + _Z**2 / 2 + side * spread) / (n + _Z**2) for side in (-1, 1))
+    shares = wilson_interval(counts.correct, counts.predicted + counts.support - counts.correct, _Z)
     return {"f1_interval": [round(abs(200 * j / (1 + j)), 1) for j in shares], "too_few": counts.support < MIN_SUPPORT}
 
 
