@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evertag.errors import EvertagError
 from evertag.storage import store
 from evertag.storage.export import Export, save_export
-from evertag.storage.hub import locate
+from evertag.storage.hub import Located, locate
 from evertag.storage.manifest import BACKENDS, Manifest, short_digest
 
 if TYPE_CHECKING:
@@ -26,15 +25,18 @@ class Opening:
     device: str | None = None
     labels: Sequence[str] | None = None
     trust_remote_code: bool = False
+    allow_pickle: bool = False
 
     def open(self, model: store.Folder) -> "Model | Export":
         if self.backend not in (None, *BACKENDS):
             raise EvertagError(f"There is no back end called {self.backend!r}. Choose one of: {', '.join(BACKENDS)}.")
-        folder = locate(model, with_code=self.trust_remote_code)
-        return store.read_whole(folder, partial(self._read, folder, os.fspath(model)))
+        return self._open(locate(model, with_code=self.trust_remote_code, with_pickle=self.allow_pickle), model)
 
-    def _read(self, folder: Path, name: str, manifest: Manifest | None) -> "Model | Export":
-        stored = manifest.backend if manifest else "torch"
+    def _open(self, found: Located, name: store.Folder) -> "Model | Export":
+        return store.read_whole(found.folder, partial(self._read, found, os.fspath(name)))
+
+    def _read(self, found: Located, name: str, manifest: Manifest | None) -> "Model | Export":
+        folder, stored = found.folder, manifest.backend if manifest else "torch"
         backend = self.backend or stored
         if manifest and self.labels is not None:
             raise EvertagError(
@@ -47,25 +49,34 @@ class Opening:
         if manifest and stored != "torch":
             if backend != stored:
                 raise EvertagError(f"{folder} was exported as {stored}. Give the original model for {backend}.")
-            return Export(folder, manifest)
+            return Export(folder, replace(manifest, source=found.source))
         if backend == "torch":
-            return self._in_torch(folder, name, manifest)
-        converted = (
-            store.cache_home() / f"{short_digest([store.folder_checksum(folder, manifest), self.labels])}-{backend}"
-        )
+            return self._in_torch(found, name, manifest)
+        contents = found.source if found.source and not manifest else store.folder_checksum(folder, manifest)
+        converted = store.cache_home() / f"{short_digest([contents, self.labels])}-{backend}"
         with store.one_at_a_time(converted):
             if not converted.exists():
-                model = self._in_torch(folder, name, manifest)
+                model = self._in_torch(found, name, manifest)
                 if manifest and Manifest.read(folder) != manifest:
                     raise EvertagError(f"{folder}: the model changed while it was converted. Try again.")
                 save_export(model, converted, int8=backend == "onnx-int8")
-        return Opening().open(converted)
+        return Opening()._open(replace(found, folder=converted), name)
 
-    def _in_torch(self, folder: Path, name: str, manifest: Manifest | None) -> "Model":
+    def _in_torch(self, found: Located, name: str, manifest: Manifest | None) -> "Model":
         if not find_spec("torch"):
             raise EvertagError(
-                f"{folder} needs PyTorch, which is not installed. Install it, or give the output of `evertag export`."
+                f"{name} needs PyTorch, which is not installed. Install it, or give the output of `evertag export`."
             )
         from evertag.storage.model import open_model
 
-        return open_model(folder, name, manifest, labels=self.labels, device=self.device, trust=self.trust_remote_code)
+        model = open_model(
+            found.folder,
+            name,
+            manifest,
+            labels=self.labels,
+            device=self.device,
+            trust=self.trust_remote_code,
+            allow_pickle=self.allow_pickle,
+        )
+        base = manifest.base if manifest else found.base
+        return replace(model, manifest=replace(model.manifest, base=base, source=found.source))

@@ -87,7 +87,7 @@ class Tagger:
 
     def info(self) -> dict[str, Any]:
         """What `evertag info --json` prints."""
-        facts = {name: getattr(self._manifest, name) for name in ("base", "decoding", "backend")}
+        facts = {name: getattr(self._manifest, name) for name in ("base", "source", "decoding", "backend")}
         packs = {pack.type: pack.describe() for pack in self._model.packs}
         return {"types": list(self.types), "steps": self.steps, "version": self.version, **facts, "packs": packs}
 
@@ -313,20 +313,28 @@ def load(
     device: str | None = None,
     labels: Sequence[str] | None = None,
     trust_remote_code: bool = False,
+    allow_pickle: bool = False,
 ) -> Tagger:
     """Open a folder or a Hugging Face name: an evertag model, any token classifier, or a bare encoder.
 
     Args:
+        model: A hub name may end in `@REVISION`: a branch, a tag, a commit or `refs/pr/N`.
         backend: "torch", "onnx" or "onnx-int8". By default, what the folder holds. A conversion is cached.
         device: A PyTorch device. By default CUDA, else MPS, else the CPU.
         labels: The names of the head's rows, for a checkpoint that calls them LABEL_0, LABEL_1 and so on.
         trust_remote_code: Allow a checkpoint's own Python code to run.
+        allow_pickle: Read a checkpoint that has only `pytorch_model.bin`, with PyTorch's `weights_only` loader.
     """
     arguments.path("model", model)
     if isinstance(labels, str):
         arguments.refuse("labels", labels, 'a list, as in ["O", "B-PER", "I-PER"]')
     labels = None if labels is None else arguments.strings("labels", labels)
-    trust_remote_code = arguments.switch("trust_remote_code", trust_remote_code)
-    opening = Opening(backend=backend, device=device, labels=labels, trust_remote_code=trust_remote_code)
+    opening = Opening(
+        backend=backend,
+        device=device,
+        labels=labels,
+        trust_remote_code=arguments.switch("trust_remote_code", trust_remote_code),
+        allow_pickle=arguments.switch("allow_pickle", allow_pickle),
+    )
     with explaining_memory():
         return Tagger(opening.open(model))

@@ -192,13 +192,7 @@ def test_a_manifest_that_cannot_be_used(old, change, message):
         evertag.load(old)
 
 
-def test_a_missing_model_and_no_network(tmp_path, monkeypatch):
-    def offline(*arguments, **named):
-        raise ConnectionError("no route")
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
-    with pytest.raises(EvertagError, match=r"no such folder.*\(no route\).*network"):
-        evertag.load("someone/model")
+def test_a_missing_model(tmp_path):
     with pytest.raises(EvertagError, match="no such folder"):
         evertag.load(tmp_path / "gone")
     with pytest.raises(EvertagError, match=r"no config\.json"):

@@ -7,27 +7,9 @@ from dataclasses import replace
 import pytest
 
 import evertag
-from evertag import EvertagError, EvertagWarning
+from evertag import EvertagError
 
 TEXT = "Mira took zinc in Oslo"
-
-
-def test_a_hub_model_that_transformers_downloaded_first(packed_model, tmp_path, monkeypatch):
-    cached = shutil.copytree(
-        packed_model, tmp_path / "cached", ignore=shutil.ignore_patterns("evertag.*", "mem*", "pack*")
-    )
-    online = True
-
-    def download(name, local_files_only=False, **options):
-        if not local_files_only and not online:
-            raise ConnectionError("no route")
-        return cached if local_files_only else packed_model
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
-    assert evertag.load("someone/model").version == evertag.load(packed_model).version
-    online = False
-    with pytest.warns(EvertagWarning, match="lacks its packs and history"):
-        assert evertag.load("someone/model").steps == []
 
 
 def test_another_checkpoints_files_are_neither_kept_nor_read(packed_model, foreign_model, tmp_path):

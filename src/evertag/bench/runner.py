@@ -47,6 +47,7 @@ def run_bench(
     tag_column: str | None = None,
     cache: str | os.PathLike[str] | None = None,
     device: str | None = None,
+    allow_pickle: bool = False,
     plots: bool = True,
     progress: Progress = silent,
     log: Callable[[str], None] = lambda line: None,
@@ -58,6 +59,7 @@ def run_bench(
         methods: As for `--methods`, such as `"pof,default[replay_weight=0],joint"`, or a list of names and methods.
         encoder, settings, decoding: These override the profile's. `settings` are as for `--set`.
         cache: The folder of the trunk's cache, by default inside `out`.
+        device, allow_pickle: As for `evertag.load`.
         plots: Whether to draw them. The tables and the report are written either way.
         log: Is told of each finished step.
     """
@@ -87,7 +89,10 @@ def run_bench(
         if not (folder / ".gitignore").exists():
             write_file(folder / ".gitignore", _IGNORED)
         if pending:
-            base, caches = _open_encoder(chosen.encoder, device), Path(cache) if cache else folder / "cache"
+            base, caches = (
+                _open_encoder(chosen.encoder, device, allow_pickle),
+                Path(cache) if cache else folder / "cache",
+            )
             weights = base.network.fingerprint()
             key = short_digest([config["corpus"]["fingerprint"], config["protocol"], weights])
             with _alone(caches / f"{weights}.lock", "--cache"):
@@ -143,8 +148,8 @@ def _check(entrants: Sequence[Entrant], seeds: Sequence[int], *, has_dev: bool, 
             )
 
 
-def _open_encoder(name: str, device: str | None) -> Model:
-    base = open_model(locate(name), name, device=device)
+def _open_encoder(name: str, device: str | None, allow_pickle: bool) -> Model:
+    base = open_model(locate(name, with_pickle=allow_pickle).folder, name, device=device, allow_pickle=allow_pickle)
     if base.manifest.types:
         raise EvertagError(f"{name}: it already tags entities, and step 1 must start from none. Give a bare encoder.")
     return base

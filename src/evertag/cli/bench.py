@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from evertag.cli.options import Pickle
 from evertag.errors import EvertagError
 
 
@@ -48,6 +49,7 @@ def bench(
     decoding: Annotated[str | None, _option("Headline: argmax, boundary, prototypes or spans.", _TRAINING)] = None,
     cache: Annotated[Path | None, _option("The trunk's cache; by default OUT/cache.", _TRAINING)] = None,
     device: Annotated[str | None, _option("Such as cpu or cuda:0.", _TRAINING)] = None,
+    allow_pickle: Pickle = False,
     plots: Annotated[bool, typer.Option(help="Draw the plots, which needs matplotlib.")] = True,
 ) -> None:
     """Compare methods under the papers' class-incremental protocol.
@@ -98,6 +100,7 @@ def bench(
             tag_column=tag_column,
             cache=cache,
             device=device,
+            allow_pickle=allow_pickle,
             plots=plots,
             progress=progress,
             log=console.note,

@@ -21,12 +21,13 @@ def demo(
     out: Annotated[Path | None, option("--out", "DIR", "Keep the taught model there.")] = None,
     start: Annotated[str, option("--from", "MODEL", "The tagger to teach.")] = "dslim/bert-base-NER",
     overwrite: options.Overwrite = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Teach dslim/bert-base-NER two new types, FOOD and SPORT, and show the difference."""
     train, test = evertag.read(_CORPUS / "train.jsonl"), evertag.read(_CORPUS / "test.jsonl")
     with store.reserve(out, overwrite=overwrite) if out else nullcontext() as destination:
         note(f"Loading {start}. The first run downloads it.")
-        old = evertag.load(start)
+        old = evertag.load(start, allow_pickle=allow_pickle)
         note(f"It knows {', '.join(old.types)}. Teaching it FOOD and SPORT from {len(train)} sentences.")
         with progress_bars() as progress:
             new = old.learn(train, dev=test, progress=progress)

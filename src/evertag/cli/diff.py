@@ -29,6 +29,7 @@ def diff(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
     **how: Any,
 ) -> None:
     """Show what changes between two models on the same text. --labels applies to OLD.
@@ -42,8 +43,10 @@ def diff(
     documents = read(file, **how) if annotated else list(read_texts(file, encoding=how["encoding"]))
     if not any(document.text.strip() for document in documents):
         raise EvertagError(f"{file}: there is no text to compare the models on. Give a file with some.")
-    before = options.open_tagger(old, labels, trust, backend=backend, device=device)
-    agreement = before.diff(options.open_tagger(new, None, trust, backend=backend, device=device), documents)
+    before = options.open_tagger(old, labels, trust, allow_pickle, backend=backend, device=device)
+    agreement = before.diff(
+        options.open_tagger(new, None, trust, allow_pickle, backend=backend, device=device), documents
+    )
     if as_json or output_format == "json":
         changed = [
             {"text": was.text, "old": [e.to_dict() for e in was.entities], "new": [e.to_dict() for e in now.entities]}

@@ -31,6 +31,7 @@ def evaluate(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
     **how: Any,
 ) -> None:
     """Score a model on the types that DATA is annotated for, by exact span and type.
@@ -41,7 +42,7 @@ def evaluate(
     if as_json and output_format == "html":
         raise EvertagError("Both --json and --format html were given. Give one of them.")
     documents = read(data, nested=overlaps, **how)
-    tagger = options.open_tagger(model, labels, trust, backend=backend, device=device)
+    tagger = options.open_tagger(model, labels, trust, allow_pickle, backend=backend, device=device)
     scores = tagger.evaluate(documents, threshold=threshold, decoding=decoding, overlaps=overlaps)
     if output_format == "html":
         from evertag.render import mistakes_page

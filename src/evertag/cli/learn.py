@@ -82,6 +82,7 @@ def learn(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
     **how: Any,
 ) -> None:
     """Teach a model the types that DATA is annotated for, or that rules describe, keeping those it knows.
@@ -110,7 +111,7 @@ def learn(
         find_learner(method, settings, Settings())
         if (own := Ranks.detect(device).device) and own.startswith(device or ""):
             device = own  # of several processes, "cuda" means each one's own GPU
-        old = options.open_tagger(start, labels, trust, device=device)
+        old = options.open_tagger(start, labels, trust, allow_pickle, device=device)
         try:
             with progress_bars() as progress:
                 new = old.learn(

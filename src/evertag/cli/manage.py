@@ -18,10 +18,14 @@ from evertag.tagger import Tagger
 
 
 def info(
-    model: options.Model, as_json: options.Json = False, labels: options.Labels = None, trust: options.Trust = False
+    model: options.Model,
+    as_json: options.Json = False,
+    labels: options.Labels = None,
+    trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Show a model's types and the steps that taught them."""
-    facts = options.open_tagger(model, labels, trust, device="cpu").info()
+    facts = options.open_tagger(model, labels, trust, allow_pickle, device="cpu").info()
     if as_json:
         print_json(facts)
         return
@@ -34,6 +38,8 @@ def info(
     if any(own["terms"] or own["patterns"] or own["never"] for own in facts["packs"].values()):
         say("Terms and other rules are stored as text. transformers.pipeline does not see rules.")
     say(f"Started from: {facts['base']}")
+    if facts["source"]:
+        say(f"Fetched as: {facts['source']}")
     say(f"Back end: {facts['backend']}. Decoding: {facts['decoding']}. Version: {facts['version']}.")
     for number, step in enumerate(facts["steps"], 1):
         say(f"\nStep {number}")
@@ -52,13 +58,14 @@ def rename(
     overwrite: options.Overwrite = False,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Rename types, without training.
 
     Example: evertag rename models/with-drugs PER=PERSON --out models/renamed
     """
     changes = options.pairs(names, "PER=PERSON")
-    _rewrite(model, labels, trust, out, overwrite, lambda tagger: tagger.rename_types(changes))
+    _rewrite(model, labels, trust, allow_pickle, out, overwrite, lambda tagger: tagger.rename_types(changes))
 
 
 def remove(
@@ -68,24 +75,35 @@ def remove(
     overwrite: options.Overwrite = False,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Remove types, without training.
 
     Example: evertag remove models/with-drugs MISC --out models/smaller
     """
     _rewrite(
-        model, labels, trust, out, overwrite, lambda tagger: tagger.remove_types(options.type_names(tagger, types))
+        model,
+        labels,
+        trust,
+        allow_pickle,
+        out,
+        overwrite,
+        lambda tagger: tagger.remove_types(options.type_names(tagger, types)),
     )
 
 
 def undo(
-    model: options.Model, out: options.Out, overwrite: options.Overwrite = False, trust: options.Trust = False
+    model: options.Model,
+    out: options.Out,
+    overwrite: options.Overwrite = False,
+    trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Go back to the model as it was before its last step.
 
     Example: evertag undo models/with-drugs --out models/with-drugs --overwrite
     """
-    _rewrite(model, None, trust, out, overwrite, Tagger.undo)
+    _rewrite(model, None, trust, allow_pickle, out, overwrite, Tagger.undo)
 
 
 def pack(
@@ -94,12 +112,13 @@ def pack(
     out: Annotated[Path, option("--out", "FILE", "The pack file to write.")],
     overwrite: Annotated[bool, option("--overwrite", None, "Replace the pack file there.")] = False,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Write taught types to one small file, which `evertag add` gives to any model with the same encoder.
 
     Example: evertag pack models/with-drugs DRUG --out drug.pack
     """
-    tagger = options.open_tagger(model, None, trust, device="cpu")
+    tagger = options.open_tagger(model, None, trust, allow_pickle, device="cpu")
     tagger.pack(names := options.type_names(tagger, types), out, overwrite=overwrite)
     say(f"Wrote {', '.join(names)} to {out}.")
 
@@ -111,19 +130,26 @@ def add(
     overwrite: options.Overwrite = False,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Give a model types that were taught elsewhere, without training.
 
     Example: evertag add dslim/bert-base-NER drug.pack models/with-foods --out models/both
     """
-    _rewrite(model, labels, trust, out, overwrite, lambda tagger: tagger.add(sources))
+    _rewrite(model, labels, trust, allow_pickle, out, overwrite, lambda tagger: tagger.add(sources))
 
 
 def _rewrite(
-    model: str, labels: str | None, trust: bool, out: Path, overwrite: bool, change: Callable[[Tagger], Tagger]
+    model: str,
+    labels: str | None,
+    trust: bool,
+    allow_pickle: bool,
+    out: Path,
+    overwrite: bool,
+    change: Callable[[Tagger], Tagger],
 ) -> None:
     with store.reserve(out, overwrite=overwrite) as destination:
-        tagger = change(options.open_tagger(model, labels, trust, device="cpu"))
+        tagger = change(options.open_tagger(model, labels, trust, allow_pickle, device="cpu"))
         tagger.save(destination)
     say(f"Saved {out}. Its types: {', '.join(tagger.types)}.")
 
@@ -135,10 +161,11 @@ def export(
     overwrite: options.Overwrite = False,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Write an ONNX model that tags without PyTorch.
 
     Example: evertag export models/with-drugs --out deploy --int8
     """
-    options.open_tagger(model, labels, trust, device="cpu").export(out, int8=int8, overwrite=overwrite)
+    options.open_tagger(model, labels, trust, allow_pickle, device="cpu").export(out, int8=int8, overwrite=overwrite)
     say(f"Exported to {out}.")

@@ -40,7 +40,7 @@ def option(name: str, metavar: str | None, text: str, panel: str | None = None) 
 
 
 _OPENING = "Opening the model"
-Model = Annotated[str, typer.Argument(help="A folder or a Hugging Face name.", show_default=False)]
+Model = Annotated[str, typer.Argument(help="A folder, or a Hugging Face NAME or NAME@REVISION.", show_default=False)]
 Data = Annotated[list[str], typer.Argument(help="Annotation files or folders, or - for standard input.")]
 Out = Annotated[Path, option("--out", "DIR", "The folder to save the model in.")]
 Overwrite = Annotated[bool, option("--overwrite", None, "Replace the model in --out. Other files there are kept.")]
@@ -58,16 +58,27 @@ Labels = Annotated[
     str | None, option("--labels", "O,B-X,I-X", "Names for a checkpoint's LABEL_0, LABEL_1 and so on.", _OPENING)
 ]
 Trust = Annotated[bool, option("--trust-remote-code", None, "Let the checkpoint's own Python code run.", _OPENING)]
+Pickle = Annotated[
+    bool, option("--allow-pickle", None, "Read weights that are only in pytorch_model.bin, as tensors.", _OPENING)
+]
 
 
-def opening(labels: str | None, trust: bool, backend: str | None = None, device: str | None = None) -> dict[str, Any]:
+def opening(
+    labels: str | None, trust: bool, allow_pickle: bool, backend: str | None = None, device: str | None = None
+) -> dict[str, Any]:
     """The keyword arguments of `evertag.load`."""
     names = None if labels is None else [name.strip() for name in labels.split(",")]
-    return {"backend": backend, "device": device, "labels": names, "trust_remote_code": trust}
+    return {
+        "backend": backend,
+        "device": device,
+        "labels": names,
+        "trust_remote_code": trust,
+        "allow_pickle": allow_pickle,
+    }
 
 
-def open_tagger(model: str, labels: str | None, trust: bool, **where: str | None) -> evertag.Tagger:
-    return evertag.load(model, **opening(labels, trust, **where))
+def open_tagger(model: str, labels: str | None, trust: bool, allow_pickle: bool, **where: str | None) -> evertag.Tagger:
+    return evertag.load(model, **opening(labels, trust, allow_pickle, **where))
 
 
 def type_names(tagger: evertag.Tagger, given: Sequence[str]) -> list[str]:

@@ -31,6 +31,7 @@ def redact(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Put its type in the place of each mention, and give the file back otherwise as it was. Models miss some names.
 
@@ -41,7 +42,7 @@ def redact(
     )
     _check_form(source, out)
     with open_output(out) as stream:
-        tagger = options.open_tagger(model, labels, trust, backend=backend, device=device)
+        tagger = options.open_tagger(model, labels, trust, allow_pickle, backend=backend, device=device)
         wanted = None if types is None else options.type_names(tagger, [types])
         redactor = Redactor(numbered=numbered)
         results = source.through(

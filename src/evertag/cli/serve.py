@@ -22,6 +22,7 @@ def serve(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Serve an HTTP API, a web page and a Label Studio backend, switching over when the model's folder is updated.
 
@@ -38,4 +39,4 @@ def serve(
     log.setLevel(logging.INFO)
     limits = Limits(body_bytes=max_body_bytes, queue=max_queue)
     with suppress(KeyboardInterrupt):  # the ordinary way to stop a server
-        run(model, host=host, port=port, limits=limits, **options.opening(labels, trust, backend, device))
+        run(model, host=host, port=port, limits=limits, **options.opening(labels, trust, allow_pickle, backend, device))

@@ -39,6 +39,7 @@ def tag(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Find entities. Writes one record for each record read, in order.
 
@@ -49,7 +50,7 @@ def tag(
         file, text, out, whole=whole, encoding=encoding, format=input_format, text_column=text_column
     )
     with open_output(out) as stream:
-        tagger = options.open_tagger(model, labels, trust, backend=backend, device=device)
+        tagger = options.open_tagger(model, labels, trust, allow_pickle, backend=backend, device=device)
         only = None if types is None else options.type_names(tagger, [types])
         find = partial(tagger.tag_documents, threshold=threshold, decoding=decoding, types=only, overlaps=overlaps)
         _write(source, find, [name for name in tagger.types if only is None or name in only], form, stream)

@@ -45,6 +45,7 @@ def teach(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
 ) -> None:
     """Teach a type in a web page, from raw text and a few example terms. The model chooses what to ask you.
 
@@ -64,7 +65,7 @@ def teach(
 
     def open_project() -> evertag.Project:
         note("Loading the model. One from Hugging Face is downloaded the first time.")
-        opening = options.opening(labels, trust, device=device)
+        opening = options.opening(labels, trust, allow_pickle, device=device)
         del opening["backend"]
         project = evertag.Project(path, start or (_DEMO_MODEL if is_new_demo else None), background=True, **opening)
         if is_new_demo:

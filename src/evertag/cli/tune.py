@@ -28,6 +28,7 @@ def tune(
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
     **how: Any,
 ) -> None:
     """Choose each type's threshold on DATA: for the best F1, or for a recall or precision.
@@ -37,7 +38,7 @@ def tune(
     wanted = {"recall": targets(recall, "--recall"), "precision": targets(precision, "--precision")}
     documents = read(data, **how)
     with store.reserve(out, overwrite=overwrite) as destination:
-        tuned = options.open_tagger(model, labels, trust, device=device).tune(documents, **wanted)
+        tuned = options.open_tagger(model, labels, trust, allow_pickle, device=device).tune(documents, **wanted)
         tuned.save(destination)
     show_tuning(tuned.steps[-1]["tuning"])
     say(f"\nSaved {out}.")

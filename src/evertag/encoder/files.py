@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
+SAFETENSORS, PICKLED = "model*.safetensors", "pytorch_model*.bin"
 _TOKENIZER = (
     "added_tokens.json",
     "special_tokens_map.json",
@@ -13,6 +14,17 @@ _TOKENIZER = (
 )
 _PIECES = ("spiece.model", "spm.model", "sentencepiece.bpe.model")
 _WEIGHTS = ("model.safetensors.index.json", "model-?????-of-?????.safetensors", "adapter_config.json")
+
+
+def has_any(folder: Path, *patterns: str) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def pickle_refusal(name: str) -> str:
+    return (
+        f"{name}: its weights are only in pytorch_model.bin, and evertag does not open pickled weights unasked. "
+        "Pass --allow-pickle (in Python, allow_pickle=True) to read them with PyTorch's weights_only loader."
+    )
 
 
 def stale_files(folder: Path, own: Collection[str]) -> list[Path]:

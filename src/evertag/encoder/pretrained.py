@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -12,7 +13,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from evertag.encoder.files import stale_files
+from evertag.encoder.files import PICKLED, SAFETENSORS, has_any, pickle_refusal, stale_files
 from evertag.encoder.labels import check_names
 from evertag.encoder.network import Network
 from evertag.errors import EvertagError, cause_of
@@ -42,20 +43,30 @@ def quiet_transformers() -> Iterator[None]:
 
 
 def open_checkpoint(
-    folder: Path, name: str, labels: Sequence[str] | None, device: str | None, trust: bool, own: Collection[str] = ()
+    folder: Path,
+    name: str,
+    labels: Sequence[str] | None,
+    device: str | None,
+    trust: bool,
+    own: Collection[str] = (),
+    allow_pickle: bool = False,
 ) -> tuple[Network, Any]:
     """The network and its tokenizer. `name` is for messages. `own` are the model's files, if those are known."""
     if not (folder / "config.json").is_file():
         raise EvertagError(f"{name}: there is no config.json, so this is not a model. Give a checkpoint's folder.")
-    if not any(folder.glob("model*.safetensors")):
-        raise EvertagError(
-            f"{name}: there is no model.safetensors. evertag does not open pickled weights (pytorch_model.bin), "
-            "which can run code. If you trust them, load them with transformers and write them with save_pretrained."
-        )
+    if not has_any(folder, SAFETENSORS, PICKLED):
+        raise EvertagError(f"{name}: there is no model.safetensors. Give a checkpoint with weights for PyTorch.")
+    if not has_any(folder, SAFETENSORS) and not allow_pickle:
+        raise EvertagError(pickle_refusal(name))
     target = choose_device(device)
     try:
         with quiet_transformers(), torch.random.fork_rng(devices=[]):
             model, tokenizer = _read_checkpoint(folder, name, labels, trust, own)
+    except (UnpicklingError, EOFError) as error:  # PyTorch's own message advises turning weights_only off
+        raise EvertagError(
+            f"{name}: its pytorch_model.bin is damaged, or holds more than weights and could run code. "
+            "Fetch it again, or ask its author for safetensors."
+        ) from error
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         remedy = (
             "It needs its own code to run: pass --trust-remote-code if you trust it."
@@ -97,7 +108,8 @@ def _read_checkpoint(
         folder,
         config=config,
         dtype=torch.float32,
-        use_safetensors=True,
+        use_safetensors=has_any(folder, SAFETENSORS),
+        weights_only=True,
         trust_remote_code=trust,
         output_loading_info=True,
     )

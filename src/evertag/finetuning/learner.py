@@ -54,7 +54,7 @@ class FineTuning:
             extra = self.method.remember(step)
         memory = Recorder(material, student, workspace.progress).memory()
         decoding = self.method.decoding if self.method.decoding in ON_THE_TRUNK else "boundary"
-        manifest = replace(manifest, decoding=decoding, steps=(*manifest.steps, {**entry, "loss": loss}))
+        manifest = replace(manifest, decoding=decoding).with_step({**entry, "loss": loss})
         memory = replace(memory, extra={**memory.extra, **extra})
         return Learned(replace(model, network=student, manifest=manifest, memory=memory, earlier=()), material.trunk)
 

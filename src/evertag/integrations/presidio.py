@@ -27,6 +27,7 @@ class EvertagRecognizer(presidio.EntityRecognizer):  # type: ignore[name-defined
         mapping: Presidio's name for a type, or `None` to leave the type out. A type that is not in it keeps its own
             name, unless Presidio has another for it, such as PERSON for PER.
         language: The code under which the engine will ask for this recogniser.
+        allow_pickle: As for `evertag.load`.
     """
 
     def __init__(
@@ -35,8 +36,9 @@ class EvertagRecognizer(presidio.EntityRecognizer):  # type: ignore[name-defined
         *,
         mapping: Mapping[str, str | None] | None = None,
         language: str = "en",
+        allow_pickle: bool = False,
     ) -> None:
-        self._tagger = model if isinstance(model, evertag.Tagger) else evertag.load(model)
+        self._tagger = model if isinstance(model, evertag.Tagger) else evertag.load(model, allow_pickle=allow_pickle)
         types, given = self._tagger.types, mapping or {}
         if unknown := [name for name in given if name not in types]:
             raise EvertagError(f"mapping: the model has no type {unknown[0]!r}. Use some of: {', '.join(types)}.")

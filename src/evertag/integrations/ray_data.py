@@ -22,12 +22,13 @@ class TagBatch:
         threshold: float = 0.0,
         backend: str | None = None,
         device: str | None = None,
+        allow_pickle: bool = False,
     ) -> None:
         self._arrow = arrow = require("pyarrow", extra="ray", purpose="Tagging with Ray Data")
         # Stated, because Arrow would infer another type for a batch in which nothing was found.
         offsets = [("start", arrow.int64()), ("end", arrow.int64())]
         fields = [*offsets, ("type", arrow.string()), ("text", arrow.string()), ("score", arrow.float64())]
-        self._tagger = load(model, backend=backend, device=device)
+        self._tagger = load(model, backend=backend, device=device, allow_pickle=allow_pickle)
         if any(pack[kind] for pack in self._tagger.info()["packs"].values() for kind in ("terms", "patterns", "never")):
             fields.append(("source", arrow.string()))
         self._entities_type = arrow.list_(arrow.struct(fields))

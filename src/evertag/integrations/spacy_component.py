@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from evertag.data.documents import Entity
+from evertag.encoder.files import PICKLED
 from evertag.errors import EvertagError, require
 from evertag.storage import store
 from evertag.storage.hub import locate
 from evertag.storage.manifest import MANIFEST, Manifest
+from evertag.storage.names import HUB_PREFIX
 from evertag.tagger import Folder, Tagger, load
 
 spacy = require("spacy", extra="spacy", purpose="The spaCy component")
@@ -22,10 +24,8 @@ _CHECKPOINT_SUFFIXES = (".json", ".safetensors", ".txt", ".model")
 class Component:
     """Sets `doc.ents`, and keeps every entity found, with its score, in `doc.spans["evertag"]`."""
 
-    def __init__(
-        self, model: Folder, *, threshold: float, overwrite_ents: bool, backend: str | None, device: str | None
-    ) -> None:
-        self._model, self._backend, self._device = model, backend, device
+    def __init__(self, model: Folder, *, threshold: float, overwrite_ents: bool, **opening: Any) -> None:
+        self._model, self._opening = model, opening
         self._threshold, self._overwrite_ents = threshold, overwrite_ents
         self._tagger: Tagger | None = None
 
@@ -33,7 +33,7 @@ class Component:
     def tagger(self) -> Tagger:
         """Opened at first use: `spacy.load` builds the component before it says where the saved model is."""
         if self._tagger is None:
-            self._tagger = load(self._model, backend=self._backend, device=self._device)
+            self._tagger = load(self._model, **self._opening)
         return self._tagger
 
     @property
@@ -76,14 +76,17 @@ class Component:
         target = Path(path) / "model"
         if self.tagger.info()["backend"] == "torch":
             self.tagger.save(target, overwrite=True)
-        elif (source := locate(self._model)).resolve() != target.resolve():
+            return
+        commit = self.tagger.info()["source"]  # the hub may have moved on since the model was opened
+        name = HUB_PREFIX + commit if commit else self._model
+        if (source := locate(name, with_pickle=self._opening["allow_pickle"]).folder).resolve() != target.resolve():
             store.read_whole(source, lambda manifest: _copy_model(source, manifest, target))
 
     def from_disk(self, path: Folder, *, exclude: Iterable[str] = ()) -> "Component":
         folder = Path(path).absolute() / "model"
         if not folder.is_dir():
             raise EvertagError(f"{folder}: the pipeline's evertag model is missing. Copy the whole pipeline again.")
-        self._model, self._tagger = folder, load(folder, backend=self._backend, device=self._device)
+        self._model, self._tagger = folder, load(folder, **self._opening)
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -93,7 +96,7 @@ class Component:
 
 def _copy_model(source: Path, manifest: Manifest | None, target: Path) -> None:
     """An ONNX tagger cannot write itself, so the folder that it was opened from stands in."""
-    plain = [path.name for path in source.iterdir() if path.suffix in _CHECKPOINT_SUFFIXES]
+    plain = [path.name for path in source.iterdir() if path.suffix in _CHECKPOINT_SUFFIXES or path.match(PICKLED)]
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as work:
         (staging := Path(work) / "new").mkdir()
@@ -107,9 +110,23 @@ def _copy_model(source: Path, manifest: Manifest | None, target: Path) -> None:
 @spacy.Language.factory(
     "evertag",
     assigns=["doc.ents", "doc.spans", "token.ent_iob", "token.ent_type"],
-    default_config={"threshold": 0.0, "overwrite_ents": False, "backend": None, "device": None},
+    default_config={"threshold": 0.0, "overwrite_ents": False, "backend": None, "device": None, "allow_pickle": False},
 )
 def make_component(
-    nlp: Any, name: str, model: str, threshold: float, overwrite_ents: bool, backend: str | None, device: str | None
+    nlp: Any,
+    name: str,
+    model: str,
+    threshold: float,
+    overwrite_ents: bool,
+    backend: str | None,
+    device: str | None,
+    allow_pickle: bool,
 ) -> Component:
-    return Component(model, threshold=threshold, overwrite_ents=overwrite_ents, backend=backend, device=device)
+    return Component(
+        model,
+        threshold=threshold,
+        overwrite_ents=overwrite_ents,
+        backend=backend,
+        device=device,
+        allow_pickle=allow_pickle,
+    )

@@ -7,10 +7,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from evertag.errors import EvertagError
-from evertag.storage.hub import locate
 from evertag.storage.store import stamp
 from evertag.tagger import Folder, Tagger, load
 
@@ -28,7 +28,7 @@ class LiveModel:
 
     def __init__(self, model: Folder, *, interval: float = 1.0, **opening: Any) -> None:
         self._model, self._opening, self._interval = model, opening, interval
-        self._folder = locate(model)
+        self._folder = Path(model).expanduser()  # for a hub name there is none, and so nothing ever changes
         self._served = self._seen = self._tried = stamp(self._folder)
         self._retry_at, self._pause = math.inf, interval
         self.tagger = self._open()

@@ -54,7 +54,7 @@ def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
         given = {name: value for name, value in values.items() if value is not None}
         return ", ".join(f"{name} {v:g}" if isinstance(v, float) else f"{name} {v}" for name, v in given.items())
 
-    facts = {"Date": step["date"]}
+    facts = {"Date": step["date"]} | ({"Started from": step["source"]} if "source" in step else {})
     if step["action"] == "rename":
         facts["Renamed"] = ", ".join(f"{old} to {new}" for old, new in step["names"].items())
     elif step["action"] == "remove":

@@ -20,7 +20,10 @@ _RESTORE = "Restore the folder from a copy, or copy it again if the transfer was
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
-    """Each field is described in docs/model-format.md."""
+    """Each field is described in docs/model-format.md, apart from `source`.
+
+    That is the `NAME@COMMIT` of a model just opened from the hub. It is stored only with the next step.
+    """
 
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
@@ -37,6 +40,7 @@ class Manifest:
     earlier: tuple[dict[str, Any], ...] = ()
     card: tuple[str, ...] = ()
     files: Mapping[str, str] = field(default_factory=dict)
+    source: str | None = field(default=None, compare=False)
 
     def require_types(self) -> None:
         if not self.types:
@@ -48,12 +52,17 @@ class Manifest:
         if unknown := [name for name in names if name not in self.types]:
             raise EvertagError(f"The model has no type {unknown[0]!r}. Its types are: {', '.join(self.types)}.")
 
+    def with_step(self, entry: dict[str, Any]) -> "Manifest":
+        origin = {"source": self.source} if self.source else {}
+        return replace(self, steps=(*self.steps, entry | origin), source=None)
+
     def noting(self, **facts: Any) -> "Manifest":
         """With more facts in its last step."""
         return replace(self, steps=(*self.steps[:-1], {**self.steps[-1], **facts}))
 
     def to_json(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
+        stored = {name: value for name, value in asdict(self).items() if name != "source"}
+        return json.dumps({"format_version": FORMAT_VERSION, **stored}, indent=2) + "\n"
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":

@@ -74,7 +74,7 @@ class Model:
         return replace(self, manifest=replace(self.manifest, types=types), packs=tuple(merged.values()))
 
     def with_step(self, entry: dict[str, Any]) -> "Model":
-        return replace(self, manifest=replace(self.manifest, steps=(*self.manifest.steps, entry)))
+        return replace(self, manifest=self.manifest.with_step(entry))
 
     def fingerprint(self) -> object:
         learned = [file_name("memory", self.memory.to_bytes()), *(file_name("pack", to_bytes([p])) for p in self.packs)]
@@ -119,9 +119,11 @@ def open_model(
     labels: Sequence[str] | None = None,
     device: str | None = None,
     trust: bool = False,
+    allow_pickle: bool = False,
 ) -> Model:
     """Open an evertag model (with its `manifest`), anyone's token classifier, or a bare encoder."""
-    network, tokenizer = open_checkpoint(folder, name, labels, device, trust, manifest.files if manifest else ())
+    own = manifest.files if manifest else ()
+    network, tokenizer = open_checkpoint(folder, name, labels, device, trust, own, allow_pickle)
     if manifest is None:
         manifest = Manifest(
             base=Path(name).resolve().name if Path(name).is_dir() else name,

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
 from evertag import arguments
-from evertag.encoder.files import stale_files
+from evertag.encoder.files import PICKLED, SAFETENSORS, has_any, stale_files
 from evertag.errors import EvertagError
 from evertag.storage.card import model_card
 from evertag.storage.history import describe_step
@@ -203,7 +203,11 @@ def folder_checksum(folder: Path, manifest: Manifest | None) -> str:
     """Identifies a model by its contents."""
     if manifest:
         return short_digest([manifest.to_json()])
-    return short_digest(checksum(path) for path in sorted(folder.iterdir()) if path.suffix in (".json", ".safetensors"))
+    weights = SAFETENSORS if has_any(folder, SAFETENSORS) else PICKLED
+    paths = (
+        path for path in sorted(folder.iterdir()) if path.suffix in (".json", ".safetensors") or path.match(weights)
+    )
+    return short_digest(map(checksum, paths))
 
 
 def _verified_manifest(folder: Path) -> Manifest | None:

@@ -44,12 +44,16 @@ class Project:
         device: str | None = None,
         labels: Sequence[str] | None = None,
         trust_remote_code: bool = False,
+        allow_pickle: bool = False,
     ) -> None:
         from evertag.teaching.agenda import Agenda
         from evertag.teaching.engine import Engine
 
         trusted = arguments.switch("trust_remote_code", trust_remote_code)
-        opening = Opening(backend="torch", device=device, labels=labels, trust_remote_code=trusted)
+        pickled = arguments.switch("allow_pickle", allow_pickle)
+        opening = Opening(
+            backend="torch", device=device, labels=labels, trust_remote_code=trusted, allow_pickle=pickled
+        )
         self._records, base, self._model_name = open_project(arguments.path("path", path), model, opening)
         self._engine = Engine(base, self._records)
         self._agenda, self._topics = Agenda(self._records), self._records.topics
