@@ -48,6 +48,15 @@ def test_self_training():
     assert values(SelfTraining().loss(none_marked(made), None)) == near({"text": 1.8484})  # (ln 8 + ln 4 + ln 8) / 3
 
 
+def test_self_training_as_in_the_cfner_code():
+    # The marked word's logits stay as they are, and halving the others' gives (ln 4 + ln 8) / 2.
+    made = replace(
+        THREE, logits=LOGITS * floats([[1], [2], [2]]), teacher_logits=floats([[9, 0, 0], [0, 1, 0], [0, 0, 1]])
+    )
+    found = SelfTraining(separate_means=True, temperature=2).loss(made, None)
+    assert values(found) == near({"marked": 0.69315, "unmarked": 1.73287})
+
+
 def test_extendner():
     assert values(ExtendNer().loss(THREE, None)) == near(EXTENDNER)
     warm = ExtendNer(distillation_weight=1, temperature=2).loss(replace(THREE, logits=2 * LOGITS), None)
@@ -70,6 +79,10 @@ def test_lucir():
     found = Lucir().loss(all_marked(cosine_batch()), None)
     assert (found["features"], found["ranking"]) == (0, 0)
     assert Lucir().loss(none_marked(cosine_batch()), None)["marked"] == 0
+
+
+def test_lucir_ranks_logits_against_o_as_in_the_cfner_code():
+    assert Lucir(rank_o_logit=True).loss(cosine_batch(), None)["ranking"].item() == near(0.5 - 2 * 0 + 2 * 0.8)
 
 
 def test_lucir_ranks_nothing_against_a_folded_tag():
@@ -148,9 +161,9 @@ def test_cfner_without_neighbours_encodes_nothing():
     assert cfner_terms(Cfner(n_neighbours=0)) == (near({"marked": 0.69315, "distillation": 1.73287}), [])
 
 
-@pytest.mark.parametrize(("epoch", "expected"), [(4, 2 * 0.43322), (6, 1.03972)])
+@pytest.mark.parametrize(("epoch", "expected"), [(6, 2 * 0.43322), (7, 1.03972)])
 def test_cfner_curriculum(epoch, expected):
-    # The old entity's top probability among old tags is .4; the threshold is .5 at epoch 4 and .3 at epoch 6.
+    # The old entity's best old tag has .25, or .4 if renormalised; the threshold is .3 at epoch 6 and .2 at epoch 7.
     assert cfner_terms(Cfner(curriculum=True), replace(THREE, epoch=epoch))[0]["distillation"] == near(expected)
 
 
@@ -234,6 +247,11 @@ def test_cpfd_thresholds_are_medians_with_a_floor():
     assert uncertainty(TEACHER).tolist() == near([0.31546] * 3)
     logits = logs([[0.9, 0.05, 0.05], [1 / 2, 1 / 4, 1 / 4], [0.4, 0.3, 0.3], [0, 1, 0], [1, 0, 0], [1, 0, 0]])
     assert Cpfd().prepare(step([0, 0, 0, 0, 3, 3], logits)).tolist() == near([0.31546, 0.001, 0.001])
+
+
+def test_cpfd_median_of_an_even_number_lies_between_the_middle_two():
+    logits = logs([[1, 0, 0], [1 / 2, 1 / 4, 1 / 4]])
+    assert Cpfd().prepare(step([0, 0], logits))[0].item() == near(0.31546 / 2)
 
 
 def test_cpfd_weights_words_by_their_sentence():

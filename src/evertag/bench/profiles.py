@@ -1,20 +1,39 @@
 """Profiles: an encoder, how it is trained and how it is decoded."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from evertag.errors import EvertagError
 from evertag.finetuning.settings import Settings
 
 _BERT, _MINILM = "google-bert/bert-base-cased", "sentence-transformers/all-MiniLM-L6-v2"
 
+# The IS3 code has a linear head whose rows all train. No code is known for POF, DLD or Learn-and-Review, which get the
+# same. The RDP and CPFD code descends from CFNER's, which also holds the usual versions of the older baselines.
+_LINEAR = {"head_dropout": 0.0}
+_CFNER_CODE = {"head_dropout": 0.0, "cosine_head": True, "freeze_old_rows": True, "imprint_new_rows": True}
+_AS_PUBLISHED: dict[str, Mapping[str, Any]] = {
+    **dict.fromkeys(("pof", "pof-no-replay", "pof-no-ofkd", "is3", "dld", "learn-and-review"), _LINEAR),
+    **dict.fromkeys(("cfner", "rdp", "cpfd", "finetune"), _CFNER_CODE),
+    "extendner": {**_CFNER_CODE, "distillation_weight": 1.0, "temperature": 2.0},
+    "self-training": {**_CFNER_CODE, "separate_means": True, "temperature": 2.0},
+    "lucir": {**_CFNER_CODE, "rank_o_logit": True},
+    "podnet": {**_CFNER_CODE, "margin": 0.0, "layer_weight": 0.0},
+}
+
 
 @dataclass(frozen=True)
 class Profile:
-    """With no `decoding`, each method is scored under its own. `early_rate` applies to the first step only."""
+    """With no `decoding`, each method is scored under its own. `early_rate` applies to the first step only.
+
+    `by_method` holds further settings, of training or of the method, by the method's name.
+    """
 
     encoder: str
     settings: Settings
     decoding: str | None = None
+    by_method: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
 def find_profile(name: str, *, per_step: int) -> Profile:
@@ -34,7 +53,7 @@ def find_profile(name: str, *, per_step: int) -> Profile:
     profiles = {
         "quick": Profile(_MINILM, replace(top, learning_rate=3e-4)),
         "cpu": Profile(_BERT, top),
-        "paper": Profile(_BERT, paper, "argmax"),
+        "paper": Profile(_BERT, paper, "argmax", _AS_PUBLISHED),
     }
     if name not in profiles:
         raise EvertagError(f"There is no profile called {name!r}. Choose one of: {', '.join(profiles)}.")

@@ -55,6 +55,7 @@ class Network(nn.Module):
     """A Hugging Face token classifier whose logits come out in evertag's layout, whatever its own labels are."""
 
     shares: Tensor | None
+    head_dropout = 0.1
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -136,7 +137,7 @@ class Network(nn.Module):
         """In fp32 even under autocast: bf16 would round a logit of 10 to sixteenths."""
         device = features.device.type
         with torch.autocast(device, enabled=False) if torch.is_autocast_enabled(device) else nullcontext():
-            logits = self.head(dropout(features.float(), 0.1 if self.training else 0.0))
+            logits = self.head(dropout(features.float(), self.head_dropout if self.training else 0.0))
             return logits if self.shares is None else (logits.softmax(-1) @ self.shares).clamp_min(1e-30).log()
 
     def logits_of(self, features: np.ndarray) -> np.ndarray:

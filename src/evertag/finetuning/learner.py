@@ -16,6 +16,7 @@ from evertag.finetuning.ranks import Ranks
 from evertag.finetuning.settings import Settings
 from evertag.finetuning.statistics import Recorder
 from evertag.methods.base import Method, Step
+from evertag.methods.cosine import imprint
 from evertag.methods.finetune import Finetune
 from evertag.progress import Workspace
 from evertag.scoring import score
@@ -39,6 +40,10 @@ class FineTuning:
     def name(self) -> str:
         return self.method.name
 
+    @property
+    def cosine_head(self) -> bool:
+        return self.method.cosine_head or self.settings.cosine_head
+
     def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
         material = Material(model, lesson, self.method, self.settings, self.ranks, workspace)
         how = {"method_settings": asdict(self.method), "settings": asdict(material.settings)}
@@ -46,10 +51,12 @@ class FineTuning:
         device = model.network.device
         with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
             torch.manual_seed(self.settings.seed)
-            top, cosine = material.settings.top, self.method.cosine_head
-            student = model.network.grown(lesson.new_types, train_layers=top, cosine=cosine)
+            student = model.network.grown(lesson.new_types, train_layers=material.settings.top, cosine=self.cosine_head)
+            student.head_dropout = self.settings.head_dropout
             manifest = replace(model.manifest, types=student.types, span_layer=material.span_layer, files={})
             step = _step(material, student)
+            if self.settings.imprint_new_rows and material.teacher:
+                imprint(step)
             loss = self._train(material, replace(model, network=student, manifest=manifest), step, entry, workspace)
             extra = self.method.remember(step)
         memory = Recorder(material, student, workspace.progress).memory()

@@ -7,6 +7,9 @@ from typing import Literal
 from evertag.errors import EvertagError
 
 _MIN_EPOCHS, _MAX_EPOCHS = 3, 40
+_MAX_DROPOUT = 0.9
+BENCH_ONLY = ("cosine_head", "imprint_new_rows")
+"""A cosine head is no plain checkpoint, and several processes would each imprint other rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +23,9 @@ class Settings:
         early_rate, early_epochs: A different rate for the first epochs, which the papers use in their first step.
         keep_best: Keep the epoch with the best micro-F1 on dev, not the last.
         freeze_old_rows: Leave the head's O row and old rows as they were.
+        imprint_new_rows: Start each new row at its words' mean feature, not at random. For `bench` only.
+        cosine_head: Use the head that LUCIR and PODNet always have. For `bench` only.
+        head_dropout: On the head's input, in training.
         precision: "fp32", "bf16", or "auto" for bf16 wherever the hardware computes in it.
         cache_mb: Memory for cached activations. The rest goes to the system's temporary folder.
     """
@@ -35,6 +41,9 @@ class Settings:
     early_epochs: int = 0
     keep_best: bool = False
     freeze_old_rows: bool = False
+    imprint_new_rows: bool = False
+    cosine_head: bool = False
+    head_dropout: float = 0.1
     precision: str = "auto"
     cache_mb: int = 1024
     seed: int = 0
@@ -49,6 +58,8 @@ class Settings:
         for name in ("cache_mb", "seed", "early_epochs"):
             if not 0 <= getattr(self, name) < 2**32:
                 raise EvertagError(f"{name} is {getattr(self, name)}. Give a whole number from 0 to {2**32 - 1}.")
+        if not 0 <= self.head_dropout <= _MAX_DROPOUT:
+            raise EvertagError(f"head_dropout is {self.head_dropout}. Give a share from 0 to {_MAX_DROPOUT}.")
         for name, choices in (("optimizer", ("adamw", "sgd")), ("precision", ("auto", "fp32", "bf16"))):
             if getattr(self, name) not in choices:
                 raise EvertagError(f"{name} is {getattr(self, name)!r}. Choose one of: {', '.join(choices)}.")

@@ -11,7 +11,7 @@ from evertag.errors import EvertagError
 from evertag.finetuning.learner import FineTuning
 from evertag.finetuning.ranks import Ranks
 from evertag.finetuning.review import Reviewing
-from evertag.finetuning.settings import Settings
+from evertag.finetuning.settings import BENCH_ONLY, Settings
 from evertag.learning.keeping_packs import KeepingPacks
 from evertag.learning.options import TRAINING_SETTINGS, Options, configured
 from evertag.learning.pack_learner import PACK_SETTINGS, PackLearner
@@ -88,6 +88,8 @@ def learner_for(options: Options, model: Model) -> Learner:
         return learner
     if learner.method.bench_only or learner.method.cosine_head:
         raise EvertagError(f"The method {learner.method.name} runs in `evertag bench` only. Choose another for learn.")
+    if unfit := [name for name in BENCH_ONLY if getattr(learner.settings, name)]:
+        raise EvertagError(f"The setting {unfit[0]} is for `evertag bench` only. Leave it out of learn.")
     try:
         json.dumps(asdict(learner.method))
     except TypeError as error:

@@ -43,15 +43,16 @@ class Cfner(Method):
     """ExtendNER, with the student's probability on marked words and old entities averaged with their neighbours'.
 
     Neighbours are found once, among marked words and among the teacher's entities separately. Their sentences are
-    encoded again in every batch, which makes this the slowest method. It departs from the official code in using a
-    linear head, and in letting a word with too few distinct neighbours use those it has.
+    encoded again in every batch, which makes this the slowest method. It departs from the official code in letting
+    a word with too few distinct neighbours use those it has.
 
     Attributes:
         distillation_weight: Multiplied by the square root of old over new types.
         n_neighbours: 0 turns the joint prediction off, as the IS3 code does on Few-NERD.
         n_candidates: Only this many words of each pool, the first, can be neighbours.
-        curriculum: Treat an old entity so only once the student's top probability among old tags reaches a
-            threshold, which falls from 0.9 in the first epoch to 0 in the tenth. The official settings leave it off.
+        curriculum: Treat an old entity so only once the student's probability of some old tag, out of all tags,
+            reaches a threshold that falls from 0.9 in the first epoch to 0 in the tenth. The official settings leave
+            it off.
     """
 
     name = "cfner"
@@ -77,7 +78,7 @@ class Cfner(Method):
         old = batch.unmarked & (targets > 0)
         if self.curriculum:
             threshold = _FIRST_THRESHOLD * (1 - batch.epoch / (_CURRICULUM_EPOCHS - 1))
-            old &= batch.logits[:, : batch.n_old].softmax(-1).amax(-1) >= threshold
+            old &= log_p[:, : batch.n_old].amax(-1).exp() >= threshold
         neighbours = prepared[batch.words]
         present = (neighbours >= 0) & (batch.marked | old)[:, None]
         theirs = log_p.new_zeros(neighbours.shape)

@@ -7,22 +7,26 @@ from torch.nn import functional as F
 from evertag.methods.base import Batch, Method, Step
 
 
+def imprint(step: Step) -> None:
+    """Point each new row at its words' mean unit teacher feature, at the mean length of the old entity rows.
+
+    An I tag with no words copies its B row. A B tag with none keeps its random row.
+    """
+    features, rows = step.teacher()[1], step.head.weight.data
+    length = rows[1 : step.n_old].norm(dim=-1).mean()
+    for tag in range(step.n_old, step.n_tags):
+        if (own := step.tags == tag).any():
+            rows[tag] = length * F.normalize(F.normalize(features[own], dim=-1).mean(0), dim=0)
+        elif tag % 2 == 0:
+            rows[tag] = rows[tag - 1]
+
+
 class CosineMethod(Method):
     cosine_head = True
     bench_only = True
 
     def prepare(self, step: Step) -> None:
-        """Point each new row at its words' mean unit teacher feature, at the mean length of the old entity rows.
-
-        An I tag with no words copies its B row. A B tag with none keeps its random row.
-        """
-        features, rows = step.teacher()[1], step.head.weight.data
-        length = rows[1 : step.n_old].norm(dim=-1).mean()
-        for tag in range(step.n_old, step.n_tags):
-            if (own := step.tags == tag).any():
-                rows[tag] = length * F.normalize(F.normalize(features[own], dim=-1).mean(0), dim=0)
-            elif tag % 2 == 0:
-                rows[tag] = rows[tag - 1]
+        imprint(step)
 
 
 def scaled_cosines(batch: Batch) -> tuple[Tensor, Tensor]:

@@ -47,7 +47,6 @@ class Cpfd(Method):
 
     - Padding is left out of the attention term, which is a mean over the layers above the cached trunk.
     - Maps are not also pooled over keys: each query's attention sums to 1, so that term is always 0.
-    - The head is linear.
 
     Attributes:
         distillation_weight, attention_weight: Each multiplied by the square root of old over new types.
@@ -68,7 +67,7 @@ class Cpfd(Method):
         doubt, best = uncertainty(logits), logits.argmax(-1)
         medians = doubt.new_zeros(step.n_old)
         for tag in best.unique().tolist():
-            medians[tag] = doubt[best == tag].median()
+            medians[tag] = doubt[best == tag].quantile(0.5)  # `median` takes the lower of two middle values
         return medians.clamp_min(self.min_threshold)
 
     def loss(self, batch: Batch, prepared: Tensor) -> dict[str, Tensor]:

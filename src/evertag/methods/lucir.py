@@ -21,13 +21,13 @@ class Lucir(CosineMethod):
 
     Where it departs from that code:
 
-    - The head is a true cosine, where that code normalises over positions, and its scale starts at 16, not 1. The
-      margin therefore applies to cosines, not to logits.
-    - The ranking holds the teacher's best tag above the new ones. That code holds O there, on old entities too.
+    - The head is a true cosine, where that code normalises over positions, and its scale starts at 16, not 1.
     - New rows are imprinted from the training words, not from dev.
 
     Attributes:
         feature_weight: Multiplied by the square root of old over new tags.
+        rank_o_logit: As in that code, O's logit must lead the new tags' by the margin, on old entities too. Otherwise
+            the cosine of the teacher's best tag must lead theirs, as in LUCIR's paper.
     """
 
     name = "lucir"
@@ -36,12 +36,15 @@ class Lucir(CosineMethod):
     feature_weight: float = 50.0
     ranking_weight: float = 1.0
     margin: float = 0.5
+    rank_o_logit: bool = False
 
     def loss(self, batch: Batch, prepared: None) -> dict[str, Tensor]:
         scale, cosines = scaled_cosines(batch)
         rivals = ~folded(batch.logits)
         rivals[:, : batch.n_old] = False
-        ranking = margin_ranking(cosines, batch.teacher_logits.argmax(-1), rivals, batch.unmarked, margin=self.margin)
+        best = batch.teacher_logits.argmax(-1)
+        ranked, anchors = (scale * cosines, best.new_zeros(len(best))) if self.rank_o_logit else (cosines, best)
+        ranking = margin_ranking(ranked, anchors, rivals, batch.unmarked, margin=self.margin)
         weight = self.feature_weight * old_to_new(batch.n_old, cosines.shape[1], by_type=False)
         return {
             "marked": cross_entropy(scale * cosines, batch.tags, batch.marked),

@@ -28,15 +28,13 @@ class PodNet(CosineMethod):
     """An image classifier's method, as the CFNER code adapts it to tagging.
 
     The original relies on stored exemplars. Without them no term keeps new tags off unmarked words, so it is weak.
-    Where it departs from that code:
-
-    - The margin is taken off the given tag's cosine alone. That code takes it off every logit, where it cancels.
-    - The layer term trains. That code computes it without a gradient.
-    - That term is a Euclidean distance, averaged over the layers above the cached trunk. That code sums the signed
-      differences over the width, which layer normalisation leaves nearly constant.
-    - The head is a true cosine whose scale starts at 16, and new rows are imprinted from the training words.
+    The head is a true cosine whose scale starts at 16, and new rows are imprinted from the training words.
 
     Attributes:
+        margin: Taken off the given tag's cosine, so 0.6 is 9.6 logits at first. That code takes it off every logit,
+            where it cancels: 0 gives its loss.
+        layer_weight: Of a Euclidean distance, averaged over the layers above the cached trunk. That code computes
+            its layer term without a gradient: 0 gives its training.
         feature_weight: Multiplied by the square root of old over new tags.
     """
 
