@@ -1,20 +1,24 @@
 import json
 import random
 import re
+import shutil
 import sys
 from html.parser import HTMLParser
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
 from evertag.bench.measures import DECODINGS, summarise
 from evertag.bench.outputs import write_outputs
+from evertag.bench.paired import critical_t, paired
 from evertag.bench.presets import FEW_NERD
 from evertag.bench.report import to_html
 from evertag.bench.results import read_results, write_results
-from evertag.bench.tables import headline, tables, to_latex, to_markdown
+from evertag.bench.tables import differences, headline, tables, to_latex, to_markdown
 from evertag.errors import EvertagWarning
 
+PLOTS = ("curves.svg", "drift.svg", "types.svg")
 HOSTILE = '<script>a_b|&"$\\frac$'
 
 
@@ -71,6 +75,36 @@ def test_seeds_give_a_mean_and_a_spread(real):
     assert r"pof & argmax & 2 & 42.00 $\pm$ 2.83 & 50.00 $\pm$ 0.00 \\" in to_latex(results)
 
 
+def test_critical_values_are_those_of_the_printed_tables():
+    assert [critical_t(n) for n in (1, 2, 4, 9, 30)] == pytest.approx([12.706, 4.303, 2.776, 2.262, 2.042], abs=1e-3)
+
+
+def test_only_a_difference_that_holds_seed_by_seed_is_marked(real):
+    scores = {"steady": {2: 58, 0: 39, 1: 47}, "pof": {0: 40, 1: 50, 2: 60, 3: 0}, "unsteady": {0: 70, 1: 51, 2: 65}}
+    scores |= {"close": {0: 37.9, 1: 48, 2: 58.1}, "once": {0: 99, 7: 99}}
+    pattern = real[1]["runs"][0]
+    runs = [
+        {**pattern, "method": label, "seed": seed, "last_macro_f1": f1}
+        for label, own in scores.items()
+        for seed, f1 in own.items()
+    ]
+    results = {**real[1], "runs": runs}
+    assert [(row[0], *row[2:]) for row in differences(results).rows] == [
+        ("steady", "3", "-2.00 (-4.48 to +0.48)", "+0.00 (-0.02 to +0.02)"),
+        ("unsteady", "3", "+12.00 (-27.04 to +51.04)", "+0.00 (-0.02 to +0.02)"),
+        ("close", "3", "-2.00 (-2.25 to -1.75) †", "+0.00 (-0.02 to +0.02)"),
+    ]
+    assert to_markdown(results).count("†") == to_latex(results).count(r"\dag{}") == 1
+    assert "Differences" not in to_markdown(real[1]) and not paired([0.01] * 3).supported
+
+
+def test_a_released_results_file_is_drawn_without_what_it_lacks(tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "benchmarks/results/wnut17-cpu/results.json", tmp_path)
+    write_outputs(tmp_path, plots=False)
+    headings = re.findall("## (.*)", (tmp_path / "tables.md").read_text())
+    assert "Differences from pof (argmax)" in headings and "Drift of features" not in headings
+
+
 def test_a_run_that_lacks_a_decoding_leaves_its_cells_empty(real, tmp_path):
     results = invented(real[1], ["A", "B"], 1, ["earlier", "later"])
     for record in (results["runs"][0], *results["runs"][0]["steps"]):
@@ -97,9 +131,9 @@ def test_the_report_is_self_contained_and_any_name_is_only_text(real, tmp_path):
     write_outputs(tmp_path)
     page = Page((tmp_path / "report.html").read_text())
     assert "script" not in page.tags and HOSTILE in page.text
-    assert len(page.links) == len(DECODINGS) + 1 and all(link.startswith("data:image/svg+xml") for link in page.links)
+    assert len(page.links) == len(DECODINGS) + 2 and all(link.startswith("data:image/svg+xml") for link in page.links)
     assert (tmp_path / "plots" / "curves.png").read_bytes().startswith(b"\x89PNG")
-    assert all("&lt;script&gt;" in (tmp_path / "plots" / name).read_text() for name in ("curves.svg", "types.svg"))
+    assert all("&lt;script&gt;" in (tmp_path / "plots" / name).read_text() for name in PLOTS)
 
     spans = [[[0, 8, HOSTILE]]]
     examples = {"texts": [HOSTILE * 2], "gold": spans, "runs": [{"method": HOSTILE, "seed": 0, "entities": spans}]}

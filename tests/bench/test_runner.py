@@ -7,6 +7,7 @@ import pytest
 from filelock import FileLock
 
 from evertag.bench.corpus import load_corpus
+from evertag.bench.locks import if_free, in_turn
 from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import Protocol
 from evertag.errors import EvertagError
@@ -81,7 +82,7 @@ def test_only_ignored_files_hold_corpus_text_or_paths(finished, toy_corpus):
     assert set(kept) == {".gitignore", "results.json", "tables.md", "tables.tex"}
     secrets = [str(out.parent), *(document.text for document in load_corpus(toy_corpus).test)]
     assert not [secret for secret in secrets for text in kept.values() if secret in text]
-    assert sorted(path.name.split("-")[0] for path in (out / "state").iterdir() if path.is_dir()) == ["first"]
+    assert not [path for path in (out / "state").iterdir() if path.is_dir()]
 
 
 def test_step_one_is_trained_once_for_each_seed_and_head(bench, trainer, tmp_path):
@@ -90,6 +91,31 @@ def test_step_one_is_trained_once_for_each_seed_and_head(bench, trainer, tmp_pat
     assert [method for method, first in trainer.steps if first == "CITY"] == ["finetune", "lucir", "finetune"]
     assert runs[0]["steps"][0]["decodings"] == runs[1]["steps"][0]["decodings"]
     assert [call["settings"].seed for call in trainer.calls[-4:]] == [0, 1, 1, 1]
+
+
+def test_step_one_is_shared_whatever_happens_to_rows_later_and_whatever_is_scored(bench, trainer, tmp_path):
+    on_dev, cache = Protocol(first=2, per_step=2, split="dev"), tmp_path / "cache"
+    bench(tmp_path / "test", "pof,rdp[freeze_old_rows=true,imprint_new_rows=true]", cache=cache)
+    (shared,) = bench(tmp_path / "dev", "pof", protocol=on_dev, cache=cache)["runs"]
+    assert [first for _, first in trainer.steps].count("CITY") == 1
+    assert figures(shared) == figures(bench(tmp_path / "alone", "pof", protocol=on_dev)["runs"][0])
+
+    trainer.calls.clear()
+    bench(tmp_path / "test", "pof[head_dropout=0]", cache=cache)
+    bench(tmp_path / "less", "pof", protocol=Protocol(first=2, per_step=2, max_train=30), cache=cache)
+    assert [first for _, first in trainer.steps].count("CITY") == 2
+
+
+def test_drift_is_none_without_a_change_to_the_encoder_and_the_feature_term_lowers_it(bench, finished, tmp_path):
+    assert [[bool(step["drift"]) for step in run["steps"]] for run in finished[1]["runs"][2:]] == [
+        [False, True, True],
+        [False] * 3,
+    ]
+    settings = {**ENOUGH, "epochs": 4, "learning_rate": 3e-3}
+    runs = bench(tmp_path, "pof[train_layers=0],pof-no-ofkd,pof[feature_weight=200]", settings=settings)["runs"]
+    still, free, held = (run["steps"][1]["drift"] for run in runs)
+    assert still == {"old": 0, "other": 0}
+    assert 0 < held["old"] < free["old"] / 2 and held["old"] / held["other"] < free["old"] / free["other"]
 
 
 @pytest.mark.parametrize(
@@ -157,9 +183,50 @@ def test_damaged_results_are_not_overwritten(bench, tmp_path):
     assert (tmp_path / "results.json").read_text() == "[1"
 
 
-def test_two_benches_cannot_share_a_folder(bench, finished):
-    with FileLock(finished[0] / "state" / "lock"), pytest.raises(EvertagError, match="another bench is writing"):
-        bench(finished[0], "pof")
+def test_results_from_before_drift_and_the_newer_settings_continue(bench, finished, trainer, tmp_path):
+    results = json.loads(json.dumps(finished[1]))
+    for run in results["runs"]:
+        for name in ("cosine_head", "imprint_new_rows", "head_dropout"):
+            del run["settings"][name]
+        for step in run["steps"]:
+            del step["drift"]
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    runs = bench(tmp_path, "pof", settings=ENOUGH, seeds=[0, 1])["runs"]
+    assert runs[:-1] == results["runs"] and runs[-1]["seed"] == 1 and len(trainer.calls) == 3
+    assert "Drift of features" in (tmp_path / "tables.md").read_text()
+    with pytest.raises(EvertagError, match=r"head_dropout is 0\.1 there and 0\.0 here"):
+        bench(tmp_path, "finetune", settings={**ENOUGH, "head_dropout": 0})
+
+
+def test_a_bench_that_starts_in_the_middle_of_another_adds_to_the_same_results(bench, finished, tmp_path):
+    def interrupt(line):
+        if "step 2 of 3" in line:
+            bench(tmp_path, "finetune", settings=ENOUGH)
+
+    runs = bench(tmp_path, "pof", settings=ENOUGH, log=interrupt)["runs"]
+    assert [run["method"] for run in runs] == ["finetune", "pof"]
+    assert figures(runs[1]) == figures(finished[1]["runs"][1])
+    assert len(json.loads((tmp_path / "examples.json").read_text())["runs"]) == 2
+    assert list(tmp_path.glob("cache/*.trunk")) and list(tmp_path.glob("cache/2/*.trunk"))
+
+
+def test_a_run_that_another_bench_finished_meanwhile_is_not_repeated(bench, trainer, tmp_path):
+    def interrupt(line):
+        if line.startswith("pof") and "step 2 of 3" in line:
+            bench(tmp_path, "finetune")
+
+    assert len(bench(tmp_path, "pof,finetune", log=interrupt)["runs"]) == 2 and len(trainer.calls) == 5
+
+
+def test_a_job_that_is_locked_is_taken_last(tmp_path):
+    other, order = FileLock(tmp_path / "a"), []
+    other.acquire()
+    for job in in_turn("abc", lambda job: tmp_path / job, "--out"):
+        with if_free(tmp_path / job, "--out") as free:
+            order.append((job, free))
+        if job == "c":
+            other.release()
+    assert order == [("b", False), ("c", False), ("a", False)]
 
 
 def test_the_paper_profile_runs_end_to_end(bench, trainer, tmp_path):

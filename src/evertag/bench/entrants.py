@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import MISSING, asdict, dataclass, fields, replace
 from typing import Any
 
 from evertag.bench.joint import Joint
 from evertag.bench.profiles import Profile
 from evertag.errors import EvertagError
 from evertag.finetuning.learner import FineTuning
+from evertag.finetuning.settings import Settings
 from evertag.learning.learners import Learner, find_learner
 from evertag.learning.pack_learner import PACK_SETTINGS, PackLearner, used_settings
 from evertag.methods.base import Method
@@ -35,6 +36,14 @@ class Entrant:
             "settings": {name: value for name, value in used.items() if name != "seed"},
             "decoding": self.decoding,
         }
+
+    def defaults(self) -> dict[str, dict[str, Any]]:
+        """What a recorded run had for any setting that came after it: a new setting's default changes nothing."""
+        if not self.learner.method:
+            return {}
+        settings = {name: value for name, value in asdict(Settings()).items() if name != "seed"}
+        own = {part.name: part.default for part in fields(self.learner.method) if part.default is not MISSING}
+        return {"settings": settings, "method_settings": own}
 
 
 def split_list(text: str) -> list[str]:
@@ -78,7 +87,8 @@ def _entrant(given: str | Method, profile: Profile, common: Mapping[str, Any]) -
         raise EvertagError(f"{name}: the seed is no setting here. Give seeds with --seeds.")
     if given == PackLearner.name:  # what is set for all the methods is for those that fine-tune
         changes = {key: value for key, value in changes.items() if key in shown or key in PACK_SETTINGS}
-    learner = find_learner(given, changes, profile.settings)
+    published = {key: value for key, value in profile.by_method.get(name, {}).items() if key not in shown}
+    learner = find_learner(given, {**published, **changes}, profile.settings)
     method = learner.method
     if learner.settings.train_layers is None:
         raise EvertagError(f"{name}: the setting train_layers cannot be null. Give a number of layers, or all.")

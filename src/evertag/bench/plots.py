@@ -1,4 +1,4 @@
-"""The step-wise curves and the type-by-step heat maps, as image files. They need matplotlib."""
+"""The step-wise curves, the drift and the type-by-step heat maps, as image files. They need matplotlib."""
 
 import io
 import warnings
@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from evertag.bench.drift import WORDS
 from evertag.bench.joint import Joint
 from evertag.bench.measures import DECODINGS
 from evertag.bench.results import Results
-from evertag.bench.summary import Group, groups, title, types_of
+from evertag.bench.summary import Group, Spread, groups, title, types_of
 from evertag.errors import require
 
 # Text stays text and ids are fixed, so that the files are small and change only when the figures do.
@@ -31,6 +32,8 @@ def draw_plots(results: Results) -> dict[str, bytes]:
         files = {"curves.svg": _encode(headline, "svg"), "curves.png": _encode(headline, "png")}
         scored = [decoding for decoding in DECODINGS if any(group.has(decoding) for group in groups(results))]
         files |= {f"curves-{decoding}.svg": _encode(_curves(results, decoding), "svg") for decoding in scored}
+        if any(any(group.drift("old")) for group in groups(results)):
+            files["drift.svg"] = _encode(_drift(results), "svg")
         return files | {"types.svg": _encode(_heat_maps(results), "svg")}
 
 
@@ -53,26 +56,48 @@ def _curves(results: Results, decoding: str | None) -> Any:
     axes, legend = figure.subplots(), []
     steps = np.arange(len(results["config"]["protocol"]["steps"])) + 1
     for index, (group, name) in enumerate(zip(methods, names, strict=True)):
-        if not group.has(decoding):
-            continue
-        curve = group.curve(decoding)
-        means, deviations = np.array([(f1.mean, f1.deviation or 0) if f1 else (np.nan, 0) for f1 in curve]).T
-        style = {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
-        if group.runs[0]["method_name"] == Joint.name:
-            style = {"color": "black", "linestyle": "--"}
-        (line,) = axes.plot(steps, means, linewidth=1.4, markersize=4, **style)
-        if deviations.any():
-            axes.fill_between(steps, means - deviations, means + deviations, color=style["color"], alpha=0.15, lw=0)
-        legend.append((means[-1], line, name))
-    axes.set(
-        xlabel="Step", ylabel="Macro-F1 on the types so far", xticks=steps[:: len(steps) // 25 + 1], ylim=(0, None)
-    )
+        if group.has(decoding):
+            line = _line(axes, steps, group.curve(decoding), group, index)
+            legend.append((line.get_ydata()[-1], line, name))
+    _frame(axes, steps, "Macro-F1 on the types so far")
     axes.set_title(title(results) + (f", {decoding} decoding" if decoding else ""), fontsize=10)
-    axes.grid(axis="y", color="#dddddd")
-    axes.spines[["top", "right"]].set_visible(False)
     _, lines, ordered = zip(*sorted(legend, key=lambda entry: -entry[0]), strict=True)  # as the lines end
     figure.legend(lines, ordered, loc="outside right upper", frameon=False)
     return figure
+
+
+def _drift(results: Results) -> Any:
+    shown = [(index, group) for index, group in enumerate(groups(results)) if any(group.drift("old"))]
+    names = [group.label for _, group in shown]
+    figure = _figure(8 + 0.07 * max(map(len, names)), max(3.8, 0.2 * len(shown) + 0.8))
+    steps, panels = np.arange(1, len(results["config"]["protocol"]["steps"])) + 1, figure.subplots(1, 2, sharey=True)
+    for axes, (words, heading) in zip(panels, WORDS.items(), strict=True):
+        lines = [_line(axes, steps, group.drift(words), group, index) for index, group in shown]
+        axes.set_title(heading, fontsize=9)
+    for axes, label in zip(panels, ("Distance moved in the step, % of the feature's length", ""), strict=True):
+        _frame(axes, steps, label)
+    figure.suptitle(f"Drift of features: {title(results)}", fontsize=10)
+    figure.legend(lines, names, loc="outside right center", frameon=False)
+    return figure
+
+
+def _line(axes: Any, steps: np.ndarray, curve: Sequence[Spread | None], group: Group, index: int) -> Any:
+    """The mean over seeds, in a band of one standard deviation. A method has the same colour in every plot."""
+    means, deviations = np.array([(point.mean, point.deviation or 0) if point else (np.nan, 0) for point in curve]).T
+    style = {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
+    if group.runs[0]["method_name"] == Joint.name:
+        style = {"color": "black", "linestyle": "--"}
+    (line,) = axes.plot(steps, means, linewidth=1.4, markersize=4, **style)
+    if deviations.any():
+        axes.fill_between(steps, means - deviations, means + deviations, color=style["color"], alpha=0.15, lw=0)
+    return line
+
+
+def _frame(axes: Any, steps: np.ndarray, label: str) -> None:
+    """Call it last: it fixes the limits."""
+    axes.set(xlabel="Step", ylabel=label, xticks=steps[:: len(steps) // 25 + 1], ylim=(0, None))
+    axes.grid(axis="y", color="#dddddd")
+    axes.spines[["top", "right"]].set_visible(False)
 
 
 def _heat_maps(results: Results) -> Any:

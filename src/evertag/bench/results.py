@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from evertag.bench.entrants import Entrant
 from evertag.errors import EvertagError
 from evertag.storage.store import write_file
 
@@ -43,16 +44,23 @@ def open_results(out: Path, config: Mapping[str, Any]) -> Results:
     return results
 
 
-def is_complete(results: Results, out: Path, label: str, seed: int, config: Mapping[str, Any]) -> bool:
-    """Whether the run is recorded. Runs that share a label are averaged, so all must have been made under `config`."""
-    same = [run for run in results["runs"] if run["method"] == label]
+def is_complete(results: Results, out: Path, entrant: Entrant, seed: int) -> bool:
+    """Whether the run is recorded. Runs that share a label are averaged, so all must have had the same settings."""
+    same = [run for run in results["runs"] if run["method"] == entrant.label]
     for run in same:
-        if found := "; ".join(_differences({key: run.get(key) for key in config}, _as_json(config))):
+        if found := "; ".join(changed_settings(run, entrant)):
             raise EvertagError(
-                f"{out / RESULTS}: {label} was run under other settings: {found}. Give the new settings in brackets "
-                "to add a run beside it, remove it from that file, or choose another --out."
+                f"{out / RESULTS}: {entrant.label} was run under other settings: {found}. Give the new settings in "
+                "brackets to add a run beside it, remove it from that file, or choose another --out."
             )
     return any(run["seed"] == seed for run in same)
+
+
+def changed_settings(run: Mapping[str, Any], entrant: Entrant) -> list[str]:
+    wanted = _as_json(entrant.describe())
+    recorded = {key: run.get(key) for key in wanted}
+    recorded |= {key: values | (run.get(key) or {}) for key, values in _as_json(entrant.defaults()).items()}
+    return list(_differences(recorded, wanted))
 
 
 def _as_json(value: Any) -> Any:

@@ -2,21 +2,21 @@
 
 import os
 import platform
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 
-from evertag.bench.corpus import load_corpus
+from evertag.bench.corpus import Corpus, load_corpus
 from evertag.bench.entrants import Entrant, find_entrants
+from evertag.bench.locks import in_turn, own_cache, waiting_for
 from evertag.bench.measures import DECODINGS, Record, confusion, summarise
 from evertag.bench.outputs import can_plot, write_outputs
-from evertag.bench.profiles import Profile, find_profile
+from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import Protocol, make_task
 from evertag.bench.results import Results, is_complete, open_results, write_results
 from evertag.bench.samples import EXAMPLES, add_examples
@@ -31,10 +31,11 @@ from evertag.storage.model import Model, open_model
 from evertag.storage.store import write_file
 
 _IGNORED = f"# Working files, and the two that hold corpus sentences.\n/state/\n/cache/\n/{EXAMPLES}\n/report.html\n"
+_LOCK = "state/lock"  # held while the results, and all that is drawn from them, are rewritten
 
 
 def run_bench(
-    corpus: str | os.PathLike[str],
+    corpus: str | os.PathLike[str] | Corpus,
     out: str | os.PathLike[str],
     protocol: Protocol,
     methods: str | Sequence[str | Method],
@@ -54,19 +55,21 @@ def run_bench(
 ) -> Results:
     """Run what is missing from `out`, and return the contents of its `results.json`.
 
+    Several processes may work on one `out`. Each run is made by one of them.
+
     Args:
         corpus: A folder with train, dev and test files, or "few-nerd".
         methods: As for `--methods`, such as `"pof,default[replay_weight=0],joint"`, or a list of names and methods.
         encoder, settings, decoding: These override the profile's. `settings` are as for `--set`.
-        cache: The folder of the trunk's cache, by default inside `out`.
+        cache: The folder of the trunk's cache and of the first steps, by default inside `out`.
         device, allow_pickle: As for `evertag.load`.
         plots: Whether to draw them. The tables and the report are written either way.
         log: Is told of each finished step.
     """
     folder, found = Path(out), find_profile(profile, per_step=protocol.per_step)
-    chosen = Profile(str(encoder or found.encoder), found.settings, decoding or found.decoding)
+    chosen = replace(found, encoder=str(encoder or found.encoder), decoding=decoding or found.decoding)
     entrants = find_entrants(methods, chosen, settings or {})
-    data = load_corpus(corpus, tag_column=tag_column)
+    data = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, tag_column=tag_column)
     task = make_task(data, protocol)
     _check(entrants, seeds, has_dev=bool(task.dev), place=data.name)
     plots = plots and can_plot()
@@ -78,55 +81,46 @@ def run_bench(
         if Path(chosen.encoder).expanduser().is_dir()
         else chosen.encoder,
     }
-    with _alone(folder / "state" / "lock", "--out"):
+    with waiting_for(folder / _LOCK, "--out"):
         results = open_results(folder, config)
-        pending = [
-            (entrant, seed)
-            for seed in dict.fromkeys(seeds)
-            for entrant in entrants
-            if not is_complete(results, folder, entrant.label, seed, entrant.describe())
-        ]
+        wanted = [(entrant, seed) for seed in dict.fromkeys(seeds) for entrant in entrants]
+        pending = [(entrant, seed) for entrant, seed in wanted if not is_complete(results, folder, entrant, seed)]
         if not (folder / ".gitignore").exists():
             write_file(folder / ".gitignore", _IGNORED)
-        if pending:
-            base, caches = (
-                _open_encoder(chosen.encoder, device, allow_pickle),
-                Path(cache) if cache else folder / "cache",
-            )
-            weights = base.network.fingerprint()
-            key = short_digest([config["corpus"]["fingerprint"], config["protocol"], weights])
-            with _alone(caches / f"{weights}.lock", "--cache"):
-                for entrant, seed in pending:
-                    trial = Trial(
-                        base=base,
-                        task=task,
-                        entrant=entrant,
-                        seed=seed,
-                        key=key,
-                        states=folder / "state",
-                        cache=caches,
-                        progress=progress,
-                        log=log,
-                    )
-                    _finish(trial, results, folder)
-                    write_outputs(folder, plots=plots)
-        else:
+        if not pending:
             write_outputs(folder, plots=plots)
-        return open_results(folder, config)
+            return results
+    base, caches = open_encoder(chosen.encoder, device, allow_pickle), Path(cache) if cache else folder / "cache"
+    weights = base.network.fingerprint()
+    key = short_digest([config["corpus"]["fingerprint"], config["protocol"], weights])
+    with own_cache(caches, weights) as own:
+        places = {"states": folder / "state", "first_steps": caches, "cache": own}
+        trials = [
+            Trial(base=base, task=task, entrant=entrant, seed=seed, key=key, progress=progress, log=log, **places)
+            for entrant, seed in pending
+        ]
+        for trial in in_turn(trials, lambda trial: trial.state.lock, "--out"):
+            if not is_complete(open_results(folder, config), folder, trial.entrant, trial.seed):
+                _finish(trial, folder, config, plots=plots)
+    return open_results(folder, config)
 
 
-def _finish(trial: Trial, results: Results, out: Path) -> None:
+def _finish(trial: Trial, out: Path, config: Mapping[str, Any], *, plots: bool) -> None:
     entrant, (steps, predicted) = trial.entrant, trial.run()
     tagged, figures = predicted[entrant.decoding], summarise(steps, entrant.decoding)
-    add_examples(out, results, trial.task, entrant.label, trial.seed, tagged)
     run = {"method": entrant.label, "seed": trial.seed, **entrant.describe(), "environment": _environment(trial)}
-    results["runs"].append({**run, **figures, "confusion": confusion(trial.task, tagged)})
-    write_results(out, results)
-    trial.state.delete()
-    trial.log(
-        f"{entrant.label}, seed {trial.seed}: done, macro-F1 {figures['last_macro_f1']:.1f} after the last step and "
-        f"{figures['average_macro_f1']:.1f} on average ({entrant.decoding})"
-    )
+    run |= {**figures, "confusion": confusion(trial.task, tagged)}
+    with waiting_for(out / _LOCK, "--out"):
+        results = open_results(out, config)  # with what other processes have added meanwhile
+        if not is_complete(results, out, entrant, trial.seed):
+            add_examples(out, results, trial.task, entrant.label, trial.seed, tagged)
+            write_results(out, {**results, "runs": [*results["runs"], run]})
+        trial.state.delete()
+        trial.log(
+            f"{entrant.label}, seed {trial.seed}: done, macro-F1 {figures['last_macro_f1']:.1f} after the last step "
+            f"and {figures['average_macro_f1']:.1f} on average ({entrant.decoding})"
+        )
+        write_outputs(out, plots=plots)
 
 
 def _check(entrants: Sequence[Entrant], seeds: Sequence[int], *, has_dev: bool, place: str) -> None:
@@ -148,30 +142,11 @@ def _check(entrants: Sequence[Entrant], seeds: Sequence[int], *, has_dev: bool, 
             )
 
 
-def _open_encoder(name: str, device: str | None, allow_pickle: bool) -> Model:
+def open_encoder(name: str, device: str | None, allow_pickle: bool) -> Model:
     base = open_model(locate(name, with_pickle=allow_pickle).folder, name, device=device, allow_pickle=allow_pickle)
     if base.manifest.types:
         raise EvertagError(f"{name}: it already tags entities, and step 1 must start from none. Give a bare encoder.")
     return base
-
-
-@contextmanager
-def _alone(path: Path, option: str) -> Iterator[None]:
-    """Two writers would lose each other's runs, or interleave their arrays in the cache."""
-    lock = FileLock(path, timeout=0)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout as error:
-        raise EvertagError(
-            f"{path.parent}: another bench is writing there. Wait for it, or choose another {option}."
-        ) from error
-    except OSError as error:
-        raise EvertagError(f"{path.parent}: cannot write there ({error}). Choose another {option}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _environment(trial: Trial) -> Record:

@@ -33,6 +33,11 @@ class State:
         """For the trainer's own checkpoints within a step."""
         return self.folder / "checkpoints"
 
+    @property
+    def lock(self) -> Path:
+        """Held by the one process that may use the folder."""
+        return self.folder.with_suffix(".lock")
+
     def save(self, model: Model, steps: Sequence[Record]) -> None:
         partial, whole = self.folder / "partial", self.folder / f"step-{len(steps):04}"
         weights = model.network.top_parameters(self.top)

@@ -56,6 +56,13 @@ class Group:
         ]
         return [[f1.mean if f1 else None for f1 in row] + [None] * (len(by_step[-1]) - len(row)) for row in by_step]
 
+    def drift(self, words: str) -> list[Spread | None]:
+        """Of "old" or of "other" words, at each step after the first. Not all runs have it."""
+        return [
+            spread((step.get("drift") or {}).get(words) for step in steps)
+            for steps in zip(*(run["steps"][1:] for run in self.runs), strict=True)
+        ]
+
     def confusion(self) -> list[list[int]]:
         return np.sum([run["confusion"] for run in self.runs], axis=0).tolist()
 

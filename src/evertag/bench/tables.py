@@ -4,17 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from evertag.bench.drift import WORDS
 from evertag.bench.measures import DECODINGS, mean
+from evertag.bench.paired import Difference, paired
+from evertag.bench.published import SOURCE, TABLE_2, departures, is_table_2
 from evertag.bench.results import Results
 from evertag.bench.summary import Group, Spread, conditions, groups, spread, title
+from evertag.methods.pof import Pof
 from evertag.render import templates
 from evertag.tagging.decoding import ON_THE_TRUNK
 
-Cell = str | Spread | None
+Cell = str | Spread | Difference | None
+_TOTALS = ("last_macro_f1", "average_macro_f1")
 # The escaping libraries leave out "|", which LaTeX prints as a dash.
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"},
+    "†": r"\dag{}",
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
 }
 
@@ -51,10 +57,66 @@ def headline(results: Results) -> Table:
     )
 
 
+def differences(results: Results) -> Table:
+    """It has no rows unless some method shares two seeds with the reference, which is POF or else the first."""
+    methods = groups(results)
+    reference = next((group for group in methods if group.label == Pof.name), methods[0])
+    theirs, rows = {run["seed"]: run for run in reference.runs}, []
+    for group in methods:
+        pairs = [(run, theirs[run["seed"]]) for run in group.runs if run["seed"] in theirs]
+        if group is not reference and len(pairs) > 1:
+            cells = [paired([run[name] - other[name] for run, other in pairs]) for name in _TOTALS]
+            rows.append([group.label, group.decoding, str(len(pairs)), *cells])
+    return Table(
+        f"Differences from {reference.label} ({reference.decoding})",
+        "The mean difference in macro-F1 between runs of the same seed, with its 95% interval from a paired t-test. "
+        "A dagger marks an interval without 0. With three seeds that takes a difference of 2.5 times its standard "
+        "deviation, so no mark is no sign of equality. The test assumes normal differences, is not corrected for the "
+        "number of rows, and covers training's randomness only: all seeds have the same slices and scored sentences.",
+        ["Method", "Decoding", "Seeds", "Last", "Average"],
+        rows,
+        n_names=2,
+    )
+
+
+def beside_published(results: Results) -> Table:
+    """It has no rows unless the steps are those of the paper's Few-NERD table."""
+    rows: list[list[Cell]] = []
+    for group in groups(results) if is_table_2(results) else ():
+        if theirs := TABLE_2.get(group.runs[0]["method_name"]):
+            last, average = _totals(group, "argmax")
+            rows.append([group.label, last, f"{theirs[0]:.2f}", average, f"{theirs[1]:.2f}"])
+    unlike = "; ".join(departures(results)) if rows else ""
+    return Table(
+        "Beside the published figures",
+        f"Macro-F1 under argmax. The published figures are from {SOURCE}, which states no order of types and no seeds."
+        + (f" They are not comparable with these runs, which differ from the paper's in: {unlike}." if unlike else ""),
+        ["Method", "Last", "Last, published", "Average", "Average, published"],
+        rows,
+    )
+
+
+def _drift(methods: Sequence[Group]) -> Table:
+    rows: list[list[Cell]] = []
+    for group in methods:
+        drifts = [[step["drift"] for step in run["steps"] if step.get("drift")] for run in group.runs]
+        if any(drifts):
+            rows.append([group.label, *(spread(mean(d[words] for d in own) for own in drifts) for words in WORDS)])
+    return Table(
+        "Drift of features",
+        "How far the head's input for a scored word moves in a step, as a percentage of its length before, averaged "
+        "over the steps after the first.",
+        ["Method", *WORDS.values()],
+        rows,
+    )
+
+
 def tables(results: Results) -> list[Table]:
     methods, n_steps = groups(results), len(results["config"]["protocol"]["steps"])
-    return [
+    made = [
         headline(results),
+        differences(results),
+        beside_published(results),
         Table(
             "Macro-F1 under each decoding",
             "The same models, decoded four ways. Compare within a column to see what training alone changes.",
@@ -74,14 +136,15 @@ def tables(results: Results) -> list[Table]:
             ["Method", "Old", "New", "Forgetting", "Last micro-F1", "Minutes", "Replay kB", "Span models kB"],
             [_details(group) for group in methods],
         ),
+        _drift(methods),
     ]
+    return [table for table in made if table.cells]
 
 
 def _totals(group: Group, decoding: str) -> list[Cell]:
-    names = ("last_macro_f1", "average_macro_f1")
     return [
         spread(run["decodings"][decoding][name] for run in group.runs) if group.has(decoding) else None
-        for name in names
+        for name in _TOTALS
     ]
 
 

@@ -3,31 +3,38 @@
 import json
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+from evertag.bench.drift import measure_drift
 from evertag.bench.entrants import Entrant
 from evertag.bench.joint import Joint
+from evertag.bench.locks import waiting_for
 from evertag.bench.measures import DECODINGS, Record, kept_bytes, score_step
 from evertag.bench.protocol import Task
 from evertag.bench.state import State
 from evertag.data.documents import Document
 from evertag.data.lesson import Lesson, annotated_sentences
+from evertag.encoder.cache import Trunk
+from evertag.finetuning.learner import FineTuning
 from evertag.methods.base import Method
 from evertag.progress import Progress, Workspace
 from evertag.storage.manifest import short_digest
-from evertag.storage.model import Model
+from evertag.storage.model import Learned, Model
+from evertag.storage.store import write_file
 from evertag.tagging.finder import Wanted
 
 Predictions = dict[str, list[Document]]
 """The scored sentences as tagged under each decoding."""
+_NOT_AT_STEP_ONE = ("freeze_old_rows", "imprint_new_rows")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """`key` identifies the corpus, the protocol and the encoder. `states` and `cache` are folders."""
+    """`key` identifies the corpus, the protocol and the encoder. The paths are folders."""
 
     base: Model
     task: Task
@@ -35,13 +42,16 @@ class Trial:
     seed: int
     key: str
     states: Path
+    first_steps: Path
     cache: Path
     progress: Progress
     log: Callable[[str], None]
 
     @property
     def state(self) -> State:
-        return self._state("run", self.entrant.label, self.entrant.describe()["method_settings"])
+        described = self.entrant.describe()
+        deciding = [self.key, self.entrant.label, described["method_settings"]]
+        return self._state(self.states, "run", described["settings"], deciding)
 
     def run(self) -> tuple[list[Record], Predictions]:
         """Each step's record, and the last model's predictions. It continues from the last step that was saved."""
@@ -49,54 +59,94 @@ class Trial:
             return self._joint()
         if resumed := self.state.load(self.base):
             self.log(f"{self._title}: continuing after step {len(resumed[1])}")
-        model, steps = resumed or self._first_step()
+        model, steps = resumed or self.first_step()
         while True:
-            model, record, predicted = self._step(model, steps, self.state)
+            model, record, predicted = self._step(model, steps)
             steps.append(record)
             if len(steps) == len(self.task.steps):
                 return steps, predicted
             self.state.save(model, steps)
             self._announce(steps)
 
-    def _first_step(self) -> tuple[Model, list[Record]]:
-        """It is plain cross-entropy under every loss, so methods share it unless they remember something of it."""
-        learner = self.entrant.learner
-        own = not learner.method or type(learner.method).remember is not Method.remember
-        state = self._state("first", *([learner.name, self.entrant.describe()["method_settings"]] if own else []))
-        if saved := state.load(self.base):
-            model, steps = saved
-            steps[0] |= kept_bytes(model, learner.method)
-        else:
-            model, record, _ = self._step(self.base, [], state)
-            state.save(model, steps := [record])
+    def first_step(self) -> tuple[Model, list[Record]]:
+        """Trained once for all the runs, of any benchmark with this cache, in which it is the same."""
+        state = self._first_state()
+        with waiting_for(state.lock, "--cache", lambda: self.log(f"{self._title}: waiting for another bench's step 1")):
+            if saved := state.load(self.base):
+                # With no cache, but at the precision at which a step is scored when it has just been trained.
+                whole = Trunk(saved[0].network, None, budget=0, precision=self.entrant.learner.settings.precision)
+                learned, (facts,) = Learned(saved[0], whole), saved[1]
+            else:
+                learned, facts = self._learn(self.base, self.task.training(0), self.task.steps[0], 0, state)
+                state.save(learned.model, [facts])
+            scores = self._first_scores(learned, state.folder / f"scores-{self.key}.json")
+        steps = [{**facts, **kept_bytes(learned.model, self.entrant.learner.method), **scores}]
         self._announce(steps)
-        return model, steps
+        return learned.model, steps
 
-    def _step(self, model: Model, earlier: Sequence[Record], state: State) -> tuple[Model, Record, Predictions]:
+    def _first_state(self) -> State:
+        """Step 1 is plain cross-entropy under every loss, so methods share it unless they remember something of it."""
+        learner, described, types = self.entrant.learner, self.entrant.describe(), self.task.steps[0]
+        own = not learner.method or type(learner.method).remember is not Method.remember
+        texts = [
+            short_digest((d.text, d.words, d.unknown, [(e.start, e.end, e.type) for e in d.entities]) for d in part)
+            for part in (self.task.training(0), self._dev(types))
+        ]
+        method = [learner.name, described["method_settings"]] if own else []
+        settings = described["settings"] | dict.fromkeys(_NOT_AT_STEP_ONE)
+        return self._state(self.first_steps, "first", settings, [self.base.network.fingerprint(), types, texts, method])
+
+    def _first_scores(self, learned: Learned, path: Path) -> Record:
+        """Kept apart from the step, since benchmarks that share it may score other sentences."""
+        with suppress(OSError, ValueError):
+            return json.loads(path.read_bytes())
+        predicted, seconds = self._predict(learned)
+        scores = {"scoring_seconds": seconds, "decodings": score_step(self.task, 0, predicted, [])}
+        write_file(path, json.dumps(scores))
+        return scores
+
+    def _step(self, model: Model, earlier: Sequence[Record]) -> tuple[Model, Record, Predictions]:
         step = len(earlier)
-        model, facts, predicted = self._learn(model, self.task.training(step), self.task.steps[step], step, state)
-        return model, {**facts, "decodings": score_step(self.task, step, predicted, earlier)}, predicted
+        learned, facts = self._learn(model, self.task.training(step), self.task.steps[step], step, self.state)
+        if isinstance(learned.cache, Trunk):  # packs leave the encoder alone
+            facts["drift"] = measure_drift(self.task, step, model, learned.model, learned.cache)
+        predicted, facts["scoring_seconds"] = self._predict(learned)
+        return learned.model, {**facts, "decodings": score_step(self.task, step, predicted, earlier)}, predicted
 
     def _joint(self) -> tuple[list[Record], Predictions]:
-        _, facts, predicted = self._learn(self.base, self.task.union(), self.task.types, 0, self.state)
+        learned, facts = self._learn(self.base, self.task.union(), self.task.types, 0, self.state)
+        predicted, facts["scoring_seconds"] = self._predict(learned)
         steps: list[Record] = []
         for step in range(len(self.task.steps)):
             steps.append({**facts, "decodings": score_step(self.task, step, predicted, steps)})
             facts = {**facts, "seconds": 0.0, "scoring_seconds": 0.0, "epochs": 0, "loss": {}}
         return steps, predicted
 
+    def _dev(self, types: Sequence[str]) -> list[Document]:
+        learner = self.entrant.learner
+        return self.task.validation(types) if learner.method and learner.settings.keep_best else []
+
     def _learn(
         self, model: Model, documents: Sequence[Document], types: Sequence[str], step: int, state: State
-    ) -> tuple[Model, Record, Predictions]:
+    ) -> tuple[Learned, Record]:
         learner = self.entrant.learner_at(step, self.seed)
-        dev = self.task.validation(types) if learner.method and learner.settings.keep_best else ()
         workspace = Workspace(cache=self.cache, checkpoints=state.checkpoints, progress=self.progress)
         started = time.monotonic()
         sentences, sources = annotated_sentences(documents)
-        learned = learner.learn(
-            model, Lesson(sentences=sentences, new_types=types, dev=dev, sources=sources), workspace
-        )
-        model, trained = learned.model, time.monotonic()
+        lesson = Lesson(sentences=sentences, new_types=types, dev=self._dev(types), sources=sources)
+        learned = learner.learn(model, lesson, workspace)
+        history = learned.model.manifest.steps[-1]
+        return learned, {
+            "seconds": round(time.monotonic() - started, 1),
+            "epochs": history["settings"]["epochs"] or 0,
+            **kept_bytes(learned.model, learner.method),
+            "loss": history["loss"],
+            "drift": None,
+        }
+
+    def _predict(self, learned: Learned) -> tuple[Predictions, float]:
+        """With the seconds that it took."""
+        model, started = learned.model, time.monotonic()
         # A decoding is of the head, so packs alone give one answer under all.
         ways = [Wanted(decoding=decoding) for decoding in (DECODINGS if model.network.types else DECODINGS[:1])]
         predicted: Predictions = {decoding: [] for decoding in DECODINGS}
@@ -105,21 +155,14 @@ class Trial:
             for decoding, document in zip(DECODINGS, cycle(versions)):
                 predicted[decoding].append(document)
             advance(1)
-        history = model.manifest.steps[-1]
-        facts = {
-            "seconds": round(trained - started, 1),
-            "scoring_seconds": round(time.monotonic() - trained, 1),
-            "epochs": history["settings"]["epochs"] or 0,
-            **kept_bytes(model, learner.method),
-            "loss": history["loss"],
-        }
-        return model, facts, predicted
+        return predicted, round(time.monotonic() - started, 1)
 
-    def _state(self, kind: str, *deciding: Any) -> State:
-        method, settings = self.entrant.learner.method, self.entrant.describe()["settings"] | {"cache_mb": None}
-        cosine, top = (method.cosine_head, self.entrant.learner.settings.top) if method else (False, 0)
-        digest = short_digest([self.key, json.dumps([settings, cosine, deciding], sort_keys=True, default=repr)])
-        return State(self.states / f"{kind}-seed{self.seed}-{digest}", top, cosine)
+    def _state(self, folder: Path, kind: str, settings: Record, deciding: Sequence[Any]) -> State:
+        learner = self.entrant.learner
+        cosine, top = (learner.cosine_head, learner.settings.top) if isinstance(learner, FineTuning) else (False, 0)
+        settings = settings | {"cache_mb": None, "cosine_head": cosine}
+        digest = short_digest([json.dumps([settings, deciding], sort_keys=True, default=repr)])
+        return State(folder / f"{kind}-seed{self.seed}-{digest}", top, cosine)
 
     @property
     def _title(self) -> str:

@@ -47,7 +47,7 @@ def bench(
         list[str] | None, _option("Any setting. Repeatable.", _TRAINING, "--set", metavar="NAME=VALUE")
     ] = None,
     decoding: Annotated[str | None, _option("Headline: argmax, boundary, prototypes or spans.", _TRAINING)] = None,
-    cache: Annotated[Path | None, _option("The trunk's cache; by default OUT/cache.", _TRAINING)] = None,
+    cache: Annotated[Path | None, _option("For the trunk's cache and step 1; by default OUT/cache.", _TRAINING)] = None,
     device: Annotated[str | None, _option("Such as cpu or cuda:0.", _TRAINING)] = None,
     allow_pickle: Pickle = False,
     plots: Annotated[bool, typer.Option(help="Draw the plots, which needs matplotlib.")] = True,
@@ -61,7 +61,7 @@ def bench(
     from evertag.bench.presets import find_preset
     from evertag.bench.protocol import ORDERS, Protocol
     from evertag.bench.runner import run_bench
-    from evertag.bench.tables import headline
+    from evertag.bench.tables import beside_published, differences, headline
     from evertag.cli import console
 
     types = order if order is None or order in ORDERS else tuple(split_list(order))
@@ -105,9 +105,11 @@ def bench(
             progress=progress,
             log=console.note,
         )
-    figures = headline(results)
-    table = console.table(*figures.headers)
-    for row in figures.rows:
-        table.add_row(*map(console.plain, row))
-    console.out.print(table)
-    console.note(f"Macro-F1 after the last step and on average. The rest is in {out / REPORT}.")
+    for figures in (headline(results), differences(results), beside_published(results)):
+        if figures.cells:
+            table = console.table(*figures.headers)
+            for row in figures.rows:
+                table.add_row(*map(console.plain, row))
+            console.out.print(table)
+            console.note(f"{figures.title}. {figures.note}")
+    console.note(f"The rest is in {out / REPORT}.")

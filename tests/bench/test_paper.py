@@ -1,0 +1,114 @@
+"""The `paper` profile's set-up of each rival, and the paper's Few-NERD table."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import tiny
+import torch
+from shell import run
+from torch.nn import functional as F
+
+import evertag
+from evertag.bench.entrants import find_entrants
+from evertag.bench.presets import FEW_NERD
+from evertag.bench.profiles import find_profile
+from evertag.bench.published import TABLE_2, departures
+from evertag.data.lesson import Lesson
+from evertag.encoder.network import CosineHead
+from evertag.errors import EvertagError
+from evertag.finetuning.loop import Loop
+from evertag.methods.extendner import ExtendNer
+from evertag.progress import Workspace
+from evertag.storage.model import open_model
+
+PAPER = find_profile("paper", per_step=6)
+BRIEF = {"epochs": 1, "keep_best": False}
+FROZEN = ("finetune", "self-training", "extendner", "lucir", "podnet", "cfner", "rdp", "cpfd")
+
+
+def learn(model, name, types, **changes):
+    (entrant,) = find_entrants(name, PAPER, BRIEF | changes)
+    lesson = Lesson(sentences=tiny.corpus(types, n=16), new_types=types)
+    return entrant.learner_at(len(model.manifest.steps), 0).learn(model, lesson, Workspace()).model
+
+
+@pytest.fixture(scope="module")
+def firsts(bare_encoder):
+    bare = open_model(bare_encoder, "tiny")
+    return {frozen: learn(bare, "rdp" if frozen else "pof", ["CITY"]) for frozen in (True, False)}
+
+
+@pytest.mark.parametrize("name", [*FROZEN, "is3", "pof"])
+def test_a_rival_has_the_head_of_its_authors_code(firsts, name):
+    before = firsts[name in FROZEN]
+    old, new = before.network.head, learn(before, name, ["DRUG"]).network.head
+    assert isinstance(new, CosineHead) == torch.equal(new.weight[:3], old.weight) == (name in FROZEN)
+    assert name not in FROZEN or new.scale != old.scale
+
+
+@pytest.mark.parametrize("name", ["rdp", "is3"])
+def test_new_rows_start_from_class_means_and_the_head_has_no_dropout(firsts, name, monkeypatch):
+    loops = []
+    monkeypatch.setattr(Loop, "run", lambda loop: loops.append(loop) or {})
+    network = learn(firsts[name in FROZEN], name, ["DRUG"]).network
+    features = loops[0].teacher.outputs(range(len(loops[0].examples.windows)))[1]
+    mean = F.normalize(features[loops[0].examples.tags == 3]).mean(0)
+    assert (F.cosine_similarity(network.head.weight[3], mean, dim=0) > 0.999) == (name in FROZEN)
+    assert torch.equal(network.train().classify(features), network.head(features))
+    usual = learn(firsts[False], "default", ["DRUG"]).network
+    assert not torch.equal(usual.train().classify(features), usual.head(features))
+
+
+def test_what_is_given_overrides_the_published_set_up_which_other_profiles_lack():
+    def made(method, profile=PAPER, **common):
+        learner = find_entrants([method], profile, common)[0].learner
+        return learner.method.distillation_weight, learner.method.temperature, learner.settings.freeze_old_rows
+
+    assert made("extendner") == (1, 2, True)
+    assert made("extendner[temperature=3]", freeze_old_rows="false") == (1, 3, False)
+    assert made(ExtendNer(temperature=3)) == (1, 3, True)
+    assert made("extendner", find_profile("quick", per_step=6)) == (2, 1, False)
+    podnet = find_entrants("podnet", PAPER, {})[0].learner.method
+    assert (podnet.margin, podnet.layer_weight) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"cosine_head": True}, "bench` only"),
+        ({"imprint_new_rows": True}, "bench` only"),
+        ({"head_dropout": 1}, "share"),
+    ],
+)
+def test_learn_refuses_a_head_that_it_cannot_save_or_train(first_model, setting, message):
+    with pytest.raises(EvertagError, match=message):
+        evertag.load(first_model).learn(tiny.corpus(["DRUG"], n=8), method="rdp", **setting)
+
+
+def test_the_documented_few_nerd_command_on_a_stand_in(bare_encoder, tmp_path, monkeypatch):
+    """The official files have a word, a tab and a fine type a line, with no B- or I-."""
+    page = (Path(__file__).parents[2] / "docs" / "bench.md").read_text()
+    _, *typed = shlex.split(re.search(r"^evertag bench data/supervised (.*\\\n)*.*", page, re.M)[0].replace("\\\n", ""))
+    assert set(typed[typed.index("--methods") + 1].split(",")) == set(TABLE_2)
+    monkeypatch.chdir(tmp_path)
+    Path(typed[1]).mkdir(parents=True)
+    for split in ("train", "dev", "test"):
+        sentences = (f"we\tO\nsaw\tO\nAda\t{name}\nByron\t{name}\n\n" for name in FEW_NERD)
+        Path(typed[1], f"{split}.txt").write_text("".join(sentences))
+
+    for option, value in (("--device", "cpu"), ("--methods", "cfner")):
+        typed[typed.index(option) + 1] = value
+    result = run(*typed, "--encoder", bare_encoder, "--epochs", 1, "--no-plots")
+    assert result.code == 0, result.err
+    results = json.loads(Path(typed[typed.index("--out") + 1], "results.json").read_text())
+    (cfner,) = results["runs"]
+    assert len(cfner["steps"]) == 11 and cfner["settings"]["cosine_head"]
+    assert re.search(rf"cfner +{cfner['last_macro_f1']:.2f} +39.76 +{cfner['average_macro_f1']:.2f} +41.82", result.out)
+    assert "in: 66 training sentences, not 131,758; the encoder; the training settings." in result.err
+
+    results["config"]["encoder"], results["config"]["protocol"]["slices"] = PAPER.encoder, [11_978] * 11
+    cfner["settings"]["epochs"] = 10
+    assert list(departures(results)) == []
