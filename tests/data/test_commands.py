@@ -38,6 +38,13 @@ def test_convert_to_each_format(write):
     assert task["predictions"][0]["result"][0]["value"]["text"] == "zinc"
 
 
+def test_label_studio_tasks_read_back_with_what_they_do_not_tell(write):
+    path = write((GOOD, {"text": "so 💊 rice", "entities": [], "types": ["FOOD"], "unknown": [[5, 9]]}))
+    with pytest.warns(EvertagWarning, match="no export of Label Studio's"):
+        back = run("convert", "-", stdin=run("convert", path, "--to", "label-studio").stdout)
+    assert back.stdout == run("convert", path).stdout
+
+
 def test_conll_cannot_keep_two_files_types_apart(write):
     with pytest.warns(EvertagWarning, match="CoNLL cannot record"):
         run("convert", write("a B-X\n", "a"), write("b B-Y\n", "b"), "--to", "conll")

@@ -80,11 +80,13 @@ def test_label_studio_learns_only_from_submitted_annotations(load):
             {"id": 1, "data": {"text": TEXT}, "annotations": [annotation(REGION), annotation(was_cancelled=True)]},
             {"id": 2, "data": {"text": "skipped"}, "annotations": [annotation(was_cancelled=True)]},
             {"id": 3, "data": {"text": TEXT}, "annotations": [], "predictions": [annotation(REGION)]},
+            {"data": {"text": TEXT}, "annotations": [], "predictions": [annotation(REGION, model_version="evertag")]},
+            {"data": {"text": TEXT}, "predictions": [annotation(REGION, model_version="another")]},
             {"id": 4, "data": {"text": "negative"}, "annotations": [annotation()]},
         ]
     )
     assert (result.texts, result.found) == ([TEXT, "negative"], FOLIC)
-    assert result.said.count("left out") == 2
+    assert result.said.count("left out") == 4
 
 
 @pytest.mark.parametrize(

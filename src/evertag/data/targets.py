@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 from evertag.data.documents import Document, distinct_scopes
-from evertag.data.writers import conll_pieces, to_json, to_label_studio, to_records
+from evertag.data.writers import conll_pieces, to_json, to_records, to_tasks
 from evertag.errors import warn
 
 
@@ -27,6 +27,6 @@ def pieces(documents: Sequence[Document], target: Target) -> Iterator[str]:
         yield from conll_pieces(documents)
     else:
         yield "["
-        for i, document in enumerate(documents):
-            yield (",\n" if i else "\n") + to_json(to_label_studio(document))
+        for i, task in enumerate(to_tasks(documents)):
+            yield (",\n" if i else "\n") + to_json(task)
         yield "\n]\n"

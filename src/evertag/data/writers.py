@@ -9,6 +9,7 @@ from typing import Any
 from evertag.data.documents import Document, Entity, distinct_scopes
 from evertag.data.findings import Findings, Tally, quote
 from evertag.data.overlaps import flattened
+from evertag.data.readers.label_studio import OUR_VERSION
 from evertag.data.readers.tag_lists import UNKNOWN_TAG
 from evertag.data.sheets import distinct
 from evertag.data.tags import TypedSpan, spans_to_tags
@@ -28,11 +29,13 @@ def to_record(document: Document, *, with_types: bool = False) -> dict[str, Any]
     record["entities"] = [
         entity.to_dict() | {"text": document.text[entity.start : entity.end]} for entity in document.entities
     ]
-    if with_types and document.types is not None:
-        record["types"] = list(document.types)
-    if document.unknown:
-        record["unknown"] = [list(span) for span in document.unknown]
-    return record
+    return record | _scope(document, with_types)
+
+
+def _scope(document: Document, with_types: bool) -> dict[str, Any]:
+    """What the document's annotation does not tell."""
+    scope: dict[str, Any] = {"types": list(document.types)} if with_types and document.types is not None else {}
+    return scope | ({"unknown": [list(span) for span in document.unknown]} if document.unknown else {})
 
 
 def own_keys(extra: Mapping[str, Any], ours: Sequence[str]) -> dict[str, Any]:
@@ -44,9 +47,13 @@ def own_keys(extra: Mapping[str, Any], ours: Sequence[str]) -> dict[str, Any]:
 
 def to_records(documents: Sequence[Document]) -> Iterator[dict[str, Any]]:
     """Records for one file. A record has `types` only where reading the file would otherwise give it others."""
+    return (to_record(document, with_types=needed) for document, needed in _needing_types(documents))
+
+
+def _needing_types(documents: Sequence[Document]) -> Iterator[tuple[Document, bool]]:
     found = {entity.type for document in documents for entity in document.entities}
     differs = {key: scope != found for key, scope in distinct_scopes(documents).items()}
-    return (to_record(document, with_types=differs[id(document.types)]) for document in documents)
+    return ((document, differs[id(document.types)]) for document in documents)
 
 
 def to_json(value: Any) -> str:
@@ -129,7 +136,7 @@ def to_label_studio(
     from_name: str = "label",
     to_name: str = "text",
     text_key: str = "text",
-    model_version: str = "evertag",
+    model_version: str = OUR_VERSION,
 ) -> dict[str, Any]:
     """A task with the entities as a prediction. The defaults fit Label Studio's template for named entities."""
     prediction: dict[str, Any] = {
@@ -139,3 +146,10 @@ def to_label_studio(
     if scores := [entity.score for entity in document.entities if entity.score is not None]:
         prediction["score"] = sum(scores) / len(scores)
     return {"data": {**own_keys(document.extra, [text_key]), text_key: document.text}, "predictions": [prediction]}
+
+
+def to_tasks(documents: Sequence[Document]) -> Iterator[dict[str, Any]]:
+    """Label Studio's tasks for one file. `meta` has `types` and `unknown` where our records would."""
+    for document, needed in _needing_types(documents):
+        scope = _scope(document, needed)
+        yield to_label_studio(document) | ({"meta": scope} if scope else {})

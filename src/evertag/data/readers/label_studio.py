@@ -10,8 +10,11 @@ from evertag.data.findings import quote
 from evertag.data.readers import fields
 from evertag.data.readers.drafts import BROWSER_OR_PYTHON, Context, Draft, Mark
 from evertag.data.readers.json_values import Record
+from evertag.data.readers.records import add_scope
 from evertag.errors import EvertagError
 
+OUR_VERSION = "evertag"
+"""The `model_version` of the predictions that `convert` writes."""
 _ADDRESS = re.compile(r"((https?|s3|gs|azure-blob|redis)://|/?data/(upload|local-files)|/tasks/\d+/)\S*")
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 
@@ -29,6 +32,7 @@ class _Task:
     data: dict[str, Any]
     place: str
     annotations: list[_Annotation] = field(default_factory=list)
+    scope: dict[str, Any] = field(default_factory=dict)
 
 
 def is_label_studio(record: dict[str, Any]) -> bool:
@@ -77,7 +81,12 @@ def read_label_studio(records: Iterable[Record], name: str, context: Context) ->
 
 def _full_task(record: dict[str, Any], place: str, context: Context) -> _Task:
     task = _Task(({"id": record["id"]} if "id" in record else {}) | record["data"], place)
-    for item in fields.as_items(record.get("annotations", record.get("completions")), "annotations", place):
+    items = record.get("annotations", record.get("completions"))
+    if items is None and _are_ours(record.get("predictions")):
+        items, task.scope = record["predictions"], fields.as_object(record.get("meta", {}), place)
+        message = "the task is as evertag wrote it, and no export of Label Studio's. Its pre-annotations were read."
+        context.findings.warning("pre-annotated", place, message)
+    for item in fields.as_items(items, "annotations", place):
         annotation = fields.as_object(item, place)
         if annotation.get("was_cancelled") or annotation.get("skipped"):
             continue
@@ -95,6 +104,12 @@ def _full_task(record: dict[str, Any], place: str, context: Context) -> _Task:
                 context.findings.warning("not-a-span", place, message)
         task.annotations.append(_Annotation(marks, _rank(annotation)))
     return task
+
+
+def _are_ours(predictions: Any) -> bool:
+    """In an export every task has `annotations`, so predictions that nobody reviewed there are never taken."""
+    [only] = predictions if isinstance(predictions, list) and len(predictions) == 1 else [None]
+    return isinstance(only, dict) and only.get("model_version") == OUR_VERSION
 
 
 def _minimal_task(record: dict[str, Any], place: str, context: Context) -> _Task:
@@ -179,6 +194,7 @@ def _drafts(task: _Task, keys: dict[str, str], context: Context) -> list[Draft]:
             raise _is_address(text, task.place)
         extra = {other: value for other, value in task.data.items() if other not in by_key}
         drafts.append(Draft(text, task.place, marks, extra=extra, units=BROWSER_OR_PYTHON, confirmed=True))
+        add_scope(drafts[-1], dict(task.scope))
     return drafts
 
 

@@ -44,7 +44,7 @@ def read_records(
         else:
             draft.marks = fields.all_marks(record[key], key, place)
             draft.units = _units(record, key, context, is_pair=record is not value)
-        _add_scope(draft)
+        add_scope(draft, draft.extra)
         drafts.append(draft)
     resolve_tags(drafts, name, context, names)
     return drafts
@@ -171,16 +171,16 @@ def _units(record: Mapping[str, Any], key: str, context: Context, *, is_pair: bo
     return _BROWSER_UNITS if is_doccano else BROWSER_OR_PYTHON
 
 
-def _add_scope(draft: Draft) -> None:
+def add_scope(draft: Draft, keys: dict[str, Any]) -> None:
     """Our own keys `types` and `unknown`, which say what a record does not tell."""
-    if (types := draft.extra.pop("types", None)) is not None:
+    if (types := keys.pop("types", None)) is not None:
         if not isinstance(types, list) or not all(isinstance(name, str) and name.strip() for name in types):
             raise EvertagError(
                 f'{draft.place}: "types" is {quote(types)}. List the types that the record is annotated for, '
                 'as in ["DRUG"], or rename the key.'
             )
         draft.types = types
-    for item in fields.as_items(draft.extra.pop("unknown", None), "unknown", draft.place):
+    for item in fields.as_items(keys.pop("unknown", None), "unknown", draft.place):
         ends = [fields.as_offset(end, draft.place) for end in item] if isinstance(item, list) else []
         if len(ends) != 2 or not 0 <= ends[0] <= ends[1] <= len(draft.text):
             raise EvertagError(
