@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pytest
 import tiny
 
 import evertag
+from evertag.integrations import ray_data
 from evertag.integrations.ray_data import TagBatch
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ray_tagging.py"
@@ -42,3 +44,15 @@ def test_every_batch_format_keeps_its_columns_and_gives_one_type(second_model, s
         tag(table.drop_columns("note"))
     with pytest.raises(evertag.EvertagError, match="holds int"):
         tag({"note": [1]})
+
+
+@pytest.mark.parametrize(
+    ("in_ray", "gpus", "asked", "device"),
+    [(True, [], None, "cpu"), (True, [1], None, None), (True, [], "cuda", "cuda"), (False, [], None, None)],
+)
+def test_an_actor_takes_no_gpu_that_it_was_not_given(second_model, monkeypatch, in_ray, gpus, asked, device):
+    tagger, devices = evertag.load(second_model), []
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(is_initialized=lambda: in_ray, get_gpu_ids=lambda: gpus))
+    monkeypatch.setattr(ray_data, "load", lambda _, device, **__: devices.append(device) or tagger)
+    TagBatch(second_model, device=asked)
+    assert devices == [device]

@@ -1,5 +1,6 @@
 """Bulk tagging with Ray Data."""
 
+import sys
 from typing import Any
 
 from evertag.errors import EvertagError, require
@@ -12,6 +13,7 @@ class TagBatch:
     Args:
         model: A Hugging Face name, or a folder that every node can read at this path.
         text_column: The column of strings to tag. A missing value has no entities.
+        device: By default the CPU, unless the actor was given a GPU with `num_gpus`.
     """
 
     def __init__(
@@ -28,7 +30,7 @@ class TagBatch:
         # Stated, because Arrow would infer another type for a batch in which nothing was found.
         offsets = [("start", arrow.int64()), ("end", arrow.int64())]
         fields = [*offsets, ("type", arrow.string()), ("text", arrow.string()), ("score", arrow.float64())]
-        self._tagger = load(model, backend=backend, device=device, allow_pickle=allow_pickle)
+        self._tagger = load(model, backend=backend, device=device or _granted_device(), allow_pickle=allow_pickle)
         if any(pack[kind] for pack in self._tagger.info()["packs"].values() for kind in ("terms", "patterns", "never")):
             fields.append(("source", arrow.string()))
         self._entities_type = arrow.list_(arrow.struct(fields))
@@ -54,3 +56,9 @@ class TagBatch:
                 raise EvertagError(f"The column {self._column!r} holds {type(value).__name__}. Give one of strings.")
             texts.append("" if is_missing else str(value))
         return texts
+
+
+def _granted_device() -> str | None:
+    """Ray lets an actor that asked for no GPU see them all, so every such actor would load onto the first."""
+    ray = sys.modules.get("ray")
+    return "cpu" if ray and ray.is_initialized() and not ray.get_gpu_ids() else None
