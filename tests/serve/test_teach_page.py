@@ -193,6 +193,25 @@ def test_no_mark_goes_unannounced_and_none_comes_back(visit, teaching):
     button(page, "Unmark").click()
     word(page, "and").click()
     marks_are(page, "and")
+    word(page, "acid").dblclick()
+    marks_are(page, "and", "acid")
+    word(page, "and").dblclick()
+    marks_are(page, "acid")
+    press(page, "z Escape")
+    button(page, "Unmark all").click()
+    marks_are(page)
+
+
+def test_a_slow_list_is_asked_for_once_at_a_time(visit, teaching):
+    page, held, asked = visit(teaching(FEW)), [], []
+    shown(page)
+    page.route("**/api/found", lambda route: route.continue_() if held else held.append(route))
+    page.on("request", lambda request: request.url.endswith("found") and asked.append(request))
+    screen(page, "Found")
+    page.get_by_role("searchbox").press_sequentially("zinc", delay=150)
+    assert len(asked) == 1
+    held[0].continue_()
+    expect(page.locator("#found .opener")).to_have_text(["zinc 3"])
 
 
 def test_a_reload_or_a_visit_elsewhere_loses_nothing_and_a_skip_answers_nothing(visit, teaching):

@@ -3,39 +3,68 @@
 import random
 
 import pytest
+import tiny
 
-from evertag.teaching.check import Check
+from evertag.teaching import engine
+from evertag.teaching.check import Census, Check, Outcome
 
 RUNS = 100
 
 
-def simulated(rng, *, mentioning, precision, recall):
-    """Finds and true mentions for 2,000 sentences. Those of one sentence are right or wrong together."""
-    finds, truth, doubted = {}, {}, set()
+def simulated(rng, *, mentioning, precision, recall, n_answered):
+    """A census of 2,000 sentences, and their true mentions. Those of one sentence are right or wrong together.
+
+    As in review, the answered sentences are mostly those with a real mention.
+    """
+    finds, truth, doubted, held_out = {}, {}, set(), []
     for number in range(2000):
         marks = tuple((i, i + 1) for i in range(rng.choice((1, 1, 1, 2, 5))))
         real = rng.random() < mentioning
         found = rng.random() < (recall if real else mentioning * recall * (1 / precision - 1) / (1 - mentioning))
+        if len(held_out) < n_answered and rng.random() < (0.95 if real else 0.3 * found):
+            held_out.append(Outcome.of(marks * found, marks * real))
+            continue
         finds[number], truth[number] = marks * found, marks * real
         if rng.random() < (0.6 if real else 0.05):
             doubted.add(number)
-    return finds, truth, doubted
+    return Census(finds, doubted, held_out), truth
 
 
+@pytest.mark.parametrize("n_answered", [0, 100])
 @pytest.mark.parametrize(
     ("mentioning", "precision", "recall"), [(0.03, 0.6, 0.5), (0.2, 0.95, 0.9), (0.3, 0.5, 0.4), (0.5, 0.8, 0.7)]
 )
-def test_the_intervals_hold_the_truth_and_say_something(mentioning, precision, recall):
-    finds, truth, doubted = simulated(random.Random(0), mentioning=mentioning, precision=precision, recall=recall)
-    right = sum(len(set(finds[n]) & set(truth[n])) for n in finds)
-    results = [Check.draw(finds, doubted, 0, seed).result(truth) for seed in range(RUNS)]
-    for name, whole in (("precision", finds), ("recall", truth)):
-        intervals, true = [result[name] for result in results], 100 * right / sum(map(len, whole.values()))
+def test_the_intervals_hold_what_new_text_would_give_and_say_something(mentioning, precision, recall, n_answered):
+    rng, results, rates = random.Random(0), [], {"precision": precision, "recall": recall}
+    for seed in range(RUNS):
+        census, truth = simulated(rng, mentioning=mentioning, n_answered=n_answered, **rates)
+        results.append(Check.draw(census, 0, seed).result(truth))
+    for name, rate in rates.items():
+        intervals = [result[name] for result in results]
         if name == "recall" and mentioning < 0.1:
             assert intervals == [None] * RUNS
             continue
-        assert sum(one["low"] <= true <= one["high"] for one in intervals) >= 0.85 * RUNS
+        assert sum(one["low"] <= 100 * rate <= one["high"] for one in intervals) >= 0.8 * RUNS
         assert sum(one["high"] - one["low"] for one in intervals) / RUNS < 45
+
+
+def test_answered_sentences_are_judged_by_models_that_did_not_see_them(project, gold, monkeypatch):
+    """Once every drug is answered, the rest of the text holds only what the rule about hammers gets wrong."""
+    project.rule("DRUG", "hammer", "always")
+    answers = {text: [e for e in d.entities if e.type == "DRUG"] for text, d in gold.items()}
+    for text in filter(answers.get, answers):
+        project.answer(text, "DRUG", answers[text])
+    project.found("DRUG")
+    fitted_on, fit = [], engine.fit_topic
+    monkeypatch.setattr(engine, "fit_topic", lambda *given: fitted_on.append({d.text for d in given[2]}) or fit(*given))
+    project.check("DRUG")
+    assert len(fitted_on) > 1
+    assert all(sum(d.text not in seen for seen in fitted_on) == 1 for d in project.answers())
+    finds = [e.text in tiny.NAMES["DRUG"] for d in project.found("DRUG") for e in d.entities]
+    for document in project.next("DRUG", project.status()["types"][0]["check"]["size"]):
+        project.answer(document, "DRUG", [])
+    precision = project.status()["types"][0]["check"]["precision"]
+    assert 30 < precision["low"] < 100 * sum(finds) / len(finds) < precision["high"] < 95
 
 
 def test_a_check_is_asked_first_outlasts_a_restart_and_judges_the_model_that_drew_it(project, opened, review, gold):

@@ -104,7 +104,18 @@ def test_rules_and_a_term_that_an_answer_refutes(project):
     assert tagged("hammer , judo , zinc , RX-12") == ["judo", "RX-12"]
     project.rule("DRUG", "zinc", None)
     project.rule("DRUG", "judo", "never")
-    assert strings(project.found("DRUG")) == {"zinc"}
+    assert strings(found := project.found("DRUG")) == {"zinc"}
+    assert project.counts("DRUG") == {"zinc": sum(len(document.entities) for document in found)}
+    assert (project.found("DRUG", "zinc"), project.found("DRUG", "zin")) == (found, [])
+
+
+def test_the_size_of_the_cache_is_foretold(opened, gold):
+    project = opened()
+    project.add_texts(gold.values())
+    project.add_type("DRUG")
+    project.found("DRUG")
+    [file] = project.path.with_name("p.evertag-cache").iterdir()
+    assert 0.6 < project.status()["cache_bytes"] / file.stat().st_size <= 1
 
 
 def test_a_renamed_type_keeps_its_answers_and_a_removed_one_leaves_none(project, review):

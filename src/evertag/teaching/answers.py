@@ -70,6 +70,11 @@ def marks_of(entities: Iterable[Entity], name: str) -> Marks:
     return tuple(sorted((entity.start, entity.end) for entity in entities if entity.type == name))
 
 
+def string_of(entity: Entity) -> str:
+    """As a rule has it: with single spaces."""
+    return " ".join(entity.text.split())
+
+
 def marked(sentence: Document, name: str, marks: Sequence[Span]) -> Document:
     """The sentence, annotated for one type."""
     entities = tuple(Entity(start, end, name, sentence.text[start:end]) for start, end in marks)

@@ -1,12 +1,14 @@
 """Keep the fits, the rankings and the survey in step with the answers: on request, or a step at a time."""
 
+import random
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from evertag.storage.model import Model
-from evertag.teaching.answers import Marks, marks_of
+from evertag.teaching.answers import marks_of
+from evertag.teaching.check import Census, Outcome
 from evertag.teaching.choosing import Lead, leads_from
 from evertag.teaching.fits import Fit, assemble, fit_topic
 from evertag.teaching.pool import Candidate, Pool
@@ -19,6 +21,7 @@ RANKED = 5000
 _ENCODED_AT_ONCE = 32
 _GROWTH = 1.5  # the text is ranked again when this many times as much of it is encoded
 _LIKELY_MISS = 0.15
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Engine:
     def __init__(self, base: Model, records: Records) -> None:
         self.base, self._records = base, records
         self.pool = Pool(base, records.sentences, records.path.with_name(f"{records.path.name}-cache"))
-        self.survey = Survey(self.pool, records.sentences)
+        self.survey = Survey(self.pool)
         self.fits: dict[int, Fit] = {}
         self.rankings: dict[int, Ranking] = {}
         self._fitting, self._assembling = threading.Lock(), threading.Lock()
@@ -98,15 +101,26 @@ class Engine:
         while self.pool.encode(_ENCODED_AT_ONCE) or self.advance_survey():
             pass
 
-    def strata(self, topic: Topic) -> tuple[dict[int, Marks], set[int]]:
-        """For a check: the finds in a fair sample of the unanswered sentences, and those where a miss is likely."""
-        model, fit = self.fitted_model(), self.fitted(topic)
-        answered = {answer.sentence for answer in self._records.answers.of(topic)}
-        numbers = [number for number in self.pool.encoded if number not in answered][:RANKED]
-        tagged = self.pool.tagged(model, self._records.sentences.get(numbers))
+    def census(self, topic: Topic) -> Census:
+        model, fit, encoded = self.fitted_model(), self.fitted(topic), self.pool.encoded[:]
+        sample = set(random.Random(0).sample(encoded, min(len(encoded), RANKED)))
+        numbers = sorted(sample - {answer.sentence for answer in self._records.answers.of(topic)})
+        tagged = self.pool.tagged_from_cache(model, numbers)
         finds = {number: marks_of(one.entities, topic.name) for number, one in zip(numbers, tagged, strict=True)}
         doubted = {n for n, own in self._candidates(fit, numbers).items() if max(p for *_, p in own) >= _LIKELY_MISS}
-        return finds, doubted
+        return Census(finds, doubted, list(self._held_out(topic, sample)))
+
+    def _held_out(self, topic: Topic, wanted: Collection[int]) -> Iterator[Outcome]:
+        """Cross-validation, for those of the answered sentences that are wanted."""
+        answered, topics = self._records.answered(topic), self._records.topics.all()
+        judged = [one for one in answered if self._records.sentences.find(one.text) in wanted]
+        judged.sort(key=lambda one: len(one.entities))  # so that the folds share the mentions evenly
+        for fold in filter(None, (judged[i::_FOLDS] for i in range(_FOLDS))):
+            out = {one.text for one in fold}
+            fit = fit_topic(self.base, topic, [one for one in answered if one.text not in out], self.pool.states)
+            tagged = self.pool.tagged(assemble(self.base, topics, {**self.fits, topic.id: fit}), fold)
+            for guess, one in zip(tagged, fold, strict=True):
+                yield Outcome.of(marks_of(guess.entities, topic.name), marks_of(one.entities, topic.name))
 
     def _is_ranked(self, topic: Topic) -> bool:
         ranking, n = self.rankings.get(topic.id, Ranking()), len(self.pool.encoded)

@@ -25,7 +25,9 @@ from evertag.teaching.sentences import Sentences
 
 Candidate = tuple[int, int, float]
 """Offsets into a sentence, and the probability that it is a mention."""
+SENTENCES_AT_ONCE = 200
 _FLOOR = 0.05
+_ENOUGH_TO_JUDGE = 1000
 _WORDS_AT_ONCE = 1000  # so that their vectors stay in the processor's cache
 
 
@@ -58,6 +60,12 @@ class Pool:
             self.encoded += [self._waiting.popleft() for _ in numbers]
             return bool(numbers)
 
+    def expected_bytes(self) -> int:
+        """About what the cache will hold once all is encoded, going by the sentences so far."""
+        lengths = [len(self._words[number]) for number in self.encoded[:_ENOUGH_TO_JUDGE]]
+        a_word = (len(self.states.taps.depths) + 1) * self._model.network.head.in_features * np.float16().nbytes
+        return a_word * sum(lengths) * len(self._sentences) // max(len(lengths), 1)
+
     def _take_stock(self) -> None:
         self.cache.notice_loss()
         now = (self.cache.generation, len(self._sentences))
@@ -69,11 +77,13 @@ class Pool:
 
     def tagged(self, model: Model, sentences: Sequence[Document]) -> list[Document]:
         """As the model tags them once saved. Nothing is written, so this works on a full disk."""
-        if not model.manifest.types:
-            return [replace(sentence, entities=()) for sentence in sentences]
         cached = all(w in self.states for one in sentences for s in model.splitter.sentences(one) for w in s.windows)
-        predictor = model.predictor(self.states if cached else None)
-        return list(predictor.tag(sentences, Wanted(decoding=model.manifest.decoding)))
+        return _tagged(model, sentences, self.states if cached else None)
+
+    def tagged_from_cache(self, model: Model, numbers: Sequence[int]) -> Iterator[Document]:
+        """The same for encoded sentences, of which there may be many."""
+        for start in range(0, len(numbers), SENTENCES_AT_ONCE):
+            yield from _tagged(model, self._sentences.get(numbers[start : start + SENTENCES_AT_ONCE]), self.states)
 
     def candidates(self, pack: Pack, numbers: Sequence[int]) -> dict[int, list[Candidate]]:
         """For encoded sentences, the spans that the pack's scorer does not rule out, without overlaps."""
@@ -95,7 +105,8 @@ class Pool:
         return found
 
     def _blocks(self, numbers: Sequence[int]) -> Iterator[Sequence[int]]:
-        start = size = 0
+        """Each has sentences of like length, since the work on a block goes by its longest."""
+        numbers, start, size = sorted(numbers, key=lambda number: len(self._words[number])), 0, 0
         for stop, number in enumerate(numbers, 1):
             size += len(self._words[number])
             if size >= _WORDS_AT_ONCE or stop == len(numbers):
@@ -113,3 +124,9 @@ class Pool:
             head = head.of_type(model.network.types.index(pack.type))
         # PyTorch widens float16 several times as fast as NumPy does.
         return candidates(pack.scorer, torch.from_numpy(vectors).float().numpy(), edges, _FLOOR, head)
+
+
+def _tagged(model: Model, sentences: Sequence[Document], states: States | None) -> list[Document]:
+    if not model.manifest.types:
+        return [replace(sentence, entities=()) for sentence in sentences]
+    return list(model.predictor(states).tag(sentences, Wanted(decoding=model.manifest.decoding)))

@@ -1,6 +1,7 @@
 """`evertag.Project`, a facade. PyTorch is imported when a project is opened."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -14,7 +15,7 @@ from evertag.errors import EvertagError, warn
 from evertag.loading import Opening
 from evertag.storage.store import Folder
 from evertag.tagger import Tagger
-from evertag.teaching.answers import Answer, checked_marks, marked, marks_of
+from evertag.teaching.answers import Answer, checked_marks, marked, marks_of, string_of
 from evertag.teaching.check import Check
 from evertag.teaching.opening import open_project
 from evertag.teaching.topics import Topic
@@ -193,25 +194,27 @@ class Project:
         """Take annotated documents as texts, types and answers. Returns how many answers were new; none is replaced."""
         return self._changed(self._records.add_answers(list(arguments.documents("documents", documents))))
 
-    def found(self, type: str) -> list[Document]:
-        """The sentences in which the model finds the type. In the background, those that it has read so far."""
+    def found(self, type: str, string: str | None = None) -> list[Document]:
+        """The sentences in which the model finds the type, or that string as one. In the background, those so far."""
         topic = self._topics.named(type)
-        if not self._worker:
-            self._engine.survey_all()
-        finds = self._engine.survey.finds(topic.id)
+        finds = {n: own for n, own in self._finds(topic).items() if string is None or string in map(string_of, own)}
         return [
             replace(sentence, entities=tuple(replace(entity, type=topic.name) for entity in own))
             for sentence, own in zip(self._records.sentences.get(list(finds)), finds.values(), strict=True)
         ]
+
+    def counts(self, type: str) -> Counter[str]:
+        """How often `found` has each string."""
+        return Counter(string_of(entity) for own in self._finds(self._topics.named(type)).values() for entity in own)
 
     def check(self, type: str) -> None:
         """Draw a random sample, which `next` then gives first. `status` has the result as it is answered."""
         topic = self._topics.named(type)
         if not self._worker:
             self._engine.encode_some()
-        check = Check.draw(*self._engine.strata(topic), self._engine.fitted(topic).n_answers, seed=topic.revision)
-        if not check.n_finds:
-            raise EvertagError(f"The model finds no {topic.name} in unanswered text, so there is nothing to check yet.")
+        check = Check.draw(self._engine.census(topic), self._engine.fitted(topic).n_answers, seed=topic.revision)
+        if check.is_empty:
+            raise EvertagError(f"The model finds no {topic.name} yet, so there is nothing to check. Answer a few more.")
         with self._writing():
             check.save(self._records.database, topic)
 
@@ -223,6 +226,7 @@ class Project:
             "known_types": list(engine.base.manifest.types),
             "sentences": len(self._records.sentences),
             "encoded": len(engine.pool.encoded),
+            "cache_bytes": engine.pool.expected_bytes(),
             "surveyed": engine.survey.n_done(engine.model()),
             "trouble": self._worker and self._worker.trouble,
             "types": [self._status_of(topic) for topic in self._topics.all()],
@@ -234,6 +238,11 @@ class Project:
         if empty := [name for name in self.types if name not in model.manifest.types]:
             warn(f"The model is without {', '.join(empty)}: no answer has a mention yet, and no term or pattern holds.")
         return Tagger(model)
+
+    def _finds(self, topic: Topic) -> dict[int, list[Entity]]:
+        if not self._worker:
+            self._engine.survey_all()
+        return self._engine.survey.finds(topic.id)
 
     def _status_of(self, topic: Topic) -> dict[str, Any]:
         answers, check = self._records.answers.of(topic), Check.latest(self._records.database, topic)

@@ -5,17 +5,14 @@ from collections.abc import Mapping
 
 from evertag.data.documents import Entity
 from evertag.storage.model import Model
-from evertag.teaching.pool import Pool
-from evertag.teaching.sentences import Sentences
-
-_AT_ONCE = 200
+from evertag.teaching.pool import SENTENCES_AT_ONCE, Pool
 
 
 class Survey:
     """A sentence keeps an older model's finds until its turn comes."""
 
-    def __init__(self, pool: Pool, sentences: Sentences) -> None:
-        self._pool, self._sentences, self._lock = pool, sentences, threading.Lock()
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._lock = pool, threading.Lock()
         self._finds: dict[int, list[tuple[int, Entity]]] = {}
         self._of: tuple[Model | None, list[int]] = (None, [])
         self._n_done = 0
@@ -28,9 +25,12 @@ class Survey:
         """False if there was nothing to do. `topics` gives the id of each type that is wanted."""
         with self._lock:
             start, encoded = self.n_done(model), self._pool.encoded
-            numbers = encoded[start : start + _AT_ONCE]
-            for number, tagged in zip(numbers, self._pool.tagged(model, self._sentences.get(numbers)), strict=True):
-                self._finds[number] = [(topics[e.type], e) for e in tagged.entities if e.type in topics]
+            numbers = encoded[start : start + SENTENCES_AT_ONCE]
+            for number, tagged in zip(numbers, self._pool.tagged_from_cache(model, numbers), strict=True):
+                if own := [(topics[e.type], e) for e in tagged.entities if e.type in topics]:
+                    self._finds[number] = own
+                else:
+                    self._finds.pop(number, None)
             self._of, self._n_done = (model, encoded), start + len(numbers)
             return bool(numbers)
 

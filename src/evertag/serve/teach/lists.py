@@ -27,24 +27,19 @@ def _listed(documents: Sequence[evertag.Document], limit: int) -> Reply:
     return Reply({"total": len(documents), "rows": rows})
 
 
-def _string(entity: evertag.Entity) -> str:
-    return " ".join(entity.text.split())
-
-
 def routes(project: evertag.Project) -> APIRouter:
     router = APIRouter()
 
     @router.post("/found")
     def found(asked: Search) -> Reply:
-        counts = Counter(_string(entity) for document in project.found(asked.type) for entity in document.entities)
-        query = asked.query.strip().casefold()
+        counts, query = project.counts(asked.type), asked.query.strip().casefold()
         counts = Counter({string: n for string, n in counts.items() if query in string.casefold()})
         rows = [{"string": string, "count": n} for string, n in counts.most_common(asked.limit)]
         return Reply({"total": len(counts), "mentions": counts.total(), "rows": rows})
 
     @router.post("/found-in")
     def found_in(asked: Search) -> Reply:
-        return _listed([d for d in project.found(asked.type) if asked.query in map(_string, d.entities)], asked.limit)
+        return _listed(project.found(asked.type, asked.query), asked.limit)
 
     @router.post("/answers")
     def answers(asked: Search) -> Reply:

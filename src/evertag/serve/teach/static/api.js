@@ -1,7 +1,7 @@
 // Calls to the server.
 
 import { recall, remember, state, tell, update } from "./store.js";
-import { useEffect, useState } from "./ui.js";
+import { useEffect, useRef, useState } from "./ui.js";
 
 let key = recall("key");
 let latestStatus = 0;
@@ -50,13 +50,19 @@ export async function unlock(given) {
   if (state.locked) throw new Error("That is not this server's API key.");
 }
 
-// The reply to a question, asked again when it or `version` changes. A late reply to an older one is dropped.
+// The reply to a question, asked again when it or `version` changes. One request is out at a time, so that a slow
+// answer cannot pile them up, and a reply to an older question is dropped.
 export function useReply(route, body, version) {
   const [reply, setReply] = useState(null);
+  const question = JSON.stringify([route, body]);
+  const asking = useRef({ turn: Promise.resolve() }).current;
   useEffect(() => {
-    let current = true;
-    call(route, body).then((value) => current && setReply(value), (error) => current && tell(error.message, { error: true }));
-    return () => (current = false);
-  }, [route, JSON.stringify(body), version]);
+    let wanted = true;
+    asking.question = question;
+    const current = () => asking.question === question;
+    asking.turn = asking.turn.then(() => wanted &&
+      call(route, body).then((value) => current() && setReply(value), (error) => wanted && tell(error.message, { error: true })));
+    return () => (wanted = false);
+  }, [question, version]);
   return reply;
 }

@@ -1,7 +1,7 @@
 // Review by keyboard.
 
 import { html } from "../ui.js";
-import { markAt, remove, span, stretch, withRepeats } from "./marks.js";
+import { markAt, NONE, remove, span, stretch, withRepeats } from "./marks.js";
 
 export function onKey(event, { session, words, characters, box }) {
   const { target, shiftKey, repeat } = event;
@@ -32,6 +32,7 @@ export function onKey(event, { session, words, characters, box }) {
     Escape: () => session.edit({ marks, cursor: null }),
     m: nextMark,
     r: () => session.edit(withRepeats(words, characters, draft)),
+    x: () => session.edit(NONE),
     s: () => session.skip(),
     b: () => session.back(),
     z: () => session.undo(),
@@ -44,7 +45,8 @@ export function onKey(event, { session, words, characters, box }) {
   else if (!repeat) once[key](); // a key that is held down must not answer sentence after sentence
 }
 
-const HELP = [[["←", "→"], "move"], [["Space"], "mark or unmark"], [["Shift", "→"], "resize"], [["M"], "next mark"], [["R"], "mark repeats"]];
+const HELP = [[["←", "→"], "move"], [["Space"], "mark or unmark"], [["Shift", "→"], "resize"], [["M"], "next mark"], [["R"], "mark repeats"],
+  [["X"], "unmark all"]];
 
 export const Keys = () => html`<p id="keys" class="keys">
   ${HELP.map(([keys, action]) => html`<span>${keys.map((key) => html`<kbd>${key}</kbd>`)} ${action}</span>`)}

@@ -23,15 +23,18 @@ export function span(words, marks, anchor, cursor, resized) {
   return { marks: sorted([...others.filter((other) => !absorbed.includes(other)), mark]), cursor, absorbed };
 }
 
-// A click on a mark selects it. One beside the selected mark lengthens that, and any other begins a new one.
+// A click on a mark selects it, and another removes it. One beside the selected mark lengthens that, and any other
+// begins a new one.
 export function click(words, { marks, cursor }, i) {
-  if (markAt(words, marks, i)) return { marks, cursor: i };
-  const selected = markAt(words, marks, cursor);
+  const [clicked, selected] = [i, cursor].map((at) => markAt(words, marks, at));
+  if (clicked) return clicked === selected ? remove(words, { marks, cursor: i }) : { marks, cursor: i };
   const [first, last] = selected ? rangeOf(words, selected) : [];
   if (i === last + 1) return span(words, marks, first, i, selected);
   if (i === first - 1) return span(words, marks, last, i, selected);
   return span(words, marks, i, i);
 }
+
+export const NONE = { marks: [], cursor: null };
 
 export function remove(words, { marks, cursor }) {
   return { marks: marks.filter((mark) => mark !== markAt(words, marks, cursor)), cursor };

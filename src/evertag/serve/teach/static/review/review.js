@@ -3,7 +3,7 @@
 import { link } from "../store.js";
 import { count, html, useLayoutEffect, useRef } from "../ui.js";
 import { Keys, onKey } from "./keys.js";
-import { markAt, remove, repeats, resize, withRepeats, wordsOf } from "./marks.js";
+import { markAt, NONE, remove, repeats, resize, withRepeats, wordsOf } from "./marks.js";
 import { Sentence } from "./sentence.js";
 import { sessionOf } from "./session.js";
 
@@ -70,7 +70,7 @@ function Tools({ session, words, characters, box }) {
     <small role="status" id="selection">${draft.absorbed?.length
       ? html`That replaced ${quoted(draft.absorbed)}. Undo brings it back.`
       : selected ? html`Selected: ${quoted([selected])}`
-      : html`Click or tap a word to mark it, and its neighbour to add that. Pick a mark to change it.${
+      : html`Pick a word to mark it, and its neighbour to add that. Pick a mark to resize it, and again to remove it.${
           draft.cursor !== null && html`<span class="unseen"> At ${quoted([words[draft.cursor]])}</span>`}`}</small>
     ${selected && html`<div class="row">
       <span class="stepper">${tool("+", resize(words, draft, 0, -1), "Add a word at the start")}<small>start</small>${
@@ -80,6 +80,7 @@ function Tools({ session, words, characters, box }) {
       ${tool("Unmark", remove(words, draft))}
       ${more > 0 && tool(`Mark ${count(more, "repeat")}`, withRepeats(words, characters, draft))}
     </div>`}
+    ${!selected && draft.marks.length > 1 && tool("Unmark all", NONE)}
   </div>`;
 }
 

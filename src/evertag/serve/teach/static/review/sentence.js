@@ -1,12 +1,13 @@
 // The sentence under review: its words, which a pointer can mark, and its marks.
 
-import { html, useState } from "../ui.js";
+import { html, useRef, useState } from "../ui.js";
 import { click, markAt, overlap, span } from "./marks.js";
 
 const wordAt = ({ target }) => Number(target.closest("[data-word]")?.dataset.word ?? NaN);
 
 export function Sentence({ card, words, characters, draft, onEdit, box }) {
   const [drag, setDrag] = useState(null);
+  const marking = useRef(false);
   const cut = (start, end) => characters.slice(start, end).join("");
 
   // A finger that moves is scrolling, so only a mouse or a pen drags.
@@ -24,6 +25,8 @@ export function Sentence({ card, words, characters, draft, onEdit, box }) {
   };
   const clicked = (event) => {
     const i = wordAt(event);
+    if (event.detail > 1 && marking.current) return; // a double click on a word means to mark it
+    marking.current = !markAt(words, draft.marks, i);
     onEdit(isNaN(i) ? draft : click(words, draft, i));
   };
 

@@ -5,9 +5,11 @@ import { Drop, pack } from "../files.js";
 import { go, tell } from "../store.js";
 import { count, html, lines, number, submitted, useBusy, useRef } from "../ui.js";
 
+const GB = 1e9;
+
 export const Start = ({ status }) => html`<div class="pair"><${Texts} status=${status} /><${NewType} status=${status} /></div>`;
 
-function Texts({ status: { sentences, encoded } }) {
+function Texts({ status: { sentences, encoded, cache_bytes } }) {
   const [busy, run] = useBusy();
   const column = useRef();
   const add = (files, column, then) => run(() => attempt(async () => {
@@ -34,6 +36,8 @@ function Texts({ status: { sentences, encoded } }) {
         ? html`<small>${number(encoded)} read by the model so far. You need not wait.</small>
             <progress value=${encoded} max=${sentences} aria-label="Sentences read"></progress>`
         : html`<small>The model has read them all.</small>`}
+      ${cache_bytes >= GB && html`<small>What it notes of them takes about ${number(Math.round(cache_bytes / GB))} GB of disk in all, in a
+        cache beside the project. Delete that when you are done.</small>`}
     </footer>`}
   </article>`;
 }

@@ -1,0 +1,152 @@
+"""`evertag teach` with 100,000 sentences: how soon review begins, what it waits for, its memory, and its cache.
+
+The real command runs with the real encoder, and is driven through the page's routes. In the part `full`, the cache is
+filled beforehand, which spares hours: each word gets the states that it had in some real sentence. Needs Linux, and
+16 GB of disk while it runs.
+"""
+
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import httpx
+import numpy as np
+from common import Results, parser, timed
+from teaching import ENCODER, Bench
+
+import evertag
+from evertag.data.words import words_of
+from evertag.encoder.states import key_of
+
+SENTENCES, ANSWERS, READING_SECONDS, AT_ONCE = 100_000, 40, 1, 500
+TYPE, TERMS = "location-GPE", ["London", "California", "Canada"]  # the commonest type has the most finds to hold
+
+
+def strings(document: evertag.Document) -> list[str]:
+    return [document.text[start:end] for start, end in words_of(document)]
+
+
+class Server:
+    def __init__(self, client: httpx.Client, pid: int, names: set[str]) -> None:
+        self._client, self._pid, self._names = client, pid, names
+
+    def post(self, route: str, **body: Any) -> Any:
+        return self._client.post(f"/api/{route}", json={"type": TYPE, **body}).raise_for_status().json()
+
+    def status(self) -> dict[str, Any]:
+        return self._client.get("/api/status").json()
+
+    def review(self) -> dict[str, Any]:
+        """Each wait is from confirming a sentence to having the next."""
+        card, waits, n_unfitted = self.post("next"), [], 0
+        for _ in range(ANSWERS):
+            time.sleep(READING_SECONDS)
+            marks = [word for word in card["words"] if card["text"][slice(*word)] in self._names]
+            started = time.perf_counter()
+            self.post("answer", text=card["text"], marks=marks, shown=card["marks"], answered=False)
+            card = self.post("next")
+            waits.append(time.perf_counter() - started)
+            n_unfitted += not self.status()["types"][0]["fitted"]
+        waited = {"median_wait": round(median(waits), 2), "longest_wait": round(max(waits), 2)}
+        return {"answers": ANSWERS, "came_before_the_refit": n_unfitted, **waited}
+
+    def peak_gb(self) -> float:
+        [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self._pid}/status").read_text())
+        return round(int(kilobytes) * 1024 / 1e9, 2)
+
+
+class Scale:
+    def __init__(self, bench: Bench, work: Path) -> None:
+        self._bench, self._work = bench, work
+
+    def lines(self) -> list[str]:
+        """Each is the first half of one real sentence, and the second half of another."""
+        real, rng, lines = list(map(strings, self._bench.gold.values())), random.Random(0), dict[str, None]()
+        while len(lines) < SENTENCES:
+            first, second = rng.sample(real, 2)
+            lines[" ".join(first[: len(first) // 2] + second[len(second) // 2 :])] = None
+        return list(lines)
+
+    @contextmanager
+    def teaching(self, folder: str) -> Iterator[Server]:
+        (text := Path(folder, "text.txt")).write_text("\n".join(self.lines()), encoding="utf-8")
+        names = {e.text for document in self._bench.gold.values() for e in document.entities if e.type == TYPE}
+        options = ["--from", ENCODER, "--project", Path(folder, "p.evertag"), "--port", "0", "--no-browser"]
+        self._started = time.perf_counter()
+        with subprocess.Popen(
+            [sys.executable, "-m", "evertag", "teach", text, *options], stderr=subprocess.PIPE, text=True
+        ) as process:
+            try:
+                address = next(m[0] for line in process.stderr or () if (m := re.search(r"http://[\d.:]+", line)))
+                with httpx.Client(base_url=address, trust_env=False, timeout=None) as client:
+                    server = Server(client, process.pid, names)
+                    server.post("add-type", terms=TERMS)
+                    yield server
+            finally:
+                process.terminate()
+
+    def cold(self) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory(dir=self._work) as folder, self.teaching(folder) as server:
+            server.post("next")
+            first = round(time.perf_counter() - self._started)
+            result = {"seconds_to_first_sentence": first, "encoded_by_then": server.status()["encoded"]}
+            result |= server.review()
+            status = server.status()
+            return {**result, **{key: status[key] for key in ("sentences", "encoded")}, "peak_gb": server.peak_gb()}
+
+    def full(self) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory(dir=self._work) as folder:
+            n_words = self.fill(Path(folder, "p.evertag"))
+            with self.teaching(folder) as server:
+                while (status := server.status())["encoded"] < status["sentences"]:
+                    time.sleep(2)
+                result = {"sentences": status["sentences"], "words": n_words, **server.review()}
+                while (status := server.status())["surveyed"] < status["sentences"]:
+                    time.sleep(2)
+                waited, found = timed(lambda: server.post("found"))
+                result |= {"mentions_found": found["mentions"], "seconds_to_list_them": round(waited, 1)}
+                result["seconds_to_draw_a_check"] = round(timed(lambda: server.post("check"))[0])
+                server.post("save", name="model")
+                result["peak_gb"] = server.peak_gb()
+            cache = sum(file.stat().st_size for file in Path(folder, "p.evertag-cache").iterdir())
+            project = Path(folder, "p.evertag").stat().st_size
+            return {**result, "cache_gb": round(cache / 1e9, 1), "project_mb": round(project / 1e6)}
+
+    def fill(self, path: Path) -> int:
+        """Returns the number of words."""
+        real, splitter = self._bench.project._engine.pool, self._bench.project._engine.base.splitter
+        rows: dict[str, np.ndarray] = {}
+        for document in self._bench.gold.values():
+            real.states.fill(windows := splitter.annotated(document).windows)
+            rows |= zip(strings(document), chain(*(real.cache[key_of(w)] for w in windows)), strict=False)
+        n_words = 0
+        with evertag.Project(path, ENCODER) as project:
+            project.add_texts(self.lines())
+            numbers = range(1, len(project._records.sentences) + 1)
+            for start in range(0, len(numbers), AT_ONCE):
+                made = {}
+                for document in project._records.sentences.get(numbers[start : start + AT_ONCE]):
+                    sentence = splitter.annotated(document)
+                    own = (rows.get(document.text[a:b], rows["the"]) for a, b in sentence.words)
+                    made |= {key_of(w): np.stack([next(own) for _ in range(w.n_words)]) for w in sentence.windows}
+                    n_words += len(sentence.words)
+                project._engine.pool.cache.update(made)
+        return n_words
+
+
+if __name__ == "__main__":
+    arguments = parser(__doc__).parse_args()
+    arguments.work.mkdir(exist_ok=True)
+    results = Results("teaching_scale", arguments.only)
+    scale = Scale(Bench(arguments.data, arguments.work), arguments.work)
+    results.part("cold", scale.cold)
+    results.part("full", scale.full)
