@@ -39,6 +39,7 @@ def test_it_serves_on_loopback_outlives_its_files_and_logs_no_text_or_secret(sec
             server.kill()
     assert server.returncode == 0
     assert not re.search("Mira|sesame|Traceback", log)
+    assert re.findall(r"request to (\S+) with (\d+)", log) == [("/tag", "401"), ("/setup", "422")]
 
 
 def test_a_checkpoint_with_unnamed_labels_is_served_once_they_are_given(tmp_path, monkeypatch):

@@ -1,5 +1,12 @@
+import logging
+import threading
+import time
+
+import httpx
 import pytest
 from label_studio_sdk.label_interface import LabelInterface
+
+import evertag
 
 TEXT = "Mira took folic acid"
 
@@ -76,9 +83,42 @@ def test_what_cannot_be_predicted_gets_a_reason(client, config, data, reason):
 
 def test_a_text_counts_against_the_size_limit_once_for_each_control(client):
     config = project(more='<Labels name="n" toName="note" value="$labels"/>' * 19)
-    reply = client.post("/predict", json={"tasks": [{"data": {"body": "Oslo " * 20_000}}], "label_config": config})
+    reply = client.post("/predict", json={"tasks": [{"data": {"body": "Oslo " * 200_000}}], "label_config": config})
     assert reply.status_code == 413
-    assert "2,000,000 characters" in reply.json()["error"]
+    assert "20,000,000 characters" in reply.json()["error"]
+
+
+def test_a_whole_project_fits_in_one_request(client):
+    """Label Studio sends each task with all that it knows of it."""
+    tasks = [{"data": {"body": "zinc"}, "predictions": [{"result": "x" * 1000}]}] * 2000
+    assert len(client.post("/predict", json={"tasks": tasks, "label_config": project()}).json()["results"]) == 2000
+
+
+def test_refusals_are_logged_since_label_studio_hides_them(serve, second_model, caplog):
+    caplog.set_level(logging.INFO, "evertag.serve")
+    client, body = serve(second_model, predict_bytes=500), {"tasks": [{"data": {"text": TEXT}}]}
+    for config in (project(), project() + " " * 500):
+        client.post("/predict", json={**body, "label_config": config})
+    client.post("/tag", json={"text": "", "Mira": 1})
+    client.get("/Mira")
+    for part in ("/predict with 422: Task 1 has no 'body'", "/predict with 413", "/tag with 422", "route with 404"):
+        assert part in caplog.text
+    assert "Mira" not in "".join(r.getMessage() for r in caplog.records if r.name.startswith("evertag"))
+
+
+def test_the_log_says_what_to_do_when_label_studio_stops_waiting(serve, second_model, caplog, monkeypatch):
+    client, logged, tag = serve(second_model), threading.Event(), evertag.Tagger.tag_documents
+    monkeypatch.setattr(evertag.Tagger, "tag_documents", lambda *given, **more: logged.wait(60) and tag(*given, **more))
+    with pytest.raises(httpx.ReadTimeout):
+        client.post("/predict", json={"tasks": [{"data": {"body": TEXT}}], "label_config": project()}, timeout=2)
+    try:
+        deadline = time.monotonic() + 30
+        while "1 task got no prediction" not in caplog.text:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+    finally:
+        logged.set()
+    assert "ML_TIMEOUT_PREDICT" in caplog.text
 
 
 def test_events_are_acknowledged(client):

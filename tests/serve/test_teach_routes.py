@@ -1,7 +1,6 @@
 """The server of `evertag teach`, and the command."""
 
 import base64
-import json
 import os
 import re
 import signal
@@ -64,17 +63,19 @@ def test_files_are_read_as_tag_reads_them_and_faults_name_them(teaching):
     assert client.post("/api/import", json=brat).json()["added"] == 1
 
 
-@pytest.mark.parametrize("target", [Target.JSONL, Target.CONLL])
+@pytest.mark.parametrize("target", Target)
 def test_answers_go_out_and_come_back(teaching, target):
-    client, documents = teaching(), tiny.corpus(["DRUG"], n=5)
+    client, documents = teaching(), [*tiny.corpus(["DRUG"], n=5), evertag.Document("so 💊 so", types=("DRUG",))]
+    if target is not Target.CONLL:  # which cannot say that a sentence is unread for a type, and warns of that
+        documents.append(evertag.Document("💊 so rice", (evertag.Entity(5, 9, "FOOD", "rice"),), types=("FOOD",)))
     client.project.add_answers(documents)
     data = client.post("/api/export", json={"format": target}).json()["data"]
-    tasks = json.loads(base64.b64decode(client.post("/api/export", json={"format": "label-studio"}).json()["data"]))
-    assert [len(task["predictions"][0]["result"]) for task in tasks] == [len(d.entities) for d in documents]
-    client.project.remove_type("DRUG")
+    for name in client.project.types:
+        client.project.remove_type(name)
     reply = client.post("/api/import", json={"files": [{"name": "answers", "data": data}]})
-    assert reply.json()["added"] == 5
-    assert [(d.text, d.entities) for d in client.project.answers()] == [(d.text, d.entities) for d in documents]
+    assert reply.json()["added"] == len(documents)
+    back, sent = ([(d.text, d.entities, d.types) for d in own] for own in (client.project.answers(), documents))
+    assert back == sent
 
 
 def test_a_model_is_saved_only_beside_the_project_and_never_over_its_start(teaching, tmp_path):

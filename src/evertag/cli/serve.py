@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -9,12 +10,14 @@ import typer
 from evertag.cli import options
 from evertag.serve.limits import Limits
 
+_BODY_HELP = f"Larger requests get 413. Default: {Limits.body_bytes:,}, and {Limits.predict_bytes:,} for Label Studio."
+
 
 def serve(
     model: options.Model,
     host: Annotated[str, typer.Option(help="The address to listen at; 0.0.0.0 admits other machines.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
-    max_body_bytes: Annotated[int, typer.Option(min=1, help="Larger requests get 413.")] = Limits.body_bytes,
+    max_body_bytes: Annotated[int | None, typer.Option(min=1, help=_BODY_HELP)] = None,
     max_queue: Annotated[
         int, typer.Option(min=1, help="With this many requests in hand, more get 503.")
     ] = Limits.queue,
@@ -37,6 +40,8 @@ def serve(
     log = logging.getLogger("evertag.serve")
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
-    limits = Limits(body_bytes=max_body_bytes, queue=max_queue)
+    limits = Limits(queue=max_queue)
+    if max_body_bytes:
+        limits = replace(limits, body_bytes=max_body_bytes, predict_bytes=max_body_bytes)
     with suppress(KeyboardInterrupt):  # the ordinary way to stop a server
         run(model, host=host, port=port, limits=limits, **options.opening(labels, trust, allow_pickle, backend, device))

@@ -14,7 +14,7 @@ from evertag.serve.guard import Guard
 from evertag.serve.limits import Limits, Refusal
 from evertag.serve.live import LiveModel
 from evertag.serve.pages import page_routes
-from evertag.serve.replies import Reply, error_reply
+from evertag.serve.replies import Reply, refusal_reply
 from evertag.serve.routes import label_studio_routes, tagging_routes
 
 _REASONS = {
@@ -35,9 +35,10 @@ def create_app(model: LiveModel, limits: Limits, *, api_key: str | None = None) 
 
     # FastAPI's own documentation pages load their scripts from another site.
     app = FastAPI(title="evertag", version=version("evertag"), lifespan=lifespan, docs_url=None, redoc_url=None)
-    for router in (tagging_routes(model, batcher), label_studio_routes(model, batcher, limits), page_routes()):
+    pages = page_routes("evertag.serve", {"/": "index.html", "/docs": "reference.html"})
+    for router in (tagging_routes(model, batcher), label_studio_routes(model, batcher, limits), pages):
         app.include_router(router)
-    app.add_middleware(Guard, api_key=api_key, max_bytes=limits.body_bytes)
+    app.add_middleware(Guard, api_key=api_key, limits=limits)
     if api_key:
         description = app.openapi()  # kept by FastAPI, and served from then on
         schemes = {scheme: {"type": "http", "scheme": scheme} for scheme in ("bearer", "basic")}
@@ -45,23 +46,23 @@ def create_app(model: LiveModel, limits: Limits, *, api_key: str | None = None) 
         description["security"] = [{scheme: []} for scheme in schemes]
 
     @app.exception_handler(Refusal)
-    async def refused(_: Request, error: Refusal) -> Reply:
-        return error_reply(error.status, error.reason)
+    async def refused(request: Request, error: Refusal) -> Reply:
+        return refusal_reply(request.scope, error.status, error.reason)
 
     @app.exception_handler(HTTPException)
-    async def unserved(_: Request, error: HTTPException) -> Reply:
-        reply = error_reply(error.status_code, _REASONS.get(error.status_code, error.detail))
+    async def unserved(request: Request, error: HTTPException) -> Reply:
+        reply = refusal_reply(request.scope, error.status_code, _REASONS.get(error.status_code, error.detail))
         reply.headers.update(error.headers or {})
         return reply
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(_: Request, error: RequestValidationError) -> Reply:
+    async def malformed(request: Request, error: RequestValidationError) -> Reply:
         faults = error.errors()
         if faults[0]["type"] == "json_invalid":
-            return error_reply(
-                400, f"The body is not JSON: {faults[0]['ctx']['error']} (character {faults[0]['loc'][1]})."
-            )
-        return error_reply(422, " ".join(map(_describe, faults[:3])) + " See /docs for an example.")
+            reason = f"The body is not JSON: {faults[0]['ctx']['error']} (character {faults[0]['loc'][1]})."
+            return refusal_reply(request.scope, 400, reason)
+        reason = " ".join(map(_describe, faults[:3])) + " See /docs for an example."
+        return refusal_reply(request.scope, 422, reason, logged="A field is missing, unknown or of the wrong kind.")
 
     return app
 

@@ -7,8 +7,8 @@ import hmac
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from evertag.serve.limits import Refusal
-from evertag.serve.replies import error_reply
+from evertag.serve.limits import Limits, Refusal
+from evertag.serve.replies import refusal_reply
 
 _OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")
 
@@ -16,8 +16,8 @@ _OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")
 class Guard:
     """ASGI middleware. It also cancels a request whose client has left, which frees its place in the queue."""
 
-    def __init__(self, app: ASGIApp, *, api_key: str | None, max_bytes: int) -> None:
-        self._app, self._key, self._max_bytes = app, api_key, max_bytes
+    def __init__(self, app: ASGIApp, *, api_key: str | None, limits: Limits) -> None:
+        self._app, self._key, self._limits = app, api_key, limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -27,9 +27,10 @@ class Guard:
         headers = Headers(scope=scope)
         try:
             self._check_key(scope, headers)
-            body = await self._read(headers, receive) if scope["method"] == "POST" else None
+            limit = self._limits.bytes_for(scope["path"])
+            body = await _read(headers, receive, limit) if scope["method"] == "POST" else None
         except Refusal as refusal:
-            return await error_reply(refusal.status, refusal.reason)(scope, receive, send)
+            return await refusal_reply(scope, refusal.status, refusal.reason)(scope, receive, send)
         if body is None:
             return await self._app(scope, receive, send)
 
@@ -54,29 +55,31 @@ class Guard:
                 "or as the password of basic authentication.",
             )
 
-    async def _read(self, headers: Headers, receive: Receive) -> bytes:
-        declared = headers.get("content-length", "")
-        self._check_size(int(declared) if declared.isdecimal() else 0)
-        # Another site's page can post a form here unasked, but it cannot post JSON.
-        if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-            raise Refusal(415, 'The body must be JSON. Send it with "Content-Type: application/json".')
-        body = bytearray()
-        while True:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                raise Refusal(400, "The connection closed before the body ended.")
-            body += message.get("body", b"")
-            self._check_size(len(body))
-            if not message.get("more_body"):
-                return bytes(body)
 
-    def _check_size(self, n_bytes: int) -> None:
-        if n_bytes > self._max_bytes:
-            raise Refusal(
-                413,
-                f"The body is over the limit of {self._max_bytes:,} bytes. "
-                "Split the request, or start the server with a higher --max-body-bytes.",
-            )
+async def _read(headers: Headers, receive: Receive, limit: int) -> bytes:
+    declared = headers.get("content-length", "")
+    _check_size(int(declared) if declared.isdecimal() else 0, limit)
+    # Another site's page can post a form here unasked, but it cannot post JSON.
+    if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise Refusal(415, 'The body must be JSON. Send it with "Content-Type: application/json".')
+    body = bytearray()
+    while True:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise Refusal(400, "The connection closed before the body ended.")
+        body += message.get("body", b"")
+        _check_size(len(body), limit)
+        if not message.get("more_body"):
+            return bytes(body)
+
+
+def _check_size(n_bytes: int, limit: int) -> None:
+    if n_bytes > limit:
+        raise Refusal(
+            413,
+            f"The body is over the limit of {limit:,} bytes. "
+            "Split the request, or start the server with a higher --max-body-bytes.",
+        )
 
 
 def _offered_key(headers: Headers) -> bytes:

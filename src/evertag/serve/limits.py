@@ -13,14 +13,21 @@ MAX_NAME_CHARACTERS = 200
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """`queue` counts the requests that are waiting or being tagged."""
+    """Attributes:
+    predict_bytes: For `/predict`. Label Studio sends all selected tasks at once, with their earlier predictions.
+    queue: The requests that are waiting or being tagged.
+    """
 
     body_bytes: int = 1_000_000
+    predict_bytes: int = 16_000_000
     queue: int = 256
+
+    def bytes_for(self, path: str) -> int:
+        return self.predict_bytes if path == "/predict" else self.body_bytes
 
 
 class Refusal(Exception):
-    """A request that gets no answer. The reason goes to its sender and never to the log."""
+    """A request that gets no answer. The reason is logged too, so it must quote no text and no key."""
 
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)

@@ -1,6 +1,8 @@
-"""The web page and the API reference: static files, which may load nothing from elsewhere."""
+"""Web pages: static files, which may load nothing from elsewhere."""
 
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import PurePath
 
 from fastapi import APIRouter
@@ -10,30 +12,41 @@ from evertag.serve.limits import Refusal
 
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    # A style sheet may draw icons from data: addresses.
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+_SHARED = ("serve/static/icon.svg", "templates/entities.css")
 
 
-def page_routes() -> APIRouter:
+def page_routes(package: str, pages: Mapping[str, str]) -> APIRouter:
+    """Serves the package's folder `static`. `pages` gives some of its files a path of their own."""
     router = APIRouter(include_in_schema=False)
-    folder = files("evertag.serve") / "static"
-    contents = {file.name: file.read_bytes() for file in folder.iterdir() if PurePath(file.name).suffix in _MEDIA_TYPES}
-    contents["entities.css"] = (files("evertag") / "templates" / "entities.css").read_bytes()
+    contents = {PurePath(name).name: files("evertag").joinpath(name).read_bytes() for name in _SHARED}
+    contents.update(_walk(files(package) / "static"))
 
-    @router.get("/static/{name}")
+    @router.get("/static/{name:path}")
     async def static(name: str) -> Response:
         if name not in contents:
             raise Refusal(404, "There is no such file.")
         return Response(contents[name], media_type=_MEDIA_TYPES[PurePath(name).suffix], headers=_HEADERS)
 
-    @router.get("/")
-    async def index() -> Response:
-        return await static("index.html")
+    def page(name: str) -> Callable[[], Awaitable[Response]]:
+        async def serve() -> Response:
+            return await static(name)
 
-    @router.get("/docs")
-    async def reference() -> Response:
-        return await static("reference.html")
+        return serve
 
+    for path, name in pages.items():
+        router.add_api_route(path, page(name))
     return router
+
+
+def _walk(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from _walk(entry, f"{prefix}{entry.name}/")
+        elif PurePath(entry.name).suffix in _MEDIA_TYPES:
+            yield prefix + entry.name, entry.read_bytes()

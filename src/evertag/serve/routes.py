@@ -1,14 +1,20 @@
 """The JSON routes. Their docstrings are the OpenAPI descriptions."""
 
+import asyncio
+import logging
+import time
 from typing import Any
 
 from fastapi import APIRouter
 
+from evertag.data.findings import count
 from evertag.serve import label_studio, schemas
 from evertag.serve.batching import Batcher
 from evertag.serve.limits import Limits, Refusal
 from evertag.serve.live import LiveModel
 from evertag.serve.replies import Reply
+
+_log = logging.getLogger(__name__)
 
 _ERRORS: dict[int | str, dict[str, Any]] = {
     status: {"model": schemas.Error, "description": description}
@@ -82,8 +88,18 @@ def label_studio_routes(model: LiveModel, batcher: Batcher, limits: Limits) -> A
     async def predict(request: schemas.PredictRequest) -> Reply:
         """One prediction for each task, in order, under the project's own names."""
         tagger, controls = model.tagger, label_studio.read_controls(request.label_config)
-        texts = label_studio.task_texts([task.data for task in request.tasks], controls, limits.body_bytes)
-        found = iter(await batcher.tag(tagger, [text for own in texts for text in own.values()]))
+        texts = label_studio.task_texts([task.data for task in request.tasks], controls, limits.predict_bytes)
+        started = time.monotonic()
+        try:
+            found = iter(await batcher.tag(tagger, [text for own in texts for text in own.values()]))
+        except asyncio.CancelledError:  # Label Studio then tells its user that it has the predictions
+            _log.warning(
+                "Label Studio stopped waiting after %.0f s, so %s got no prediction. Select fewer at a time, or "
+                "start it with a higher ML_TIMEOUT_PREDICT, in seconds.",
+                time.monotonic() - started,
+                count(len(texts), "task"),
+            )
+            raise
         by_task = [{key: next(found) for key in own} for own in texts]
         return Reply({"results": [label_studio.prediction(controls, task, tagger.version) for task in by_task]})
 
