@@ -112,9 +112,8 @@ class Ablation:
             run_bench(self.corpus, self.outs[split], self.protocol(split), method, **given)
 
     def runs(self, split: str, methods: list[str]) -> Iterator[Job]:
-        """Seeds vary fastest, so that workers train different seeds' step 1 and do not wait for each other."""
-        for method in methods:
-            for seed in self.size.seeds if split == "test" else self.size.seeds[:1]:
+        for seed in self.size.seeds if split == "test" else self.size.seeds[:1]:
+            for method in methods:
                 yield f"{split} {method} {seed}", partial(self.run, split, method, seed)
 
     def first_step(self, epochs: int) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from evertag.bench.measures import DECODINGS
 from evertag.data.writers import to_json, to_records
 from evertag.encoder.cache import Trunk
 from evertag.scoring import score
+from evertag.tagging.finder import Wanted
 
 options = parser(__doc__).parse_args()
 work = options.work / "extend"
@@ -46,7 +47,8 @@ def predict(model: Path | str, corpus: str, decodings: tuple[str, ...] = ()) -> 
     """As `evertag tag` would, first under the model's own decoding, but through a trunk cache that all models share."""
     inner = evertag.load(model)._editable("be scored")
     trunk = Trunk(inner.network, inner.manifest.span_layer or 8, budget=0, folder=options.work / "trunks")
-    tagged = inner.predictor(trunk).tag_each(CORPORA[corpus], (inner.manifest.decoding, *decodings))
+    ways = [Wanted(decoding=name) for name in (inner.manifest.decoding, *decodings)]
+    tagged = inner.predictor(trunk).tag_each(CORPORA[corpus], ways)
     return list(zip(*tagged, strict=True))
 
 

@@ -19,8 +19,8 @@ ROUNDING = 2e-3
 
 
 def found(tagger, decoding):
-    """Each entity's score. Texts go one at a time, since int8 rounds by the range of a whole batch."""
-    tagged = [tagger.tag(text, decoding=decoding) for text in EXPECTED["texts"]]
+    """Each entity's score."""
+    tagged = [document.entities for document in tagger.tag_documents(EXPECTED["texts"], decoding=decoding)]
     return {(i, e.start, e.end, e.type): e.score for i, entities in enumerate(tagged) for e in entities}
 
 

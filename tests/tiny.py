@@ -101,6 +101,8 @@ def encoder(folder, family="bert", *, labels=None):
             "eos_token_id": 2,
             "sep_token_id": 2,
         },
+        "longformer": {"attention_window": 4},
+        "albert": {"embedding_size": 32},
         "electra": {"embedding_size": 32},
     }.get(family, {})
     config = transformers.AutoConfig.for_model(

@@ -28,6 +28,12 @@ def number(name: str, given: Any, most: float, wanted: str = "a number") -> floa
     return float(given)
 
 
+def whole(name: str, given: Any, *, least: int) -> int:
+    if isinstance(given, bool) or not isinstance(given, Integral) or not least <= int(given) < 2**31:
+        refuse(name, given, f"a whole number from {least}")
+    return int(given)
+
+
 def switch(name: str, given: Any) -> bool:
     """Any string would count as true, "false" too."""
     fits = given is None or isinstance(given, Integral) or getattr(given, "dtype", None) == "bool"

@@ -16,6 +16,8 @@ from evertag.storage.manifest import BACKENDS, Manifest, short_digest
 if TYPE_CHECKING:
     from evertag.storage.model import Model
 
+_CONVERSION = 2  # raised whenever a graph is made in another way, so that those in the cache are made again
+
 
 @dataclass(frozen=True, kw_only=True)
 class Opening:
@@ -53,7 +55,7 @@ class Opening:
         if backend == "torch":
             return self._in_torch(found, name, manifest)
         contents = found.source if found.source and not manifest else store.folder_checksum(folder, manifest)
-        converted = store.cache_home() / f"{short_digest([contents, self.labels])}-{backend}"
+        converted = store.cache_home() / f"{short_digest([contents, self.labels, _CONVERSION])}-{backend}"
         with store.one_at_a_time(converted):
             if not converted.exists():
                 model = self._in_torch(found, name, manifest)

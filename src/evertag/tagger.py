@@ -33,6 +33,9 @@ if TYPE_CHECKING:
     from evertag.methods import Method
     from evertag.storage.model import Model
 
+STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
+MAX_SENTENCES = 20_000
+
 
 class Entities(list[Entity]):
     """A list that a notebook shows as highlighted text."""
@@ -87,7 +90,7 @@ class Tagger:
 
     def info(self) -> dict[str, Any]:
         """What `evertag info --json` prints."""
-        facts = {name: getattr(self._manifest, name) for name in ("base", "source", "decoding", "backend")}
+        facts = {name: getattr(self._manifest, name) for name in ("base", "source", "decoding", "backend", "check")}
         packs = {pack.type: pack.describe() for pack in self._model.packs}
         return {"types": list(self.types), "steps": self.steps, "version": self.version, **facts, "packs": packs}
 
@@ -259,6 +262,45 @@ class Tagger:
 
         return Tagger(tune(model, gold, arguments.by_type("recall", recall), arguments.by_type("precision", precision)))
 
+    def distill(
+        self,
+        texts: Iterable[Document | str],
+        *,
+        student: "Folder | Tagger | None" = None,
+        max_sentences: int = MAX_SENTENCES,
+        epochs: int | None = None,
+        seed: int = 0,
+        checkpoints: Folder | None = None,
+        progress: Progress = silent,
+    ) -> "Tagger":
+        """A small, fast tagger with this one's types and rules, trained on what this one finds in raw text.
+
+        Its last step has its `agreement` with this tagger on held-out text, and the sentences `per_second` of each.
+
+        Args:
+            student: The encoder to train: a folder, a Hugging Face name, or what `load` gave. By default MiniLM.
+            max_sentences: Of a longer text, a random sample is used.
+            checkpoints: A folder from which it continues after an interruption.
+        """
+        self._manifest.require_types()
+        teacher, documents = self._editable("teach a student"), arguments.documents("texts", texts)
+        from evertag.distilling.distil import Plan, distil
+
+        workspace = Workspace(
+            checkpoints=None if checkpoints is None else arguments.path("checkpoints", checkpoints), progress=progress
+        )
+        device = str(teacher.network.device)
+        start = student if isinstance(student, Tagger) else load(STUDENT if student is None else student, device=device)
+        plan = Plan(
+            encoder=start._editable("be a student"),
+            max_sentences=arguments.whole("max_sentences", max_sentences, least=1),
+            epochs=None if epochs is None else arguments.whole("epochs", epochs, least=1),
+            seed=arguments.whole("seed", seed, least=0),
+            chosen=student is not None,
+        )
+        with explaining_memory():
+            return Tagger(distil(teacher, documents, plan, workspace))
+
     def rename_types(self, names: Mapping[str, str]) -> "Tagger":
         """A new tagger with types renamed, old name to new. Nothing is trained."""
         self._manifest.require_types()
@@ -296,9 +338,16 @@ class Tagger:
         with store.reserve(folder, overwrite=overwrite) as destination:
             destination.save(self._editable("be saved").write)
 
-    def export(self, folder: Folder, *, int8: bool = False, overwrite: bool = False) -> None:
-        """Write an ONNX model that `evertag.load` tags with, without PyTorch. It cannot learn: keep the original."""
-        save_export(self._editable("be exported"), folder, int8=arguments.switch("int8", int8), overwrite=overwrite)
+    def export(
+        self, folder: Folder, *, int8: bool = False, overwrite: bool = False, texts: Iterable[Document | str] = ()
+    ) -> None:
+        """Write an ONNX model that `evertag.load` tags with, without PyTorch. It cannot learn: keep the original.
+
+        It is compared with this one, on bundled sentences and the first few hundred of `texts`, and refused if the
+        two disagree.
+        """
+        int8, sample = arguments.switch("int8", int8), arguments.documents("texts", texts)
+        save_export(self._editable("be exported"), folder, int8=int8, overwrite=overwrite, texts=sample)
 
     def _editable(self, purpose: str) -> "Model":
         if isinstance(self._model, Export):

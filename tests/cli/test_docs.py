@@ -93,6 +93,16 @@ def test_the_tagging_page(second_model):
     assert evertag.load("models/from-python").types[-1] == "DRUG"
 
 
+def test_the_distilling_page(second_model, bare_encoder):
+    shutil.copytree(second_model, "models/with-drugs")
+    shutil.copytree(bare_encoder, evertag.tagger.STUDENT)
+    Path("notes.txt").write_text("".join(d.text + "\n" for d in tiny.corpus(["DRUG"], n=300)))
+    report, tagged, *_ = follow("distilling.md")
+    assert "Agreement with the teacher" in report
+    assert [entity["text"] for entity in json.loads(tagged)["entities"]] == ["Mira", "folic acid", "Oslo"]
+    assert [name for name in evertag.load("models/fast").steps[-1] if f"`{name}`" not in page("model-format.md")] == []
+
+
 def test_the_packs_page():
     write(Path("drugs.jsonl"), tiny.corpus(["DRUG"]))
     evertag.load("dslim/bert-base-NER").learn(tiny.corpus(["FOOD"]), method="packs").save("models/with-foods")

@@ -9,7 +9,22 @@ from typing import Annotated, Any, TextIO, cast
 
 import typer
 
-from evertag.cli import bench, check, convert, demo, diff, evaluate, learn, manage, redact, serve, tag, teach, tune
+from evertag.cli import (
+    bench,
+    check,
+    convert,
+    demo,
+    diff,
+    distill,
+    evaluate,
+    learn,
+    manage,
+    redact,
+    serve,
+    tag,
+    teach,
+    tune,
+)
 from evertag.cli.console import Forgiving, is_first_process, note, say
 from evertag.cli.options import Command
 from evertag.errors import EvertagError, EvertagWarning
@@ -34,6 +49,7 @@ for command in (
     manage.add,
     manage.rename,
     manage.remove,
+    distill.distill,
     manage.export,
     serve.serve,
     bench.bench,

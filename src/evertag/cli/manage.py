@@ -12,8 +12,10 @@ from evertag.cli.console import out as console
 from evertag.cli.console import plain, print_json, say
 from evertag.cli.options import option
 from evertag.data.findings import count
+from evertag.data.texts import open_texts
 from evertag.storage import store
 from evertag.storage.history import describe_step
+from evertag.storage.manifest import Manifest
 from evertag.tagger import Tagger
 
 
@@ -158,6 +160,9 @@ def export(
     model: options.Model,
     out: options.Out,
     int8: Annotated[bool, option("--int8", None, "8-bit matrix products: faster and smaller.")] = False,
+    check_on: Annotated[
+        str | None, option("--check-on", "FILE", "Your own text, on which to compare it with the original.")
+    ] = None,
     overwrite: options.Overwrite = False,
     labels: options.Labels = None,
     trust: options.Trust = False,
@@ -167,5 +172,11 @@ def export(
 
     Example: evertag export models/with-drugs --out deploy --int8
     """
-    options.open_tagger(model, labels, trust, allow_pickle, device="cpu").export(out, int8=int8, overwrite=overwrite)
-    say(f"Exported to {out}.")
+    texts = () if check_on is None else open_texts(check_on).documents()
+    tagger = options.open_tagger(model, labels, trust, allow_pickle, device="cpu")
+    tagger.export(out, int8=int8, overwrite=overwrite, texts=texts)
+    check = Manifest.read(out.expanduser()).check or {}
+    say(
+        f"Exported to {out}. Against PyTorch, on {check['sentences']} sentences and at full length, {check['changed']} "
+        f"of {check['entities']} entities changed, and the numbers behind them by {check['error']:.1%}."
+    )

@@ -11,10 +11,14 @@ from evertag.encoder.windows import Window, batches_by_length
 
 @dataclass(frozen=True)
 class Taps:
-    """The depths whose states are wanted: one for the head's span models, and those that packs read."""
+    """The depths whose states are wanted: one for the head's span models, and those that packs read.
+
+    Without `head`, nothing reads the logits, and a back end may stop at the last of those depths.
+    """
 
     span_layer: int | None = None
     pack_layers: tuple[int, ...] = ()
+    head: bool = True
 
     @property
     def depths(self) -> tuple[int, ...]:
@@ -22,9 +26,10 @@ class Taps:
 
 
 class Backend(Protocol):
-    """Runs the encoder and its head, on batches of at most `budget` pieces."""
+    """Runs the encoder and its head, on batches of at most `budget` pieces, which it `pads` or not."""
 
     budget: int
+    pads: bool
 
     def run(self, windows: Sequence[Window], taps: Taps) -> tuple[np.ndarray, np.ndarray]:
         """Each word's logits, and the means of its pieces' states at `taps.depths`, side by side."""
@@ -33,8 +38,10 @@ class Backend(Protocol):
 def encode(backend: Backend, windows: Sequence[Window], taps: Taps) -> tuple[np.ndarray, np.ndarray]:
     """`Backend.run` for any number of windows above none, in batches of like length."""
     at = np.cumsum([0, *(window.n_words for window in windows)])
+    if not taps.head and not taps.depths:
+        return np.empty((at[-1], 0), np.float32), np.empty((at[-1], 0), np.float32)
     whole: list[np.ndarray] = []
-    for batch in batches_by_length(windows, budget=backend.budget):
+    for batch in batches_by_length(windows, budget=backend.budget, pad=backend.pads):
         parts = backend.run([windows[i] for i in batch], taps)
         whole = whole or [np.empty((at[-1], part.shape[1]), np.float32) for part in parts]
         rows = np.concatenate([np.arange(at[i], at[i + 1]) for i in batch])

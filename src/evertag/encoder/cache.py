@@ -84,12 +84,18 @@ class Trunk:
 class TorchBackend:
     """With `trunk`, which must be the network's and no deeper than any tap, text is run through that."""
 
+    pads = True
+
     def __init__(self, network: Network, trunk: Trunk | None = None) -> None:
         self._network, self.budget = network, piece_budget(network.device)
         self._trunk = trunk or Trunk(network, None, budget=0)
 
     def run(self, windows: Sequence[Window], taps: Taps) -> tuple[np.ndarray, np.ndarray]:
         with torch.inference_mode():
+            if not taps.head and self._network.architecture and self._trunk.depth is None:
+                packed = Packed.of(windows)
+                states = self._network.states(Inputs.of(packed, self._network.device), taps.depths)
+                return np.empty((len(packed.firsts), 0), np.float32), packed.word_means(*map(to_numpy, states))
             self._trunk.fill(windows)
             packed, output = self._trunk.run(self._network, windows, taps=taps.depths)
         return to_numpy(output.logits), packed.word_means(*map(to_numpy, output.tapped))

@@ -57,7 +57,8 @@ def _activated(activate: nn.Module, values: Tensor) -> Tensor:
 
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, allowed: Tensor, p: float, maps: list[Tensor] | None) -> Tensor:
-    if maps is None and not (p and q.device.type == "cpu"):
+    """On a CPU the fused kernel is slow with dropout, and its backward pass is slow in bf16."""
+    if maps is None and not (q.is_cpu and (p or (q.requires_grad and q.dtype == torch.bfloat16))):
         mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=allowed, dropout_p=p)
     else:
         scores = q @ k.transpose(2, 3)

@@ -76,6 +76,11 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.head.weight.device
 
+    @property
+    def shares_layers(self) -> bool:
+        """As ALBERT does, which runs one layer many times. No part of it can stay frozen under a top that trains."""
+        return find_layers(self.model) is None
+
     def _name_rows(self, labels: list[str]) -> None:
         self.labels, self.types = labels, label_types(labels)
         self.model.config.id2label = dict(enumerate(labels))
@@ -94,12 +99,18 @@ class Network(nn.Module):
 
     def trunk(self, inputs: Inputs, depth: int) -> Tensor:
         """`(n_pieces, width)` after the embeddings and `depth` layers."""
+        return self.states(inputs, [depth])[0]
+
+    def states(self, inputs: Inputs, depths: Sequence[int]) -> list[Tensor]:
+        """`trunk` at each depth. No layer above the last of them is run."""
         assert self.architecture
         base = self.model.base_model
-        hidden = inputs.unpad(base.embeddings(input_ids=inputs.ids))
-        for index in range(depth):
+        found = {0: (hidden := inputs.unpad(base.embeddings(input_ids=inputs.ids)))}
+        for index in range(max(depths)):
             hidden = self.architecture.run(base, index, hidden, inputs, None, None)
-        return hidden
+            if index + 1 in depths:
+                found[index + 1] = hidden
+        return [found[depth] for depth in depths]
 
     def forward(
         self,
@@ -147,12 +158,14 @@ class Network(nn.Module):
     def top_parameters(self, n_layers: int | None) -> list[nn.Parameter]:
         """What trains with the top `n_layers`: they, and all that follows them. `None` is everything."""
         stack = find_layers(self.model)
+        if n_layers == 0:
+            return list(self.head.parameters())
         if n_layers is None or stack is None:
             return list(self.parameters())
         base = self.model.base_model
         above = [module for module in self.model.children() if module is not base]
         above += [base.final_norm] if hasattr(base, "final_norm") else []
-        modules = [*stack[max(0, self.n_layers - n_layers) :], *above] if n_layers else [self.head]
+        modules = [*stack[max(0, self.n_layers - n_layers) :], *above]
         return [parameter for module in modules for parameter in module.parameters()]
 
     def _fork(self, own: Sequence[nn.Parameter]) -> "Network":

@@ -12,9 +12,14 @@ from evertag.errors import require
 
 
 class OnnxBackend:
-    budget = 512
+    """No window's answer may depend on its batch.
 
-    def __init__(self, graph: Path) -> None:
+    Padding changes the last bits of a sum, and in `int8` those can tip a rounding and then an entity, so there is none.
+    A graph that rounds by the range of a whole batch, as those of model format 1 do, must see each window `alone`.
+    """
+
+    def __init__(self, graph: Path, *, int8: bool, alone: bool = False) -> None:
+        self.budget, self.pads = 0 if alone else 512, not int8
         runtime = require("onnxruntime", extra="onnx", purpose="The ONNX back end")
         options = runtime.SessionOptions()
         options.log_severity_level = 3

@@ -1,8 +1,7 @@
 """Convert a network to an ONNX graph that gives the words' logits and the trunk vectors that decoding needs."""
 
-import logging
-import tempfile
 import warnings
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from evertag.encoder.network import Network
 from evertag.encoder.onnx_backend import output_names
 from evertag.encoder.pretrained import quiet_transformers
 from evertag.encoder.windows import Packed, Window
-from evertag.errors import EvertagError, cause_of, require
+from evertag.errors import EvertagError, cause_of
 
 _GRID = {0: "windows", 1: "length"}
 _INPUTS = {"ids": _GRID, "mask": _GRID, "real": {0: "pieces"}, "grid": _GRID, "firsts": {0: "words"}}
@@ -27,27 +26,17 @@ class _Graph(nn.Module):
         self.network, self.taps = network, taps
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        output = self.network(Inputs(*inputs), taps=self.taps.depths)
+        given, depths = Inputs(*inputs), self.taps.depths
+        if depths and not self.taps.head and self.network.architecture:
+            logits, tapped = given.firsts[:, None] * 0.0, self.network.states(given, depths)
+        else:
+            logits, tapped = attrgetter("logits", "tapped")(self.network(given, taps=depths))
         n = int(self.taps.span_layer is not None)
-        return output.logits, *output.tapped[:n], *([torch.cat(output.tapped[n:], 1)] if self.taps.pack_layers else [])
+        return logits, *tapped[:n], *([torch.cat(tapped[n:], 1)] if self.taps.pack_layers else [])
 
 
-def write_graph(network: Network, taps: Taps, path: Path, *, int8: bool) -> None:
-    require("onnx", extra="onnx", purpose="Exporting a model")
-    quantization = require("onnxruntime.quantization", extra="onnx", purpose="Exporting a model")
-    if not int8:
-        return _trace(network, taps, path)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        _trace(network, taps, Path(scratch) / path.name)
-        level = logging.root.manager.disable
-        logging.disable(logging.WARNING)  # its advice to pre-process is for static quantisation
-        try:
-            quantization.quantize_dynamic(Path(scratch) / path.name, path, op_types_to_quantize=["MatMul"])
-        finally:
-            logging.disable(level)
-
-
-def _trace(network: Network, taps: Taps, path: Path) -> None:
+def write_graph(network: Network, taps: Taps, path: Path) -> None:
+    """The graph is a trace of two short windows, which is not always the model: compare the two before trusting it."""
     windows = [Window(np.arange(5, 5 + n, dtype=np.int32), np.arange(1, n)) for n in (4, 7)]
     example = Inputs.of(Packed.of(windows), network.device)
     try:
@@ -60,6 +49,7 @@ def _trace(network: Network, taps: Taps, path: Path) -> None:
                 output_names=output_names(taps),
                 dynamic_axes=_INPUTS | {name: {0: "pieces"} for name in output_names(taps)} | {"logits": {0: "words"}},
                 opset_version=17,
+                custom_opsets={"com.microsoft": 1},
                 dynamo=False,
             )
     except RuntimeError as error:

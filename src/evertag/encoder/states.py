@@ -76,7 +76,7 @@ class States:
 
 
 class _Cached:
-    budget = 16_384
+    budget, pads = 16_384, True
 
     def __init__(self, states: States, network: Network) -> None:
         self._states, self._network = states, network

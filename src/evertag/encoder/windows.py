@@ -93,6 +93,10 @@ class Splitter:
         plain = self._sentence(sentence.text, words_of(sentence))
         return replace(plain, spans=tuple(word_spans(sentence, plain.words)))
 
+    def windows(self, words: Sequence[str]) -> Iterator[Window]:
+        """For the texts of a `Sentence`'s words."""
+        return self._windows([self._pieces(word[:_MAX_WORD_CHARACTERS] or _SEPARATOR) for word in words])
+
     def _sentence(self, text: str, given: Sequence[Span]) -> Sentence:
         words: list[Span] = []
         pieces, walls = [], []
@@ -174,11 +178,15 @@ def range_means(rows: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.n
     return total / lengths[:, None].astype(rows.dtype)
 
 
-def batches_by_length(windows: Sequence[Window], *, budget: int) -> Iterator[list[int]]:
-    """Indices of `windows`, shortest first, in groups whose padded grid holds at most `budget` pieces."""
+def batches_by_length(windows: Sequence[Window], *, budget: int, pad: bool = True) -> Iterator[list[int]]:
+    """Indices of `windows`, shortest first, in groups whose padded grid holds at most `budget` pieces.
+
+    Without `pad`, the windows of a group have one length.
+    """
     batch: list[int] = []
     for i in sorted(range(len(windows)), key=lambda i: len(windows[i].ids)):
-        if batch and (len(batch) + 1) * len(windows[i].ids) > budget:
+        length = len(windows[i].ids)
+        if batch and ((len(batch) + 1) * length > budget or (not pad and length > len(windows[batch[0]].ids))):
             yield batch
             batch = []
         batch.append(i)

@@ -42,7 +42,7 @@ def _seed(seed: int, device: torch.device) -> None:
 
 
 @contextmanager
-def _deferred_interrupt() -> Iterator[list[int]]:
+def deferred_interrupt() -> Iterator[list[int]]:
     """Note Ctrl-C in the list instead of raising in the middle of an update. A second one raises at once."""
     caught: list[int] = []
     if threading.current_thread() is not threading.main_thread() or (
@@ -62,6 +62,19 @@ def _deferred_interrupt() -> Iterator[list[int]]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@contextmanager
+def _kept_gradient(embedding: nn.Module) -> Iterator[None]:
+    """A batch touches few of an embedding's rows. On a CPU, a new dense gradient for each is a quarter of an update."""
+    if type(embedding) is not nn.Embedding or not embedding.weight.requires_grad or not embedding.weight.is_cpu:
+        yield
+        return
+    embedding.sparse, embedding.weight.grad = True, torch.zeros_like(embedding.weight)
+    try:
+        yield
+    finally:
+        embedding.sparse, embedding.weight.grad = False, None
+
+
 class Loop:
     """`judge` scores the student on dev, for `keep_best`."""
 
@@ -76,13 +89,15 @@ class Loop:
         self.n_batches = math.ceil(sum(self.ranks.each(len(self.examples.windows))) / self.settings.batch_size)
         self._lengths = np.array([len(window.ids) for window in self.examples.windows])
         self._n_old = self.teacher.n_tags if self.teacher else 1
+        self._embedding = student.model.get_input_embeddings()
 
     def run(self) -> dict[str, float]:
         """Train the student. Returns the last epoch's mean of each term of the loss."""
         assert self.settings.epochs
         if self.teacher and self.method.head_epochs:
             self._train("Fitting the head", self.method.head_epochs, head_only=True)
-        return self._train("Training", self.settings.epochs, head_only=False)
+        with _kept_gradient(self._embedding):
+            return self._train("Training", self.settings.epochs, head_only=False)
 
     def _train(self, stage: str, epochs: int, *, head_only: bool) -> dict[str, float]:
         head = list(self.student.head.parameters())
@@ -97,7 +112,7 @@ class Loop:
             raise EvertagError(f"{checkpoint.path}: only some processes can read it. Use a shared disk, or delete it.")
         advance = self.progress(f"{stage}, resumed at update {done}" if done else stage, total - done)
         best: tuple[float, list[Tensor]] = (-1.0, [])
-        with _deferred_interrupt() as interrupted:
+        with deferred_interrupt() as interrupted:
             for epoch in range(done // self.n_batches, epochs):
                 rng = np.random.default_rng([self.settings.seed, epoch, self.ranks.rank, head_only])
                 batches, seeds = shuffled_batches(self._lengths, self.n_batches, rng), rng.integers(2**62, size=total)
@@ -153,7 +168,9 @@ class Loop:
         head = self.student.head
         weight, bias = head.weight.data[:frozen].clone(), head.bias.data[:frozen].clone()
         optimizer.step()
+        kept = self._embedding.weight.grad
         optimizer.zero_grad()
+        self._embedding.weight.grad = None if kept is None else kept.zero_()
         head.weight.data[:frozen], head.bias.data[:frozen] = weight, bias  # a zero gradient would still let them decay
 
     def _batch(self, windows: list[int], epoch: int, index: int, head_only: bool) -> Batch:

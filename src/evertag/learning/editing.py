@@ -73,6 +73,8 @@ def undo(model: "Model") -> "Model":
     steps = model.manifest.steps
     if not steps:
         raise EvertagError(f"{model.manifest.base} has had no step, so there is nothing to undo. Give a taught model.")
+    if steps[-1]["action"] == "distill":
+        raise EvertagError(f"Step {len(steps)} made this student, and cannot be undone. Go back to its teacher.")
     if not model.earlier:
         tuned = steps[-1].get("method", "packs") != "packs"
         why = "it fine-tuned the weights, and the earlier ones are not kept" if tuned else "it is too long ago"

@@ -1,9 +1,12 @@
 """An exported model: an ONNX graph, the tokenizer and what decoding and the packs need. It opens without PyTorch."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evertag.data.documents import Document
 from evertag.encoder.onnx_backend import OnnxBackend
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError
@@ -27,15 +30,16 @@ class Export:
         groups, packs = unpack(folder / DECODER), read_parts(folder, manifest)[0]
         decoder = Discriminant(**groups["discriminant"]), Scorers(**groups["scorers"])
         taught = {pack.type for pack in packs if not pack.amends}
-        finder = Finder(
-            tuple(name for name in manifest.types if name not in taught), manifest.span_layer, *decoder, packs
-        )
+        head_types = tuple(name for name in manifest.types if name not in taught)
+        finder = Finder(head_types, manifest.span_layer, *decoder, packs, mends=not manifest.distilled)
         if len(finder.head_types) != len(finder.scorers.known) or (
             manifest.span_layer is None and finder.scorers.known.any()
         ):
             raise damaged(folder, "its types or span_layer do not fit the graph")
         self.manifest, self.packs, self._folder = manifest, packs, folder.absolute()
-        self._predictor = Predictor(splitter, OnnxBackend(folder / ONNX_GRAPH), finder)
+        int8 = manifest.backend == "onnx-int8"
+        backend = OnnxBackend(folder / ONNX_GRAPH, int8=int8, alone=int8 and manifest.check is None)
+        self._predictor = Predictor(splitter, backend, finder)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot be sent to another process, so that one opens the folder again."""
@@ -53,19 +57,22 @@ def _reopened(folder: Path, manifest: Manifest) -> Export:
     return Export(folder, manifest)
 
 
-def save_export(model: "Model", folder: Folder, *, int8: bool, overwrite: bool = False) -> None:
+def save_export(
+    model: "Model", folder: Folder, *, int8: bool, overwrite: bool = False, texts: Iterable[Document] = ()
+) -> None:
     model.manifest.require_types()
     with reserve(folder, overwrite=overwrite) as destination:
         if (destination.path / "config.json").exists():
             raise EvertagError(f"{folder} holds a model that can learn, and an export cannot. Name a new folder.")
-        destination.save(lambda staging: _write(model, staging, int8=int8))
+        destination.save(partial(_write, model, texts, int8))
 
 
-def _write(model: "Model", folder: Path, *, int8: bool) -> Manifest:
-    from evertag.encoder.onnx_export import write_graph
+def _write(model: "Model", texts: Iterable[Document], int8: bool, folder: Path) -> Manifest:
+    from evertag.storage.conversion import convert
 
-    write_graph(model.network, model.finder.taps(), folder / ONNX_GRAPH, int8=int8)
+    check = convert(model, folder / ONNX_GRAPH, int8=int8, texts=texts)
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     discriminant, scorers = model.memory.decoder
     (folder / DECODER).write_bytes(pack({"discriminant": arrays(discriminant), "scorers": arrays(scorers)}))
-    return replace(model.manifest, backend="onnx-int8" if int8 else "onnx", **write_parts(folder, model.packs))
+    backend = "onnx-int8" if int8 else "onnx"
+    return replace(model.manifest, backend=backend, check=check, **write_parts(folder, model.packs))

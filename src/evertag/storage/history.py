@@ -61,6 +61,12 @@ def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
         facts["Removed"] = ", ".join(step["removed"])
     elif step["action"] == "tune":
         facts["Thresholds"] = pairs({name: row["threshold"] for name, row in step["tuning"]["types"].items()}) or "kept"
+    elif step["action"] == "distill":
+        facts["Distilled"] = f"from {step['teacher']} into {step['student']}"
+        facts["Data"] = f"{step['sentences']} sentences; fingerprint {step['fingerprint']}"
+        facts["Mentions"], facts["Settings"] = pairs(step["mentions"]), pairs(step["settings"])
+        facts["F1 against the teacher"] = pairs({n: _f1_in_words(s) for n, s in step["agreement"]["types"].items()})
+        facts["Sentences a second"] = pairs(step["per_second"])
     elif step["action"] == "add":
         facts["Added"] = ", ".join(step["types"]) or "no type"
         facts |= {"Amended": ", ".join(step["amended"])} if step["amended"] else {}

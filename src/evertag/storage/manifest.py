@@ -35,12 +35,17 @@ class Manifest:
     max_pieces: int
     unknown_id: int
     backend: str = "torch"
+    check: dict[str, int | float] | None = None
     steps: tuple[dict[str, Any], ...] = ()
     packs: tuple[str, ...] = ()
     earlier: tuple[dict[str, Any], ...] = ()
     card: tuple[str, ...] = ()
     files: Mapping[str, str] = field(default_factory=dict)
     source: str | None = field(default=None, compare=False)
+
+    @property
+    def distilled(self) -> bool:
+        return any(step["action"] == "distill" for step in self.steps)
 
     def require_types(self) -> None:
         if not self.types:
@@ -97,7 +102,7 @@ class Manifest:
         for name, expected in self.files.items():
             if not (folder / name).is_file():
                 raise EvertagError(f"{folder / name}: this file of the model is missing. {_RESTORE}")
-            if checksum(folder / name) != expected:
+            if not has_checksum(folder / name, expected):
                 raise EvertagError(
                     f"{folder / name}: the checksum is not the one in {MANIFEST}, so the file was cut short, edited "
                     f"or swapped. {_RESTORE}"
@@ -111,6 +116,16 @@ def damaged(folder: Path, fault: object) -> EvertagError:
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def has_checksum(path: Path, expected: str) -> bool:
+    """Git may have changed a text file's line ends, which changes no meaning."""
+    if checksum(path) == expected:
+        return True
+    if path.suffix not in (".json", ".md"):
+        return False
+    unix = path.read_bytes().replace(b"\r\n", b"\n")
+    return any(hashlib.sha256(form).hexdigest() == expected for form in (unix, unix.replace(b"\n", b"\r\n")))
 
 
 def short_digest(parts: Iterable[object]) -> str:

@@ -54,7 +54,8 @@ class Model:
 
     @cached_property
     def finder(self) -> Finder:
-        return Finder(self.network.types, self.manifest.span_layer, *self.memory.decoder, self.packs)
+        layer, mends = self.manifest.span_layer, not self.manifest.distilled
+        return Finder(self.network.types, layer, *self.memory.decoder, self.packs, mends=mends)
 
     def predictor(self, cache: Trunk | States | None = None) -> Predictor:
         """With `cache`, which must be of this network's encoder, text is run through that."""

@@ -31,16 +31,24 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Finder:
+    """`mends` is false for a head that has only ever been trained on evertag's own words: see `mending`."""
+
     head_types: tuple[str, ...]
     span_layer: int | None
     discriminant: Discriminant
     scorers: Scorers
     packs: Sequence[Pack] = ()
+    mends: bool = True
 
     @cached_property
     def types(self) -> tuple[str, ...]:
         """By the positions that spans give: the head's come first."""
         return (*self.head_types, *(pack.type for pack in self.packs if not pack.amends))
+
+    @cached_property
+    def learned_types(self) -> tuple[str, ...]:
+        """Those that are not only rules."""
+        return (*self.head_types, *(pack.type for pack in self.packs if pack.scorer and not pack.amends))
 
     @cached_property
     def arbiter(self) -> Arbiter:
@@ -53,14 +61,23 @@ class Finder:
         return Ruling({pack.type: pack.rules for pack in self.packs})
 
     def narrowed(self, wanted: Wanted) -> "Finder":
-        """Without the scorers that cannot change what is wanted. Unless types may overlap, every one can."""
-        if wanted.types is None or not wanted.overlaps:
+        """Without the head and the scorers, where they cannot change what is wanted."""
+        if wanted.types is None:
             return self
-        return replace(self, packs=[pack for pack in self.packs if pack.type in wanted.types])
+        if wanted.overlaps:
+            packs = [pack for pack in self.packs if pack.type in wanted.types]
+            return replace(self, packs=packs) if {*self.head_types} & {*wanted.types} else self._headless(packs)
+        # Learned types compete for words. Rules beat them all, and ask them only to settle a tie with another rule.
+        ruled = {pack.type for pack in self.packs if pack.rules.terms or pack.rules.patterns}
+        return self if {*self.learned_types} & {*wanted.types, *ruled} else self._headless(())
+
+    def _headless(self, packs: Sequence[Pack]) -> "Finder":
+        return replace(self, head_types=(), span_layer=None, packs=packs)
 
     def taps(self, decodings: Collection[str] = ON_THE_TRUNK) -> Taps:
         read = next((layers_for(pack.encoder.n_layers) for pack in self.packs if pack.scorer), ())
-        return Taps(self.span_layer if set(decodings).intersection(ON_THE_TRUNK) else None, read)
+        span_layer = self.span_layer if set(decodings).intersection(ON_THE_TRUNK) else None
+        return Taps(span_layer, read, head=bool(self.head_types))
 
     def head(self, words: Words, decoding: str) -> Spans:
         """What the checkpoint finds alone."""
@@ -70,7 +87,7 @@ class Finder:
             spans = rescore(words, self.discriminant, self.scorers)
         else:
             spans = decode(words, decoding, self.discriminant)
-        return mended(spans, words, ~self.scorers.known)
+        return mended(spans, words, ~self.scorers.known) if self.mends else spans
 
     def find(self, words: Words, wanted: Wanted) -> Spans:
         spans = self.head(words, wanted.decoding)

@@ -21,6 +21,7 @@ export function showModel({ types, steps, base, version, backend }) {
 
 function title({ action, names, removed, types }) {
   if (action === "tune") return "Tuned the thresholds";
+  if (action === "distill") return "Distilled into a smaller encoder";
   if (action === "add") return types.length ? `Added ${types.join(", ")}` : "Added corrections";
   if (action === "rename") return `Renamed ${Object.entries(names).map((pair) => pair.join(" to ")).join(", ")}`;
   if (action === "remove") return `Removed ${removed.join(", ")}`;

@@ -1,0 +1,1 @@
+"""Training a small student on what a model finds in raw text."""

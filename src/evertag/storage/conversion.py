@@ -1,0 +1,111 @@
+"""Write a model's ONNX graph, and keep it only if it answers as PyTorch does."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evertag.data.documents import Document, join_words
+from evertag.encoder.int8 import Rounding
+from evertag.encoder.network import Network
+from evertag.encoder.onnx_backend import OnnxBackend
+from evertag.encoder.onnx_export import write_graph
+from evertag.encoder.windows import MAX_WINDOW, Sentence
+from evertag.errors import EvertagError, cause_of, require, warn
+from evertag.packs.background import background
+from evertag.storage.model import Model
+from evertag.tagging.decoding import Words
+from evertag.tagging.finder import Wanted
+
+_SAMPLE_PIECES, _MEASURING_PIECES = 10_000, 2_000
+_LEFT_IN_FP32 = (0, 1 / 8, 1 / 4, 1 / 2)  # shares of the products, tried in turn
+_MOST_ERROR = {False: 0.01, True: 0.3}  # by whether it is int8
+_MOST_CHANGED, _BY_CHANCE = 0.08, 4  # of the entities; and a few that lie on an edge, which any rounding tips
+
+
+class _Reference:
+    """What PyTorch says of some sentences, and of windows of full length."""
+
+    def __init__(self, model: Model, texts: Iterable[Document]) -> None:
+        self._predictor, self._wanted = model.predictor(), Wanted(decoding=model.manifest.decoding)
+        own = (sentence for text in texts for sentence in model.splitter.sentences(text))
+        bundled = [sentence for text in background() for sentence in model.splitter.sentences(Document(text))]
+        self.sentences = list(_first(own, _SAMPLE_PIECES)) + bundled
+        text, words = join_words(list(islice(cycle(" ".join(background()).split()), MAX_WINDOW)))
+        # The short sentence is for padding: it shares a batch with a full window, where a back end pads.
+        self._parts = [self.sentences, [model.splitter.annotated(Document(text, words=words)), bundled[0]]]
+        self._exact = [self._predictor.words(part, model.finder.taps()) for part in self._parts]
+
+    def compare(self, backend: OnnxBackend) -> dict[str, Any]:
+        converted = replace(self._predictor, backend=backend)
+        given = [converted.words(part, converted.finder.taps()) for part in self._parts]
+        exact, found = (self._entities(words) for words in (self._exact, given))
+        return {
+            "sentences": len(self.sentences),
+            "entities": len(exact),
+            "changed": max(len(exact - found), len(found - exact)),
+            "error": round(max(self._errors(given), default=0.0), 4),
+        }
+
+    def _entities(self, parts: Sequence[Words]) -> set[tuple[int, ...]]:
+        found = (self._predictor.finder.find(words, self._wanted) for words in parts)
+        return {(i, *one) for i, s in enumerate(found) for one in zip(s.firsts, s.stops, s.types, strict=True)}
+
+    def _errors(self, given: Sequence[Words]) -> Iterator[float]:
+        """Against how much words differ from each other. This shows harm to types that the sentences lack."""
+        for ours, theirs in zip(self._exact, given, strict=True):
+            for name in ("vectors", "states", *["logits"] * bool(self._predictor.finder.head_types)):
+                if (exact := getattr(ours, name)) is not None and exact.size:
+                    spreads = exact.var(axis=0)  # by channel, or a few huge ones would be all that counts
+                    floor = np.median(spreads) + 1e-12
+                    error = (np.square(getattr(theirs, name) - exact).mean(axis=0) / spreads.clip(floor)).mean()
+                    yield float(np.nan_to_num(error, nan=1.0, posinf=1.0) ** 0.5)
+
+
+def _first(sentences: Iterable[Sentence], n_pieces: int) -> Iterator[Sentence]:
+    for sentence in sentences:
+        yield sentence
+        if (n_pieces := n_pieces - sum(len(window.ids) for window in sentence.windows)) <= 0:
+            return
+
+
+def convert(model: Model, path: Path, *, int8: bool, texts: Iterable[Document]) -> dict[str, Any]:
+    """Returns how the graph compared, on the start of `texts` and on bundled sentences."""
+    for package in ("onnx", "onnxruntime"):
+        require(package, extra="onnx", purpose="Exporting a model")
+    reference = _Reference(model, texts)
+    for network, counts in _roundings(model, reference) if int8 else [(model.network, {})]:
+        write_graph(network, model.finder.taps(), path)
+        try:
+            check = reference.compare(OnnxBackend(path, int8=int8)) | counts
+        except Exception as error:  # ONNX Runtime's errors have no other common class
+            raise _refusal(f"ONNX Runtime cannot run it ({cause_of(error)})", "--backend torch") from error
+        if check["error"] <= _MOST_ERROR[int8] and check["changed"] <= _BY_CHANCE + _MOST_CHANGED * check["entities"]:
+            if left := check.get("products", 0) - check.get("int8_products", 0):
+                warn(
+                    f"In int8 throughout, this model disagrees with PyTorch. So {left} of its {check['products']} "
+                    "matrix products were left in fp32, and it will be slower than it might have been."
+                )
+            return check
+    fault = (
+        f"its numbers are {check['error']:.0%} off PyTorch's, and {check['changed']} of {check['entities']} entities "
+        f"change{', even with half of it left in fp32' if int8 else ''}"
+    )
+    raise _refusal(fault, "--backend onnx or torch, or export without --int8" if int8 else "--backend torch")
+
+
+def _roundings(model: Model, reference: _Reference) -> Iterator[tuple[Network, dict[str, int]]]:
+    """Ever less of the network in 8 bits."""
+    some = _first(reference.sentences[::3], _MEASURING_PIECES)
+    rounding = Rounding.of(model.network, [window for sentence in some for window in sentence.windows])
+    names = list(rounding.twins)
+    for share in _LEFT_IN_FP32:
+        rounded = names[round(share * len(names)) :]
+        yield rounding.applied(model.network, rounded), {"products": len(names), "int8_products": len(rounded)}
+
+
+def _refusal(fault: str, remedy: str) -> EvertagError:
+    return EvertagError(f"This model does not survive conversion to ONNX: {fault}. Nothing was saved. Use {remedy}.")
