@@ -29,8 +29,9 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        package = module.removeprefix("google.").split(".")[0]
         raise EvertagError(
-            f"{purpose} needs the package {module.split('.')[0]}, which cannot be imported ({error}). "
+            f"{purpose} needs the package {package}, which cannot be imported ({error}). "
             f'In your evertag checkout, run: pip install ".[{extra}]"'
         ) from error
 

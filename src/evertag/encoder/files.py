@@ -12,7 +12,7 @@ _TOKENIZER = (
     "merges.txt",
     "tokenizer.model",
 )
-_PIECES = ("spiece.model", "spm.model", "sentencepiece.bpe.model")
+SENTENCEPIECE = ("spiece.model", "spm.model", "sentencepiece.bpe.model")
 _WEIGHTS = ("model.safetensors.index.json", "model-?????-of-?????.safetensors", "adapter_config.json")
 
 
@@ -30,5 +30,8 @@ def pickle_refusal(name: str) -> str:
 def stale_files(folder: Path, own: Collection[str]) -> list[Path]:
     """Those that would be read with a model whose files are `own`, and so belong to another."""
     return [
-        path for pattern in (*_TOKENIZER, *_PIECES, *_WEIGHTS) for path in folder.glob(pattern) if path.name not in own
+        path
+        for pattern in (*_TOKENIZER, *SENTENCEPIECE, *_WEIGHTS)
+        for path in folder.glob(pattern)
+        if path.name not in own
     ]

@@ -13,10 +13,10 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from evertag.encoder.files import PICKLED, SAFETENSORS, has_any, pickle_refusal, stale_files
+from evertag.encoder.files import PICKLED, SAFETENSORS, SENTENCEPIECE, has_any, pickle_refusal, stale_files
 from evertag.encoder.labels import check_names
 from evertag.encoder.network import Network
-from evertag.errors import EvertagError, cause_of
+from evertag.errors import EvertagError, cause_of, require
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -123,10 +123,30 @@ def _read_checkpoint(
         model.classifier.weight.data.zero_()
         model.classifier.bias.data.zero_()
         model.config.id2label = {0: "O"}
-    tokenizer = _read_tokenizer(folder, own, trust)
-    if not getattr(tokenizer, "backend_tokenizer", None) or len(tokenizer) <= len(tokenizer.all_special_ids):
+    return model, _fast_tokenizer(folder, name, own, trust)
+
+
+def _fast_tokenizer(folder: Path, name: str, own: Collection[str], trust: bool) -> Any:
+    if has_any(folder, *SENTENCEPIECE) and not has_any(folder, "tokenizer.json"):
+        for module in ("sentencepiece", "google.protobuf"):  # without them transformers asks for tiktoken
+            require(module, extra="sentencepiece", purpose=f"{name}: its tokenizer")
+    try:
+        tokenizer = _read_tokenizer(folder, own, trust)
+    except ImportError as error:
+        raise _python_only(name, cause_of(error)) from error
+    if not getattr(tokenizer, "backend_tokenizer", None):
+        raise _python_only(name, type(tokenizer).__name__)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise EvertagError(f"{name}: it has no fast tokenizer. Add its tokenizer.json to the folder.")
-    return model, tokenizer
+    return tokenizer
+
+
+def _python_only(name: str, detail: str) -> EvertagError:
+    return EvertagError(
+        f"{name}: its tokenizer runs only in Python ({detail}), as those that split Japanese with MeCab do. evertag "
+        "needs a fast tokenizer, so no package will help. Start from a model that has a tokenizer.json, such as "
+        "FacebookAI/xlm-roberta-base."
+    )
 
 
 def _read_tokenizer(folder: Path, own: Collection[str], trust: bool) -> Any:

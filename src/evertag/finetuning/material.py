@@ -35,7 +35,7 @@ class Material:
     def __init__(
         self, model: Model, lesson: Lesson, method: Method, settings: Settings, ranks: Ranks, workspace: Workspace
     ) -> None:
-        self.model, self.lesson, self.ranks, self._given = model, lesson, ranks, settings
+        self.model, self.lesson, self.ranks, self._given = model, lesson, ranks, _possible(settings, model)
         self._take(lesson.texts[ranks.rank :: ranks.size])
         n_layers, old = model.network.n_layers, model.manifest
         frozen = None if self.settings.top is None else n_layers - self.settings.top
@@ -106,6 +106,16 @@ class Material:
         if not self.teacher or not sum(self.ranks.each(len(self.estimated))):
             return memory
         return replace(memory, words=memory.words + self.ranks.totals(self.teacher.statistics(self.estimated)))
+
+
+def _possible(settings: Settings, model: Model) -> Settings:
+    if settings.train_layers in (0, "all") or not model.network.shares_layers:
+        return settings
+    warn(
+        f"The layers of {model.network.model.config.model_type} share their weights, so all of them train. "
+        "To leave them as they are, pass --method packs or --train-layers 0."
+    )
+    return replace(settings, train_layers="all")
 
 
 def _span_layer(n_layers: int, frozen: int | None) -> int:

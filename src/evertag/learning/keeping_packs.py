@@ -51,7 +51,7 @@ def _beneath_packs(learner: FineTuning, model: Model, lesson: Lesson, workspace:
             "with `evertag remove` and teach it anew."
         )
     network, layers = model.network, model.finder.taps().pack_layers
-    free = network.n_layers - max(layers, default=0)
+    free = 0 if network.shares_layers else network.n_layers - max(layers, default=0)
     if layers and learner.settings.train_layers is None:
         learner = replace(learner, settings=replace(learner.settings, train_layers=min(free, 4)))
     bare = replace(model, manifest=replace(model.manifest, types=network.types), packs=())

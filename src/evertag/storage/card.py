@@ -5,6 +5,20 @@ import re
 from evertag.storage.history import describe_step
 from evertag.storage.manifest import Manifest
 
+_PIPELINE = r"""`transformers.pipeline` loads it too, and can be less accurate: it decodes word by word, without the
+packs, their rules or the statistics. With RoBERTa's and XLM-R's tokenizers it takes all between two spaces for one
+word, so set the punctuation apart first.
+
+```python
+import re
+from transformers import pipeline
+
+tag = pipeline("token-classification", model="path/to/this/folder", aggregation_strategy="first")
+text = " " + " ".join(re.findall(r"\w+|\S", "Some text."))
+found = [(text[one["start"] : one["end"]].strip(), one["entity_group"]) for one in tag(text)]
+```
+"""
+
 
 def _text(value: str) -> str:
     """Markdown that shows `value` as it is."""
@@ -21,10 +35,7 @@ def model_card(manifest: Manifest) -> str:
         '```python\nimport evertag\n\nevertag.load("path/to/this/folder").tag("Some text.")\n```\n',
     ]
     if manifest.backend == "torch":
-        lines.append(
-            '`transformers.pipeline("token-classification", model=..., aggregation_strategy="first")` loads it too, '
-            "and is less accurate: it decodes word by word, without the packs, their rules or the statistics.\n"
-        )
+        lines.append(_PIPELINE)
     for number, step in enumerate(manifest.steps, 1):
         lines.append(f"## Step {number}\n")
         lines += [f"- **{_text(name)}:** {_text(value)}" for name, value in describe_step(step).items()]

@@ -22,11 +22,12 @@ from evertag.encoder.files import PICKLED, SAFETENSORS, has_any, stale_files
 from evertag.errors import EvertagError
 from evertag.storage.card import model_card
 from evertag.storage.history import describe_step
-from evertag.storage.manifest import MANIFEST, MEMORY, Manifest, checksum, damaged, short_digest
+from evertag.storage.manifest import MANIFEST, MEMORY, Manifest, checksum, damaged, has_checksum, short_digest
 
 T = TypeVar("T")
 Folder = str | os.PathLike[str]
 _STAGING, _COMMIT = ".evertag-staging", ".evertag-commit"
+_GIT_ATTRIBUTES = ".gitattributes"
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,10 @@ class Destination:
         if name := self._card_name():
             (staging / name).write_text(model_card(manifest), encoding="utf-8", errors="backslashreplace")
             manifest = replace(manifest, card=(name, checksum(staging / name)))
+        if not (self.path / _GIT_ATTRIBUTES).exists():
+            (staging / _GIT_ATTRIBUTES).write_bytes(
+                b"# Git must not change line ends: the files have checksums.\n* -text\n"
+            )
         (staging / MANIFEST).write_text(manifest.to_json(), encoding="utf-8")
         for path in staging.iterdir():
             path.chmod((staging / MANIFEST).stat().st_mode)  # safetensors makes its files private
@@ -92,7 +97,7 @@ class Destination:
         """A README that someone else wrote or edited is theirs."""
         ours = old.card if (old := _manifest_if_readable(self.path)) else ()
         for name in ("README.md", "EVERTAG.md"):
-            if not (self.path / name).exists() or ours == (name, checksum(self.path / name)):
+            if not (self.path / name).exists() or (ours[:1] == (name,) and has_checksum(self.path / name, ours[-1])):
                 return name
         return None
 
