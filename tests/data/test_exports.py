@@ -86,7 +86,7 @@ def test_label_studio_learns_only_from_submitted_annotations(load):
         ]
     )
     assert (result.texts, result.found) == ([TEXT, "negative"], FOLIC)
-    assert result.said.count("left out") == 4
+    assert "was left out. (3 more like this" in result.said
 
 
 @pytest.mark.parametrize(

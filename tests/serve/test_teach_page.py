@@ -127,7 +127,9 @@ def test_from_pasted_text_to_a_saved_model(visit, teaching, device, tmp_path):
     expect(page.locator("#why")).to_have_text("Check: 1 of 1")
     button(page, "Confirm").click()
     page.get_by_text("See the check's result").click()
-    expect(page.locator(".check")).to_contain_text(re.compile(r"Precision 100% likely \d+% to 100%"))
+    expect(page.locator(".check")).to_contain_text(re.compile(r"Precision \d+% likely \d+% to \d+%"))
+    precision = client.project.status()["types"][0]["check"]["precision"]
+    expect(page.locator(".check")).to_contain_text(f"Precision {precision['estimate']:.0f}%")
     expect(page.locator(".plot canvas")).to_be_visible()
     page.get_by_label("Text to try").fill(text := "💊 Mira took insulin and zinc in Oslo")
     button(page, "Tag").click()

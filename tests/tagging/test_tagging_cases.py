@@ -73,7 +73,9 @@ def test_b_on_every_piece_gives_one_entity_a_word(first_model):
         packed = Packed.of(windows)
         return np.tile(np.float32([0, 9, 0, 0, 0]), (len(packed.firsts), 1)), packed.word_means()
 
-    predictor = replace(evertag.load(first_model)._predictor, backend=SimpleNamespace(run=always_b, budget=100))
+    predictor = replace(
+        evertag.load(first_model)._predictor, backend=SimpleNamespace(run=always_b, budget=100, pads=True)
+    )
     (result,) = predictor.tag([Document("insulin Cairo")], Wanted(decoding="boundary"))
     assert [entity.text for entity in result.entities] == ["insulin", "Cairo"]
 
@@ -130,7 +132,7 @@ def test_no_decoding_joins_items(second_model, decoding, gap):
         return np.tile(np.float32([0, 0, 9, 0, 0, 0, 0]), (len(logits), 1)), means
 
     inner = evertag.load(second_model)._predictor
-    predictor = replace(inner, backend=SimpleNamespace(run=always_inside, budget=100))
+    predictor = replace(inner, backend=SimpleNamespace(run=always_inside, budget=100, pads=True))
     items = ["New York", "Oslo", "Hong Kong"]
     (result,) = predictor.tag([Document(gap.join(items))], Wanted(decoding=decoding))
     assert [entity.text for entity in result.entities] == items

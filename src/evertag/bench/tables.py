@@ -61,7 +61,8 @@ def differences(results: Results) -> Table:
     """It has no rows unless some method shares two seeds with the reference, which is POF or else the first."""
     methods = groups(results)
     reference = next((group for group in methods if group.label == Pof.name), methods[0])
-    theirs, rows = {run["seed"]: run for run in reference.runs}, []
+    theirs = {run["seed"]: run for run in reference.runs}
+    rows: list[list[Cell]] = []
     for group in methods:
         pairs = [(run, theirs[run["seed"]]) for run in group.runs if run["seed"] in theirs]
         if group is not reference and len(pairs) > 1:
