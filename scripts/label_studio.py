@@ -34,6 +34,7 @@ CONFIG = f"""<View><Labels name="label" toName="text"><Label value="{TYPE}"/></L
 <Text name="text" value="$text"/></View>"""
 STUDIO_SETTINGS = {
     "ML_BLOCK_LOCAL_IP": "false",  # or it refuses a model on this machine
+    "SSRF_PROTECTION_ENABLED": "false",  # or it refuses the webhook that it adds for that model
     "COLLECT_ANALYTICS": "false",
     "LATEST_VERSION_CHECK": "false",
     "SENTRY_DSN": "",
@@ -94,7 +95,9 @@ def annotate(studio: httpx.Client, backend: str, key: str, log: Path) -> bytes:
     project, texts = post("/projects/", {"title": "evertag", "label_config": CONFIG})["id"], corpus()
     post(f"/projects/{project}/import", [{"text": text} for text in texts])
     login = {"auth_method": "BASIC_AUTH", "basic_auth_user": "any", "basic_auth_pass": key}
-    print("Connected:", post("/ml/", {"project": project, "title": "evertag", "url": backend, **login})["readable_state"])
+    print(
+        "Connected:", post("/ml/", {"project": project, "title": "evertag", "url": backend, **login})["readable_state"]
+    )
 
     started, everything = time.monotonic(), {"selectedItems": {"all": True, "excluded": []}}
     said = post(f"/dm/actions?id=retrieve_tasks_predictions&project={project}", everything)["detail"]
