@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Install the last commit as a wheel and from a git URL, outside the checkout, and run demo, teach and distill on each.
-# It downloads two models and takes some minutes, so CI does not run it. Arguments go to `evertag demo`.
+# It downloads two models and takes some minutes, so CI does not run it.
 set -euo pipefail
 root="$(cd "$(dirname "$0")/.." && pwd)"
 work="$(mktemp -d)"
@@ -16,7 +16,7 @@ rm -rf source
 for source in "$(echo wheels/*.whl)[serve]" "evertag[serve] @ git+file://$root"; do
     pip install --quiet --constraint "$root/constraints.txt" "$source"
     mkdir run && cd run
-    evertag demo --out taught "$@"
+    evertag demo --out taught
 
     evertag teach --demo --from taught --port 0 --no-browser 2>teach.log &
     until address="$(grep -om1 'http://[0-9.:]*' teach.log)"; do kill -0 $! && sleep 1 || exit 1; done

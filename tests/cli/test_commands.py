@@ -241,3 +241,8 @@ assert code("tag", model, "--text", "x") == 2
 def test_help_and_the_light_commands_need_no_pytorch(drugs, first_model):
     done = subprocess.run([sys.executable, "-c", _WITHOUT_PYTORCH, drugs, first_model], capture_output=True, text=True)
     assert done.returncode == 0 and "--max-drop" in done.stdout and "needs PyTorch" in done.stderr, done.stderr
+
+
+def test_the_demo_refuses_a_bare_encoder_before_it_trains(bare_encoder):
+    result = run("demo", "--from", bare_encoder)
+    assert result.code == 2 and "Name a tagger" in result.err and "Training" not in result.err

@@ -28,6 +28,8 @@ def demo(
     with store.reserve(out, overwrite=overwrite) if out else nullcontext() as destination:
         note(f"Loading {start}. The first run downloads it.")
         old = evertag.load(start, allow_pickle=allow_pickle)
+        if not old.types:
+            raise evertag.EvertagError(f"{start} knows no types, and the demo shows those being kept. Name a tagger.")
         note(f"It knows {', '.join(old.types)}. Teaching it FOOD and SPORT from {len(train)} sentences.")
         with progress_bars() as progress:
             new = old.learn(train, dev=test, progress=progress)
