@@ -13,7 +13,7 @@ git clone --quiet "$root" source
 pip wheel --quiet --no-deps --wheel-dir wheels ./source
 rm -rf source
 
-for source in "$(echo wheels/*.whl)[serve]" "evertag[serve] @ git+file://$root"; do
+for source in "$(echo wheels/*.whl)[serve]" "evertag[serve] @ git+file://localhost$root"; do
     pip install --quiet --constraint "$root/constraints.txt" "$source"
     mkdir run && cd run
     evertag demo --out taught

@@ -144,7 +144,8 @@ def uncased(folder, source, words):
     size = transformers.AutoConfig.from_pretrained(folder).vocab_size
     pieces = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *words]
     pieces += [f"[unused{i}]" for i in range(size - len(pieces))]
-    transformers.BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(folder)
+    vocabulary = {piece: i for i, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocab=vocabulary, do_lower_case=True).save_pretrained(folder)
     return folder
 
 

@@ -49,7 +49,6 @@ def write_graph(network: Network, taps: Taps, path: Path) -> None:
                 output_names=output_names(taps),
                 dynamic_axes=_INPUTS | {name: {0: "pieces"} for name in output_names(taps)} | {"logits": {0: "words"}},
                 opset_version=17,
-                custom_opsets={"com.microsoft": 1},
                 dynamo=False,
             )
     except RuntimeError as error:
