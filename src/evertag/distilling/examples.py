@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evertag.distilling.reading import Reading
+from evertag.finetuning.examples import tags_of
 from evertag.packs.spans import sentence_of
 
 _COMMON = 0.15  # of the sentences. A rarer type's are repeated by the root of how much rarer it is.
@@ -23,9 +24,8 @@ class Examples:
     @classmethod
     def of(cls, reading: Reading) -> "Examples":
         spans, n_sentences = reading.spans, len(reading.edges) - 1
-        tags, weights = np.zeros(len(reading.words), np.int64), np.ones(n_sentences)
-        for first, stop, kind in zip(spans.firsts, spans.stops, spans.types, strict=True):
-            tags[first], tags[first + 1 : stop] = 2 * kind + 1, 2 * kind + 2
+        tags = tags_of(np.stack([spans.firsts, spans.stops, spans.types], axis=1), len(reading.words))
+        weights = np.ones(n_sentences)
         for kind in np.unique(spans.types):
             own = np.unique(sentence_of(reading.edges, spans.firsts[spans.types == kind]))
             weights[own] = np.maximum(weights[own], min((_COMMON * n_sentences / len(own)) ** 0.5, _MOST_REPEATS))
