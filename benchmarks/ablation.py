@@ -1,11 +1,12 @@
 """The POF paper's ablation in its own shape: 12 types and then one a step, with every layer of MiniLM training.
 
 Parts, in the order in which they start:
-  first-step  On dev: does step 1 gain from twice the epochs?                 results/ablation.json
-  search      On dev: each method's main weight at a quarter and four times.  results/ablation-dev/
-  ablation    POF, its two ablations and three rivals, as published.          results/ablation/
-  others      Joint training and packs.                                       results/ablation/
-  tuned       Any method again whose search found a better weight.            results/ablation/
+  first-step  On dev: does step 1 gain from twice the epochs?                       results/ablation.json
+  search      On dev: each method's main weight, and other readings of POF.         results/ablation-dev/
+  ablation    POF, its two ablations and three rivals, as published.                results/ablation/
+  others      Joint training and packs.                                             results/ablation/
+  slices      Old types' mentions in each slice, and on dev POF with random slices. results/ablation-random/
+  tuned       Any method again whose search found a better setting.                 results/ablation/
 
 No part changes the settings of another's runs. Run the same command again to continue after a kill, or while it is
 running to add workers.
@@ -37,7 +38,7 @@ from evertag.bench.trial import Trial
 from evertag.progress import silent
 from evertag.storage.manifest import short_digest
 
-PARTS = ("first-step", "search", "ablation", "others", "tuned")
+PARTS = ("first-step", "search", "ablation", "others", "slices", "tuned")
 ORDER = (
     *("art-film", "art-music", "art-writtenart", "event-attack/battle/war/militaryconflict", "event-other"),
     *("event-sportsevent", "location-road/railway/highway/transit", "organization-education"),
@@ -53,9 +54,19 @@ SMOKE = Namespace(max_train=64, max_eval=20, epochs=1, seeds=(0, 1))
 RDP = "rdp[freeze_old_rows=true]"
 METHODS = ("pof", "pof-no-replay", "pof-no-ofkd", "is3", "extendner", RDP)
 MAIN_WEIGHTS = {"pof": "feature_weight", **dict.fromkeys(("is3", "extendner", RDP), "distillation_weight")}
-FACTORS = (1, 0.25, 4)
+FACTORS = (0.25, 4)
+SUMMED = "feature_weight=768"  # Eq. 10 as a sum over MiniLM's 384 dimensions, not a mean
+READINGS = ("per_old_word=true", SUMMED, "freeze_old_rows=true")
+"""Of what POF's paper leaves open. They join its search."""
+ON_RANDOM_SLICES = ("pof", "pof-no-ofkd", f"pof[{SUMMED}]")
 WORTH_A_RERUN = 0.5  # in macro-F1 on dev after the last step
 CONVERGED = 1.0  # twice the epochs gain less macro-F1 than this
+ARMS = {
+    "test": ("ablation", "test", "greedy"),
+    "dev": ("ablation-dev", "dev", "greedy"),
+    "random": ("ablation-random", "dev", "random"),
+}
+"""The folder of results, the sentences scored and the slicing."""
 
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",  # two processes of one thread do more than one of two
@@ -72,8 +83,8 @@ def log(line: str) -> None:
     print(time.strftime("%H:%M:%S"), line, flush=True)
 
 
-def with_setting(method: str, name: str, value: float) -> str:
-    return f"{method[:-1]},{name}={value:g}]" if method.endswith("]") else f"{method}[{name}={value:g}]"
+def with_setting(method: str, setting: str) -> str:
+    return f"{method[:-1]},{setting}]" if method.endswith("]") else f"{method}[{setting}]"
 
 
 class Ablation:
@@ -84,7 +95,7 @@ class Ablation:
             options.work / ("ablation-smoke" if options.smoke else "ablation"),
         )
         results = self.work / "results" if options.smoke else ROOT / "benchmarks" / "results"
-        self.outs = {"test": results / "ablation", "dev": results / "ablation-dev"}
+        self.outs = {arm: results / folder for arm, (folder, _, _) in ARMS.items()}
         self.cache, self.settings = self.work / "cache", {**SETTINGS, "epochs": self.size.epochs}
         self.checks = Results("ablation", [])
         self.checks.path = results / self.checks.path.name
@@ -93,28 +104,31 @@ class Ablation:
     def corpus(self) -> Corpus:
         return load_corpus(self.options.data / "fewnerd36")
 
-    def protocol(self, split: str) -> Protocol:
-        sizes = {"max_train": self.size.max_train, "max_eval": self.size.max_eval}
-        return Protocol(first=FIRST, per_step=PER_STEP, order=ORDER, split=split, **sizes)
+    def protocol(self, arm: str) -> Protocol:
+        sizes, (_, split, slicing) = {"max_train": self.size.max_train, "max_eval": self.size.max_eval}, ARMS[arm]
+        return Protocol(first=FIRST, per_step=PER_STEP, order=ORDER, split=split, slicing=slicing, **sizes)
+
+    def seeds(self, arm: str) -> tuple[int, ...]:
+        return self.size.seeds if arm == "test" else self.size.seeds[:1]
 
     def entrant(self, method: str) -> Entrant:
         return find_entrants(method, find_profile(PROFILE, per_step=PER_STEP), self.settings)[0]
 
-    def recorded(self, split: str, method: str, seed: int) -> dict[str, Any] | None:
-        runs = read_results(self.outs[split])["runs"] if (self.outs[split] / RESULTS).exists() else []
+    def recorded(self, arm: str, method: str, seed: int) -> dict[str, Any] | None:
+        runs = read_results(self.outs[arm])["runs"] if (self.outs[arm] / RESULTS).exists() else []
         wanted = self.entrant(method).label, seed
         return next((run for run in runs if (run["method"], run["seed"]) == wanted), None)
 
-    def run(self, split: str, method: str, seed: int) -> None:
-        if not self.recorded(split, method, seed):
+    def run(self, arm: str, method: str, seed: int) -> None:
+        if not self.recorded(arm, method, seed):
             given = {"profile": PROFILE, "encoder": self.options.encoder, "settings": self.settings}
-            given |= {"seeds": [seed], "cache": self.cache, "plots": False, "log": lambda line: log(f"{split}: {line}")}
-            run_bench(self.corpus, self.outs[split], self.protocol(split), method, **given)
+            given |= {"seeds": [seed], "cache": self.cache, "plots": False, "log": lambda line: log(f"{arm}: {line}")}
+            run_bench(self.corpus, self.outs[arm], self.protocol(arm), method, **given)
 
-    def runs(self, split: str, methods: list[str]) -> Iterator[Job]:
-        for seed in self.size.seeds if split == "test" else self.size.seeds[:1]:
+    def runs(self, arm: str, methods: list[str]) -> Iterator[Job]:
+        for seed in self.seeds(arm):
             for method in methods:
-                yield f"{split} {method} {seed}", partial(self.run, split, method, seed)
+                yield f"{arm} {method} {seed}", partial(self.run, arm, method, seed)
 
     def first_step(self, epochs: int) -> dict[str, Any]:
         """With the ablation's own epochs this is the model that seed 0's runs go on from."""
@@ -127,33 +141,50 @@ class Ablation:
         scores = {name: step["decodings"]["argmax"][name] for name in ("macro_f1", "micro_f1")}
         return {"split": "dev", **scores, "loss": step["loss"], "seconds": step["seconds"]}
 
-    def candidates(self, method: str) -> dict[float, str]:
-        """By the value of the main weight. The published one comes first."""
+    def old_mentions(self) -> dict[str, Any]:
+        """In each later step's text. They are unmarked there, and are all that POF's feature term is meant for."""
+        tasks = {ARMS[arm][2]: make_task(self.corpus, self.protocol(arm)) for arm in ("dev", "random")}
+        return {
+            slicing: [
+                sum(entity.type in task.seen(step) for document in part for entity in document.entities)
+                for step, part in enumerate(task.slices[1:])
+            ]
+            for slicing, task in tasks.items()
+        }
+
+    def candidates(self, method: str) -> list[str]:
+        """The settings that are tried beside the published ones."""
         name = MAIN_WEIGHTS[method]
         published = getattr(self.entrant(method).learner.method, name)
-        return {published * k: method if k == 1 else with_setting(method, name, published * k) for k in FACTORS}
+        return [*(f"{name}={published * k:g}" for k in FACTORS), *(READINGS if method == "pof" else ())]
 
-    def searched(self) -> list[str]:
-        return [variant for method in MAIN_WEIGHTS for variant in self.candidates(method).values()]
+    def searched(self) -> Iterator[str]:
+        for method in MAIN_WEIGHTS:
+            yield from (method, *(with_setting(method, setting) for setting in self.candidates(method)))
 
     def tuned(self) -> Iterator[str]:
-        for method, name in MAIN_WEIGHTS.items():
-            variants = self.candidates(method).items()
-            f1 = {value: self.recorded("dev", own, self.size.seeds[0])["last_macro_f1"] for value, own in variants}
-            best = max(f1, key=f1.__getitem__)
-            if f1[best] - next(iter(f1.values())) >= WORTH_A_RERUN:
-                # Without replay POF still has this weight, and the pair must differ in replay alone.
-                yield from (with_setting(own, name, best) for own in (method, *["pof-no-replay"] * (method == "pof")))
+        def f1(method: str) -> float:
+            return self.recorded("dev", method, self.size.seeds[0])["last_macro_f1"]
+
+        for method in MAIN_WEIGHTS:
+            scores = {setting: f1(with_setting(method, setting)) for setting in self.candidates(method)}
+            best = max(scores, key=scores.__getitem__)
+            if scores[best] - f1(method) >= WORTH_A_RERUN:
+                # Without replay POF still has this setting, and the pair must differ in replay alone.
+                yield from (with_setting(own, best) for own in (method, *["pof-no-replay"] * (method == "pof")))
 
     def jobs(self) -> Iterator[Job]:
         for epochs in (self.size.epochs, 2 * self.size.epochs) if "first-step" in self.parts else ():
             yield f"epochs-{epochs}", partial(self.checks.part, f"epochs-{epochs}", partial(self.first_step, epochs))
         if "search" in self.parts or "tuned" in self.parts:
-            yield from self.runs("dev", self.searched())
+            yield from self.runs("dev", list(self.searched()))
         if "ablation" in self.parts:
             yield from self.runs("test", list(METHODS))
         if "others" in self.parts:
             yield from self.runs("test", ["joint", "packs"])
+        if "slices" in self.parts:
+            yield "old-mentions", partial(self.checks.part, "old-mentions", self.old_mentions)
+            yield from self.runs("random", list(ON_RANDOM_SLICES))
 
     def work_through(self, jobs: Iterator[Job]) -> None:
         for _, job in in_turn(list(jobs), lambda job: self.work / "jobs" / short_digest([job[0]]), "--work"):
@@ -164,12 +195,12 @@ class Ablation:
         if "tuned" in self.parts:
             self.work_through(self.runs("test", list(self.tuned())))
 
-    def command(self, split: str, methods: list[str]) -> list[str]:
+    def command(self, arm: str, methods: list[str]) -> list[str]:
         """The one that gives the same runs. Once they exist it checks their settings, draws the plots and prints."""
         flags = {"first": FIRST, "per-step": PER_STEP, "max-train": self.size.max_train, "max-eval": self.size.max_eval}
-        flags |= {"profile": PROFILE, "encoder": self.options.encoder, "order": ",".join(ORDER), "split": split}
-        flags |= {"seeds": ",".join(map(str, self.size.seeds if split == "test" else self.size.seeds[:1]))}
-        flags |= {"methods": ",".join(methods), "out": self.outs[split], "cache": self.cache}
+        flags |= {"profile": PROFILE, "encoder": self.options.encoder, "order": ",".join(ORDER)}
+        flags |= {"split": ARMS[arm][1], "slicing": ARMS[arm][2], "seeds": ",".join(map(str, self.seeds(arm)))}
+        flags |= {"methods": ",".join(methods), "out": self.outs[arm], "cache": self.cache}
         options = [f"--{name}={value}" for name, value in flags.items()]
         options += [f"--set={name}={value}" for name, value in self.settings.items()]
         return [sys.executable, "-m", "evertag", "bench", str(self.options.data / "fewnerd36"), *options]
@@ -182,9 +213,11 @@ class Ablation:
             log(f"Step 1 {verdict}: macro-F1 on dev is {short}, and {long} after twice the epochs.")
         tested = [*(METHODS if "ablation" in self.parts else ()), *(["joint", "packs"] * ("others" in self.parts))]
         tested += self.tuned() if "tuned" in self.parts else ()
-        for split, methods in (("dev", self.searched() if "search" in self.parts else []), ("test", tested)):
+        searched = list(self.searched()) if "search" in self.parts else []
+        sliced = list(ON_RANDOM_SLICES) if "slices" in self.parts else []
+        for arm, methods in (("dev", searched), ("random", sliced), ("test", tested)):
             if methods:
-                subprocess.run(self.command(split, methods), check=True)
+                subprocess.run(self.command(arm, methods), check=True)
 
 
 def main() -> None:
