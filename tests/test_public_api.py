@@ -1,9 +1,10 @@
-"""Programs rely on every line of public_api.txt. It is the released surface, so it is never edited."""
+"""Programs rely on every line of public_api.txt. Each paragraph holds what a release added, and no line is edited."""
 
 import inspect
 import re
 from dataclasses import fields
 from importlib.metadata import entry_points
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,8 @@ from evertag.serve.limits import Limits
 from evertag.serve.live import LiveModel
 
 ROOT = Path(__file__).parents[1]
-RELEASED = (ROOT / "tests" / "public_api.txt").read_text().splitlines()
+RELEASES = list(accumulate(map(str.splitlines, (ROOT / "tests" / "public_api.txt").read_text().split("\n\n"))))
+FIRST = RELEASES[0]
 
 
 def arguments(function):
@@ -47,8 +49,9 @@ def python_lines():
             continue
         made_by_users = value is not evertag.Tagger and not issubclass(value, Exception)
         yield name + (arguments(value) if made_by_users else "")
+        own = {member for kind in value.__mro__ if kind.__module__.startswith("evertag.") for member in vars(kind)}
         for member, held in inspect.getmembers(value):
-            if not member.startswith("_"):
+            if member in own and not member.startswith("_"):
                 yield f"{name}.{member}" + (arguments(held) if inspect.isfunction(held) else "")
     for name, kind in {"(any method)": Settings, **BUILT_IN}.items():
         yield f"settings of {name}: " + " ".join(sorted(part.name for part in fields(kind)))
@@ -68,12 +71,29 @@ def route_lines(model):
         yield from (f"{verb.upper()} {path}" for verb in verbs)
 
 
-def test_all_that_was_released_is_still_there(second_model):
-    assert breaks(RELEASED, [*python_lines(), *command_lines(), *route_lines(second_model)]) == []
+@pytest.fixture
+def present(second_model):
+    return [*python_lines(), *command_lines(), *route_lines(second_model)]
+
+
+def test_all_that_was_released_is_still_there(present):
+    assert [found for released in RELEASES for found in breaks(released, present)] == []
+
+
+def test_all_that_is_public_is_listed(present):
+    """Add what is meant to be public to the end of the file. Once released, it has to stay."""
+    assert [line for line in present if line not in RELEASES[-1]] == []
+
+
+def test_a_later_line_replaces_an_earlier_one_of_its_name():
+    first = ["evertag.f(a)", "evertag learn data (needed)"]
+    both = [*first, "evertag.f(a, *, b=...)", "evertag learn data"]
+    assert breaks(both, both[2:]) == []
+    assert breaks(both, first) == ["evertag.f(): b is gone", "evertag learn: data is now needed"]
 
 
 def edited(old, new):
-    text = "\n".join(RELEASED)
+    text = "\n".join(FIRST)
     assert old in text
     return text.replace(old, new, 1).splitlines()
 
@@ -104,7 +124,7 @@ def edited(old, new):
     ],
 )
 def test_a_change_that_breaks_a_caller_is_found(old, new, culprit):
-    (found,) = breaks(RELEASED, edited(old, new))
+    (found,) = breaks(FIRST, edited(old, new))
     assert culprit in found
 
 
@@ -127,7 +147,7 @@ def test_a_change_that_breaks_a_caller_is_found(old, new, culprit):
     ],
 )
 def test_an_addition_is_allowed(old, new):
-    assert breaks(RELEASED, edited(old, new)) == []
+    assert breaks(FIRST, edited(old, new)) == []
 
 
 def test_the_docs_and_examples_import_only_what_is_public():

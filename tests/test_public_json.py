@@ -1,4 +1,4 @@
-"""Programs read the fields in public_json.txt, which are those of the release. Fields may be added; none may go."""
+"""Programs read the fields in public_json.txt. Fields may be added; none may go."""
 
 import json
 from pathlib import Path
@@ -65,6 +65,7 @@ def outputs(start, flags, folder):
     printed = {
         "tag": succeed("tag", taught, folder / "texts.jsonl"),
         "evaluate": succeed("evaluate", taught, dev, "--json"),
+        "evaluate (errors)": succeed("evaluate", taught, dev, "--json", "--errors"),
         "info": succeed("info", edited, "--json"),
         "info (unscored)": succeed("info", unscored, "--json"),
         "diff": succeed("diff", taught, unscored, dev, "--json"),
