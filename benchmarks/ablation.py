@@ -5,7 +5,8 @@ Parts, in the order in which they start:
   search      On dev: each method's main weight, and other readings of POF.         results/ablation-dev/
   ablation    POF, its two ablations and three rivals, as published.                results/ablation/
   others      Joint training and packs.                                             results/ablation/
-  slices      Old types' mentions in each slice, and on dev POF with random slices. results/ablation-random/
+  gentle      The same six, with later steps at a fifth of step 1's rates.          results/ablation-gentle/
+  slices      How many mentions of old types each later step's text has.            results/ablation.json
   tuned       Any method again whose search found a better setting.                 results/ablation/
 
 No part changes the settings of another's runs. Run the same command again to continue after a kill, or while it is
@@ -38,7 +39,7 @@ from evertag.bench.trial import Trial
 from evertag.progress import silent
 from evertag.storage.manifest import short_digest
 
-PARTS = ("first-step", "search", "ablation", "others", "slices", "tuned")
+PARTS = ("first-step", "search", "ablation", "others", "gentle", "slices", "tuned")
 ORDER = (
     *("art-film", "art-music", "art-writtenart", "event-attack/battle/war/militaryconflict", "event-other"),
     *("event-sportsevent", "location-road/railway/highway/transit", "organization-education"),
@@ -58,15 +59,15 @@ FACTORS = (0.25, 4)
 SUMMED = "feature_weight=768"  # Eq. 10 as a sum over MiniLM's 384 dimensions, not a mean
 READINGS = ("per_old_word=true", SUMMED, "freeze_old_rows=true")
 """Of what POF's paper leaves open. They join its search."""
-ON_RANDOM_SLICES = ("pof", "pof-no-ofkd", f"pof[{SUMMED}]")
+GENTLE = 0.2  # the papers' SGD goes from 2e-3 in step 1 to 4e-4 after it
 WORTH_A_RERUN = 0.5  # in macro-F1 on dev after the last step
 CONVERGED = 1.0  # twice the epochs gain less macro-F1 than this
 ARMS = {
-    "test": ("ablation", "test", "greedy"),
-    "dev": ("ablation-dev", "dev", "greedy"),
-    "random": ("ablation-random", "dev", "random"),
+    "test": ("ablation", "test", {}),
+    "dev": ("ablation-dev", "dev", {}),
+    "gentle": ("ablation-gentle", "test", {"later_rate_factor": GENTLE}),
 }
-"""The folder of results, the sentences scored and the slicing."""
+"""The folder of results, the sentences scored, and settings for all its runs."""
 
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",  # two processes of one thread do more than one of two
@@ -96,7 +97,8 @@ class Ablation:
         )
         results = self.work / "results" if options.smoke else ROOT / "benchmarks" / "results"
         self.outs = {arm: results / folder for arm, (folder, _, _) in ARMS.items()}
-        self.cache, self.settings = self.work / "cache", {**SETTINGS, "epochs": self.size.epochs}
+        self.cache = self.work / "cache"
+        self.settings = {arm: {**SETTINGS, "epochs": self.size.epochs, **own} for arm, (_, _, own) in ARMS.items()}
         self.checks = Results("ablation", [])
         self.checks.path = results / self.checks.path.name
 
@@ -105,14 +107,14 @@ class Ablation:
         return load_corpus(self.options.data / "fewnerd36")
 
     def protocol(self, arm: str) -> Protocol:
-        sizes, (_, split, slicing) = {"max_train": self.size.max_train, "max_eval": self.size.max_eval}, ARMS[arm]
-        return Protocol(first=FIRST, per_step=PER_STEP, order=ORDER, split=split, slicing=slicing, **sizes)
+        sizes = {"max_train": self.size.max_train, "max_eval": self.size.max_eval}
+        return Protocol(first=FIRST, per_step=PER_STEP, order=ORDER, split=ARMS[arm][1], **sizes)
 
     def seeds(self, arm: str) -> tuple[int, ...]:
-        return self.size.seeds if arm == "test" else self.size.seeds[:1]
+        return self.size.seeds[:1] if arm == "dev" else self.size.seeds
 
     def entrant(self, method: str) -> Entrant:
-        return find_entrants(method, find_profile(PROFILE, per_step=PER_STEP), self.settings)[0]
+        return find_entrants(method, find_profile(PROFILE, per_step=PER_STEP), self.settings["dev"])[0]
 
     def recorded(self, arm: str, method: str, seed: int) -> dict[str, Any] | None:
         runs = read_results(self.outs[arm])["runs"] if (self.outs[arm] / RESULTS).exists() else []
@@ -121,7 +123,7 @@ class Ablation:
 
     def run(self, arm: str, method: str, seed: int) -> None:
         if not self.recorded(arm, method, seed):
-            given = {"profile": PROFILE, "encoder": self.options.encoder, "settings": self.settings}
+            given = {"profile": PROFILE, "encoder": self.options.encoder, "settings": self.settings[arm]}
             given |= {"seeds": [seed], "cache": self.cache, "plots": False, "log": lambda line: log(f"{arm}: {line}")}
             run_bench(self.corpus, self.outs[arm], self.protocol(arm), method, **given)
 
@@ -143,14 +145,12 @@ class Ablation:
 
     def old_mentions(self) -> dict[str, Any]:
         """In each later step's text. They are unmarked there, and are all that POF's feature term is meant for."""
-        tasks = {ARMS[arm][2]: make_task(self.corpus, self.protocol(arm)) for arm in ("dev", "random")}
-        return {
-            slicing: [
-                sum(entity.type in task.seen(step) for document in part for entity in document.entities)
-                for step, part in enumerate(task.slices[1:])
-            ]
-            for slicing, task in tasks.items()
-        }
+        task = make_task(self.corpus, self.protocol("dev"))
+        mentions = [
+            sum(entity.type in task.seen(step) for document in part for entity in document.entities)
+            for step, part in enumerate(task.slices[1:])
+        ]
+        return {"sentences": [len(part) for part in task.slices[1:]], "mentions": mentions}
 
     def candidates(self, method: str) -> list[str]:
         """The settings that are tried beside the published ones."""
@@ -162,6 +162,11 @@ class Ablation:
         for method in MAIN_WEIGHTS:
             yield from (method, *(with_setting(method, setting) for setting in self.candidates(method)))
 
+    def searched_gently(self) -> list[str]:
+        """Kept out of `tuned`: a lower rate is no method's own, and `gentle` gives it to all."""
+        methods = ("pof", "pof-no-ofkd", RDP, f"pof[{SUMMED}]")
+        return [with_setting(method, f"later_rate_factor={GENTLE}") for method in methods]
+
     def tuned(self) -> Iterator[str]:
         def f1(method: str) -> float:
             return self.recorded("dev", method, self.size.seeds[0])["last_macro_f1"]
@@ -170,21 +175,21 @@ class Ablation:
             scores = {setting: f1(with_setting(method, setting)) for setting in self.candidates(method)}
             best = max(scores, key=scores.__getitem__)
             if scores[best] - f1(method) >= WORTH_A_RERUN:
-                # Without replay POF still has this setting, and the pair must differ in replay alone.
-                yield from (with_setting(own, best) for own in (method, *["pof-no-replay"] * (method == "pof")))
+                yield with_setting(method, best)
 
     def jobs(self) -> Iterator[Job]:
         for epochs in (self.size.epochs, 2 * self.size.epochs) if "first-step" in self.parts else ():
             yield f"epochs-{epochs}", partial(self.checks.part, f"epochs-{epochs}", partial(self.first_step, epochs))
         if "search" in self.parts or "tuned" in self.parts:
-            yield from self.runs("dev", list(self.searched()))
+            yield from self.runs("dev", [*self.searched(), *self.searched_gently()])
         if "ablation" in self.parts:
             yield from self.runs("test", list(METHODS))
         if "others" in self.parts:
             yield from self.runs("test", ["joint", "packs"])
+        if "gentle" in self.parts:
+            yield from self.runs("gentle", list(METHODS))
         if "slices" in self.parts:
             yield "old-mentions", partial(self.checks.part, "old-mentions", self.old_mentions)
-            yield from self.runs("random", list(ON_RANDOM_SLICES))
 
     def work_through(self, jobs: Iterator[Job]) -> None:
         for _, job in in_turn(list(jobs), lambda job: self.work / "jobs" / short_digest([job[0]]), "--work"):
@@ -199,10 +204,10 @@ class Ablation:
         """The one that gives the same runs. Once they exist it checks their settings, draws the plots and prints."""
         flags = {"first": FIRST, "per-step": PER_STEP, "max-train": self.size.max_train, "max-eval": self.size.max_eval}
         flags |= {"profile": PROFILE, "encoder": self.options.encoder, "order": ",".join(ORDER)}
-        flags |= {"split": ARMS[arm][1], "slicing": ARMS[arm][2], "seeds": ",".join(map(str, self.seeds(arm)))}
+        flags |= {"split": ARMS[arm][1], "seeds": ",".join(map(str, self.seeds(arm)))}
         flags |= {"methods": ",".join(methods), "out": self.outs[arm], "cache": self.cache}
         options = [f"--{name}={value}" for name, value in flags.items()]
-        options += [f"--set={name}={value}" for name, value in self.settings.items()]
+        options += [f"--set={name}={value}" for name, value in self.settings[arm].items()]
         return [sys.executable, "-m", "evertag", "bench", str(self.options.data / "fewnerd36"), *options]
 
     def report(self) -> None:
@@ -213,9 +218,9 @@ class Ablation:
             log(f"Step 1 {verdict}: macro-F1 on dev is {short}, and {long} after twice the epochs.")
         tested = [*(METHODS if "ablation" in self.parts else ()), *(["joint", "packs"] * ("others" in self.parts))]
         tested += self.tuned() if "tuned" in self.parts else ()
-        searched = list(self.searched()) if "search" in self.parts else []
-        sliced = list(ON_RANDOM_SLICES) if "slices" in self.parts else []
-        for arm, methods in (("dev", searched), ("random", sliced), ("test", tested)):
+        searched = [*self.searched(), *self.searched_gently()] if "search" in self.parts else []
+        gentle = list(METHODS) if "gentle" in self.parts else []
+        for arm, methods in (("dev", searched), ("test", tested), ("gentle", gentle)):
             if methods:
                 subprocess.run(self.command(arm, methods), check=True)
 

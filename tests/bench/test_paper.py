@@ -80,10 +80,12 @@ def test_what_is_given_overrides_the_published_set_up_which_other_profiles_lack(
     [
         ({"cosine_head": True}, "bench` only"),
         ({"imprint_new_rows": True}, "bench` only"),
+        ({"later_rate_factor": 0.2}, "bench` only"),
+        ({"later_rate_factor": 0}, "above 0"),
         ({"head_dropout": 1}, "share"),
     ],
 )
-def test_learn_refuses_a_head_that_it_cannot_save_or_train(first_model, setting, message):
+def test_learn_refuses_what_it_cannot_save_or_train(first_model, setting, message):
     with pytest.raises(EvertagError, match=message):
         evertag.load(first_model).learn(tiny.corpus(["DRUG"], n=8), method="rdp", **setting)
 

@@ -106,6 +106,16 @@ def test_step_one_is_shared_whatever_happens_to_rows_later_and_whatever_is_score
     assert [first for _, first in trainer.steps].count("CITY") == 2
 
 
+def test_later_rate_factor_is_lower_rates_from_step_two_on(bench, trainer, tmp_path):
+    cache, rates = tmp_path / "cache", {**ENOUGH, "learning_rate": 4e-3, "head_rate": 8e-3}
+    plain, gentle = bench(tmp_path / "a", "pof,pof[later_rate_factor=0.25]", settings=rates, cache=cache)["runs"]
+    assert [first for _, first in trainer.steps].count("CITY") == 1
+    assert 0 < gentle["steps"][1]["drift"]["old"] < plain["steps"][1]["drift"]["old"]
+
+    (alone,) = bench(tmp_path / "b", "pof[later_rate_factor=0.25]", settings=rates)["runs"]
+    assert alone["steps"][0]["loss"] == plain["steps"][0]["loss"]
+
+
 def test_drift_is_none_without_a_change_to_the_encoder_and_the_feature_term_lowers_it(bench, finished, tmp_path):
     assert [[bool(step["drift"]) for step in run["steps"]] for run in finished[1]["runs"][2:]] == [
         [False, True, True],

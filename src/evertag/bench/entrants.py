@@ -25,8 +25,8 @@ class Entrant:
     decoding: str
 
     def learner_at(self, step: int, seed: int) -> Learner:
-        settings = replace(self.learner.settings, seed=seed)
-        return replace(self.learner, settings=replace(settings, early_rate=None, early_epochs=0) if step else settings)
+        unused: dict[str, Any] = {"early_rate": None, "early_epochs": 0} if step else {"later_rate_factor": None}
+        return replace(self.learner, settings=replace(self.learner.settings, seed=seed, **unused))
 
     def describe(self) -> dict[str, Any]:
         used = asdict(self.learner.settings) if self.learner.method else used_settings(self.learner.settings)

@@ -29,7 +29,7 @@ from evertag.tagging.finder import Wanted
 
 Predictions = dict[str, list[Document]]
 """The scored sentences as tagged under each decoding."""
-_NOT_AT_STEP_ONE = ("freeze_old_rows", "imprint_new_rows")
+_NOT_AT_STEP_ONE = ("freeze_old_rows", "imprint_new_rows", "later_rate_factor")
 
 
 @dataclass(frozen=True, kw_only=True)

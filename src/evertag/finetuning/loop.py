@@ -139,7 +139,8 @@ class Loop:
 
     def _optimizer(self, body: list[nn.Parameter], head: list[nn.Parameter]) -> torch.optim.Optimizer:
         rates = ((body, self.settings.learning_rate), (head, self.settings.head_rate))
-        groups = [{"params": parameters, "peak": rate} for parameters, rate in rates if parameters]
+        factor = self.settings.later_rate_factor or 1
+        groups = [{"params": parameters, "peak": rate * factor} for parameters, rate in rates if parameters]
         if self.settings.optimizer == "sgd":
             return torch.optim.SGD(groups, momentum=0.9, weight_decay=5e-4, fused=True)
         return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)

@@ -8,8 +8,8 @@ from evertag.errors import EvertagError
 
 _MIN_EPOCHS, _MAX_EPOCHS = 3, 40
 _MAX_DROPOUT = 0.9
-BENCH_ONLY = ("cosine_head", "imprint_new_rows")
-"""A cosine head is no plain checkpoint, and several processes would each imprint other rows."""
+BENCH_ONLY = ("cosine_head", "imprint_new_rows", "later_rate_factor")
+"""A cosine head is no plain checkpoint, several processes would each imprint other rows, and `learn` is one step."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,7 @@ class Settings:
         epochs: By default the least number, from 3 to 40, that gives `min_updates`.
         optimizer: "adamw", with a short warm-up and a closing decay; or "sgd", at a constant rate as in the papers.
         early_rate, early_epochs: A different rate for the first epochs, which the papers use in their first step.
+        later_rate_factor: Multiplies `learning_rate` and `head_rate` after the first step. For `bench` only.
         keep_best: Keep the epoch with the best micro-F1 on dev, not the last.
         freeze_old_rows: Leave the head's O row and old rows as they were.
         imprint_new_rows: Start each new row at its words' mean feature, not at random. For `bench` only.
@@ -39,6 +40,7 @@ class Settings:
     head_rate: float = 3e-3
     early_rate: float | None = None
     early_epochs: int = 0
+    later_rate_factor: float | None = None
     keep_best: bool = False
     freeze_old_rows: bool = False
     imprint_new_rows: bool = False
@@ -52,7 +54,8 @@ class Settings:
         layers = self.train_layers
         if layers not in (None, "all") and not (isinstance(layers, int) and layers >= 0):
             raise EvertagError(f"train_layers is {layers!r}. Give a number of layers, 0 for the head alone, or all.")
-        for name in ("epochs", "min_updates", "batch_size", "learning_rate", "head_rate", "early_rate"):
+        rates = ("learning_rate", "head_rate", "early_rate", "later_rate_factor")
+        for name in ("epochs", "min_updates", "batch_size", *rates):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise EvertagError(f"{name} is {value}. Give a number above 0.")
         for name in ("cache_mb", "seed", "early_epochs"):
