@@ -2,10 +2,10 @@
 
 Parts, in the order in which they start:
   first-step  On dev: does step 1 gain from twice the epochs?                       results/ablation.json
-  search      On dev: each method's main weight, and other readings of POF.         results/ablation-dev/
+  search      On dev: main weights, other readings of POF, and lower later rates.   results/ablation-dev/
   ablation    POF, its two ablations and three rivals, as published.                results/ablation/
   others      Joint training and packs.                                             results/ablation/
-  gentle      The same six, with later steps at a fifth of step 1's rates.          results/ablation-gentle/
+  gentle      The ablation again, with later steps at a fifth of step 1's rates.    results/ablation-gentle/
   slices      How many mentions of old types each later step's text has.            results/ablation.json
   tuned       Any method again whose search found a better setting.                 results/ablation/
 
@@ -59,6 +59,7 @@ FACTORS = (0.25, 4)
 SUMMED = "feature_weight=768"  # Eq. 10 as a sum over MiniLM's 384 dimensions, not a mean
 READINGS = ("per_old_word=true", SUMMED, "freeze_old_rows=true")
 """Of what POF's paper leaves open. They join its search."""
+GENTLE_METHODS = (*METHODS, f"pof[{SUMMED}]")
 GENTLE = 0.2  # the papers' SGD goes from 2e-3 in step 1 to 4e-4 after it
 WORTH_A_RERUN = 0.5  # in macro-F1 on dev after the last step
 CONVERGED = 1.0  # twice the epochs gain less macro-F1 than this
@@ -187,7 +188,7 @@ class Ablation:
         if "others" in self.parts:
             yield from self.runs("test", ["joint", "packs"])
         if "gentle" in self.parts:
-            yield from self.runs("gentle", list(METHODS))
+            yield from self.runs("gentle", list(GENTLE_METHODS))
         if "slices" in self.parts:
             yield "old-mentions", partial(self.checks.part, "old-mentions", self.old_mentions)
 
@@ -219,7 +220,7 @@ class Ablation:
         tested = [*(METHODS if "ablation" in self.parts else ()), *(["joint", "packs"] * ("others" in self.parts))]
         tested += self.tuned() if "tuned" in self.parts else ()
         searched = [*self.searched(), *self.searched_gently()] if "search" in self.parts else []
-        gentle = list(METHODS) if "gentle" in self.parts else []
+        gentle = list(GENTLE_METHODS) if "gentle" in self.parts else []
         for arm, methods in (("dev", searched), ("test", tested), ("gentle", gentle)):
             if methods:
                 subprocess.run(self.command(arm, methods), check=True)
