@@ -139,8 +139,7 @@ class Loop:
 
     def _optimizer(self, body: list[nn.Parameter], head: list[nn.Parameter]) -> torch.optim.Optimizer:
         rates = ((body, self.settings.learning_rate), (head, self.settings.head_rate))
-        factor = self.settings.later_rate_factor or 1
-        groups = [{"params": parameters, "peak": rate * factor} for parameters, rate in rates if parameters]
+        groups = [{"params": parameters, "peak": rate} for parameters, rate in rates if parameters]
         if self.settings.optimizer == "sgd":
             return torch.optim.SGD(groups, momentum=0.9, weight_decay=5e-4, fused=True)
         return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
@@ -148,6 +147,7 @@ class Loop:
     def _rate(self, peak: float, done: int, total: int, epoch: int) -> float:
         if epoch < self.settings.early_epochs and self.settings.early_rate:
             return self.settings.early_rate
+        peak *= self.settings.later_rate_factor or 1
         if self.settings.optimizer == "sgd":
             return peak
         return peak * min(1, (done + 1) / (_WARM_UP * total), (total - done) / (_DECAY * total))
