@@ -162,11 +162,9 @@ class Ablation:
     def searched(self) -> Iterator[str]:
         for method in MAIN_WEIGHTS:
             yield from (method, *(with_setting(method, setting) for setting in self.candidates(method)))
-
-    def searched_gently(self) -> list[str]:
-        """Kept out of `tuned`: a lower rate is no method's own, and `gentle` gives it to all."""
-        methods = ("pof", "pof-no-ofkd", RDP, f"pof[{SUMMED}]")
-        return [with_setting(method, f"later_rate_factor={GENTLE}") for method in methods]
+        # No candidate for `tuned`: a lower rate is no method's own, and `gentle` gives it to all.
+        for method in ("pof", "pof-no-ofkd", RDP, f"pof[{SUMMED}]"):
+            yield with_setting(method, f"later_rate_factor={GENTLE}")
 
     def tuned(self) -> Iterator[str]:
         def f1(method: str) -> float:
@@ -182,7 +180,7 @@ class Ablation:
         for epochs in (self.size.epochs, 2 * self.size.epochs) if "first-step" in self.parts else ():
             yield f"epochs-{epochs}", partial(self.checks.part, f"epochs-{epochs}", partial(self.first_step, epochs))
         if "search" in self.parts or "tuned" in self.parts:
-            yield from self.runs("dev", [*self.searched(), *self.searched_gently()])
+            yield from self.runs("dev", list(self.searched()))
         if "ablation" in self.parts:
             yield from self.runs("test", list(METHODS))
         if "others" in self.parts:
@@ -219,7 +217,7 @@ class Ablation:
             log(f"Step 1 {verdict}: macro-F1 on dev is {short}, and {long} after twice the epochs.")
         tested = [*(METHODS if "ablation" in self.parts else ()), *(["joint", "packs"] * ("others" in self.parts))]
         tested += self.tuned() if "tuned" in self.parts else ()
-        searched = [*self.searched(), *self.searched_gently()] if "search" in self.parts else []
+        searched = list(self.searched()) if "search" in self.parts else []
         gentle = list(GENTLE_METHODS) if "gentle" in self.parts else []
         for arm, methods in (("dev", searched), ("test", tested), ("gentle", gentle)):
             if methods:
