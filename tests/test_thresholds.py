@@ -49,11 +49,11 @@ def test_a_threshold_that_is_already_the_best_stays():
 @pytest.mark.parametrize(
     ("wanted", "status", "after"),
     [
-        ({"recall": {"A": 75}}, "tuned", Score(8, 9, 10)),
-        ({"recall": {"A": 90}}, "tuned", Score(9, 18, 10)),
+        ({"recall": {"A": 35}}, "tuned", Score(8, 9, 10)),
+        ({"recall": {"A": 75}}, "uncertain", Score(9, 18, 10)),
         ({"recall": {"A": 95}}, "out_of_reach", Score(9, 18, 10)),
-        ({"precision": {"A": 80}}, "tuned", Score(8, 9, 10)),
-        ({"precision": {"A": 100}}, "tuned", Score(6, 6, 10)),
+        ({"precision": {"A": 40}}, "tuned", Score(8, 9, 10)),
+        ({"precision": {"A": 100}}, "uncertain", Score(6, 6, 10)),
     ],
 )
 def test_targets(wanted, status, after):
@@ -84,16 +84,19 @@ def test_the_tuned_models_own_scores_have_the_last_word():
 
 def test_the_interval_is_wilsons_on_half_the_sample():
     """Tables give 37.55 to 96.38 for 4 of 5."""
-    assert tune(*LADDER, recall={"A": 75}).types["A"].interval == pytest.approx((37.55, 96.38), abs=0.02)
+    assert tune(*LADDER, recall={"A": 35}).types["A"].interval == pytest.approx((37.55, 96.38), abs=0.02)
 
 
-@pytest.mark.parametrize("target", [50, 80, 90])
-def test_recall_on_other_text_is_unbiased(target):
-    """Scores are uniform, so a threshold's true recall is known. The plain choice is 2.4 to 4.3 points short."""
+@pytest.mark.parametrize("target", [50, 80])
+def test_other_text_nearly_always_has_the_recall_that_was_asked_for(target):
+    """Scores are uniform. A threshold that just reaches the target here would miss it there half of the time."""
     rng = random.Random(target)
-    samples = (corpus([round(rng.random(), 4) for _ in range(20)], []) for _ in range(400))
-    true = [100 * (1 - tune(*sample, recall={"A": target}).thresholds["A"]) for sample in samples]
-    assert fmean(true) == pytest.approx(target, abs=1.2)
+    recalls = []
+    for _ in range(100):
+        threshold = tune(*corpus([round(rng.random(), 4) for _ in range(60)], []), recall={"A": target}).thresholds["A"]
+        recalls.append(100 * fmean(rng.random() >= threshold for _ in range(60)))
+    assert sum(recall >= target for recall in recalls) >= 95
+    assert fmean(recalls) < target + 20
 
 
 @pytest.mark.parametrize(
@@ -124,7 +127,8 @@ def test_targets_on_the_command_line():
     ("data", "wanted", "said"),
     [
         (LADDER, {}, "A 0.25 85.7 → 88.9 60.0 → 80.0 70.6 → 84.2 10 A: With only 10 examples, this is rough."),
-        (LADDER, {"recall": {"A": 75}}, "A recall of 75 is reached. On as much other text, expect 38 to 96."),
+        (LADDER, {"recall": {"A": 35}}, "A recall of 35 is reached. On as much other text, expect 38 to 96."),
+        (LADDER, {"recall": {"A": 75}}, "A recall of 75 is reached here, but is not certain. On as much other text"),
         (LADDER, {"recall": {"A": 95}}, "A recall of 95 is out of reach. The nearest is 90.0."),
         (corpus([0.9], []), {}, "the data has 1 example, which is too little."),
         (LADDER, {}, "not annotated for them: B."),

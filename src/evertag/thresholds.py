@@ -37,21 +37,23 @@ class Choice:
 
     @property
     def status(self) -> str:
-        """Out of reach, the threshold is the one that comes nearest, so `after` is what is within reach."""
+        """A target is "uncertain" if these documents reach it, but are too few to promise it of other text.
+
+        Out of reach, the threshold is the one that comes nearest, so `after` is what is within reach.
+        """
         if self.before.support < MIN_SUPPORT:
             return "too_little_data"
         if self.goal.target and getattr(self.after, self.goal.rate) < self.goal.target:
             return "out_of_reach"
+        if self.goal.target and _interval(self.after, self.goal.rate)[0] < self.goal.target:
+            return "uncertain"
         return "unchanged" if self.threshold is None else "tuned"
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """Where the rate that has a target is likely to fall on as much other text, by Wilson's formula."""
+        """Where the rate that has a target is likely to fall on as much other text."""
         n = self.after.support if self.goal.rate == "recall" else self.after.predicted
-        if not (self.goal.target and n):
-            return None
-        low, high = wilson_interval(self.after.correct, n, _Z)
-        return round(100 * low, 2), round(100 * high, 2)
+        return _interval(self.after, self.goal.rate) if self.goal.target and n else None
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -169,32 +171,30 @@ def _choose(goal: Goal, cuts: Sequence[_Cut], before: Score) -> Choice:
             return Choice(goal, None, before, before)
         threshold = best.middle
     else:
-        threshold = (_for_recall if goal.rate == "recall" else _for_precision)(cuts, goal.target)
+        threshold = _for_target(cuts, goal.rate, goal.target)
     threshold = round(threshold, 6)  # scores have four places
     kept = [cut for cut in cuts if cut.lowest >= threshold] or cuts[:1]
     return Choice(goal, threshold, before, kept[-1].score)
 
 
-def _for_recall(cuts: Sequence[_Cut], target: float) -> float:
-    """The k-th highest score among n examples lets through k / (n + 1) of those in other text, not k / n.
+def _interval(counts: Score, rate: str) -> tuple[float, float]:
+    """Wilson's, in percent."""
+    low, high = wilson_interval(counts.correct, counts.support if rate == "recall" else counts.predicted, _Z)
+    return round(100 * low, 2), round(100 * high, 2)
 
-    So the first threshold that reaches the target here would fall short there. This one goes on towards the next
-    example's score, by as much as makes up for that.
+
+def _for_target(cuts: Sequence[_Cut], rate: str, target: float) -> float:
+    """The threshold at which even the low end of the rate's interval reaches the target, at the least cost.
+
+    If there is none, it is the one that reaches the target here with the highest low end, or else comes nearest.
     """
-    gains = [next(same) for _, same in groupby(cuts, key=lambda cut: cut.score.correct)]
-    at = next((i for i, cut in enumerate(gains) if cut.score.recall >= target), len(gains) - 1)
-    cut, following = gains[at], gains[min(at + 1, len(gains) - 1)]
-    short = target / 100 * (cut.score.support + 1) - cut.score.correct
-    return cut.lowest - min(max(short, 0), 1) * (cut.lowest - following.lowest)
+    if rate == "precision":
+        cuts = [cut for cut in cuts if cut.score.predicted >= _MIN_PREDICTED] or cuts[-1:]
 
+    def safety(cut: _Cut) -> tuple[float, float]:
+        return min(getattr(cut.score, rate), target), _interval(cut.score, rate)[0]
 
-def _for_precision(cuts: Sequence[_Cut], target: float) -> float:
-    """The most recall at that precision.
-
-    The last cut to reach a target is one that had luck, so one more wrong entity is allowed for where it can be.
-    """
-    cuts = [cut for cut in cuts if cut.score.predicted >= _MIN_PREDICTED] or cuts[-1:]
-    for spare in (1, 0):
-        if reached := [cut for cut in cuts if 100 * cut.score.correct / (cut.score.predicted + spare) >= target]:
-            return max(reached, key=lambda cut: cut.score.correct).middle
-    return max(cuts, key=lambda cut: (cut.score.precision, cut.score.correct)).middle
+    safe = [cut for cut in cuts if _interval(cut.score, rate)[0] >= target]
+    if not safe:
+        return max(cuts, key=safety).middle
+    return (safe[0] if rate == "recall" else max(safe, key=lambda cut: cut.score.correct)).middle

@@ -27,8 +27,8 @@ def unsure(foreign_model, tmp_path_factory):
 def test_thresholds_are_stored_and_can_be_undone(unsure, tmp_path):
     dev, scores = write(tmp_path / "dev.jsonl", noisy(1)), {}
     for goal in ("recall", "precision"):
-        result = run("tune", unsure, dev, "--out", tmp_path / goal, f"--{goal}", "SPORT=95")
-        assert result.code == 0 and f"A {goal} of 95 is reached" in result.out
+        result = run("tune", unsure, dev, "--out", tmp_path / goal, f"--{goal}", "SPORT=85")
+        assert result.code == 0 and f"A {goal} of 85 is reached." in result.out
         scores[goal] = json.loads(run("evaluate", tmp_path / goal, dev, "--json").out)["types"]["SPORT"]
         assert scores[goal][goal] > 93
     assert scores["precision"]["recall"] < 85 and scores["recall"]["precision"] < 85
@@ -39,6 +39,6 @@ def test_thresholds_are_stored_and_can_be_undone(unsure, tmp_path):
 def test_a_type_of_the_checkpoint_is_tuned_without_a_scorer(foreign_model):
     start, data = evertag.load(foreign_model), tiny.corpus(["CITY"], seed=2)
     tuned = start.tune(data, recall={"CITY": 50})
-    assert 45 < tuned.evaluate(data).types["CITY"].recall < 65 < start.evaluate(data).types["CITY"].recall
+    assert 55 < tuned.evaluate(data).types["CITY"].recall < 70 < start.evaluate(data).types["CITY"].recall
     with pytest.raises(evertag.EvertagError, match="--recall TOWN=50: the model has no such type"):
         start.tune(data, recall={"TOWN": 50})

@@ -20,9 +20,11 @@ def tune(
     model: options.Model,
     data: options.Data,
     out: options.Out,
-    recall: Annotated[list[str] | None, option("--recall", "TYPE=N", "Find N% of that type. Repeatable.")] = None,
+    recall: Annotated[
+        list[str] | None, option("--recall", "TYPE=N", "Find at least N% of that type. Repeatable.")
+    ] = None,
     precision: Annotated[
-        list[str] | None, option("--precision", "TYPE=N", "Have N% of its entities right. Repeatable.")
+        list[str] | None, option("--precision", "TYPE=N", "Have at least N% of its entities right. Repeatable.")
     ] = None,
     overwrite: options.Overwrite = False,
     device: options.Device = None,
@@ -82,6 +84,7 @@ def _notes(row: Mapping[str, Any]) -> Iterator[str]:
         yield "Teach it more examples: `evertag evaluate --errors` shows what it gets wrong."
     elif row["interval"]:
         low, high = row["interval"]
-        yield f"A {rate} of {row['target']:g} is reached. On as much other text, expect {low:.0f} to {high:.0f}."
+        reached = "is reached here, but is not certain" if row["status"] == "uncertain" else "is reached"
+        yield f"A {rate} of {row['target']:g} {reached}. On as much other text, expect {low:.0f} to {high:.0f}."
     if row["before"]["support"] < AMPLE_SUPPORT:
         yield f"With only {examples}, this is rough. Annotate {AMPLE_SUPPORT} or more."
