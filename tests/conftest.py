@@ -1,6 +1,7 @@
 import os
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -13,6 +14,17 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real corpora are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def companion(tmp_path_factory):
+    """The folder of a tiny MPNet, of another width than the checkpoints. It stands in for the default companion."""
+    import tiny
+
+    folder = tiny.encoder(tmp_path_factory.mktemp("companion") / "tiny-mpnet", "mpnet", width=64)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EVERTAG_COMPANION", str(folder))
+        yield folder
 
 
 @pytest.fixture(scope="session")
@@ -64,3 +76,18 @@ def packed_model(foreign_model, tmp_path_factory):
     folder, tagger = tmp_path_factory.mktemp("packed") / "model", evertag.load(foreign_model)
     tagger.learn(tiny.corpus(["DRUG"], seed=1), method="packs").learn(tiny.corpus(["FOOD"], seed=2)).save(folder)
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_fine_tuned_folds():
+    """Fine-tuning on under 100 sentences trains three more times for its report. Few tests read that."""
+    with mock.patch("evertag.learning.tuning_learner.split_into_folds", return_value=[]):
+        yield
+
+
+@pytest.fixture
+def fine_tuned_folds(monkeypatch):
+    """For the tests that do."""
+    from evertag.learning.holdout import split_into_folds
+
+    monkeypatch.setattr("evertag.learning.tuning_learner.split_into_folds", split_into_folds)

@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from evertag.packs.arbiter import Arbiter
-from evertag.packs.fitting import Sample, fit
+from evertag.packs.fitting import fit
+from evertag.packs.layout import Layout
+from evertag.packs.sample import Sample
 from evertag.packs.spans import Spans
 
-WIDTH, N_LAYERS = 16, 3
+WIDTH = 16
+LAYOUT = Layout(n_layers=2, width=WIDTH)
 N_TYPES, N_NAMES = 4, 6
 """Type 0 is the head's. A name is one word, or two if its number is odd."""
 _RNG = np.random.default_rng(0)
@@ -31,6 +34,7 @@ def sample(marked, n=60, *, seed=0, present=range(N_TYPES), names=range(N_NAMES)
     covered = np.zeros((len(words), N_TYPES), bool)
     covered[: edges[n], marked] = True
     return Sample(
+        layout=LAYOUT,
         vectors=vectors,
         features=vectors[:, :WIDTH],
         logits=np.zeros((len(words), 3), np.float32),

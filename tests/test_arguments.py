@@ -86,8 +86,7 @@ def test_other_forms_of_a_right_argument(tagger, first_model, tmp_path):
     assert [d.text for d in tagger.tag_documents(pd.Series([TEXT]))] == [TEXT]
     start = evertag.load(first_model)
     start.learn(DATA, epochs=np.int64(1), train_layers=np.int32(1), n_replayed=0).save(tmp_path / "a")
-    with pytest.warns(evertag.EvertagWarning, match="decodes with boundary, not spans.*--decoding spans"):
-        start.learn(DATA, method="pof", epochs=1, replay_weight=np.float32(0.5)).save(tmp_path / "b")
+    start.learn(DATA, method="pof", epochs=1, replay_weight=np.float32(0.5)).save(tmp_path / "b")
     assert "replay" not in evertag.load(tmp_path / "a").steps[-1]["loss"]
     assert evertag.load(tmp_path / "b").steps[-1]["method_settings"]["replay_weight"] == 0.5
 

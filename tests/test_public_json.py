@@ -82,8 +82,8 @@ def fields(start, flags, folder):
     return {f"{name.split(' (')[0]} {path}" for name, value in outputs(start, flags, folder) for path in paths(value)}
 
 
-@pytest.mark.parametrize("flags", [[], ["--method", "packs"]], ids=["default", "packs"])
+@pytest.mark.parametrize("flags", [["--method", "span-rescoring"], []], ids=["fine-tuning", "default"])
 def test_no_released_field_is_gone(flags, foreign_model, tmp_path):
-    released = [line for line in RECORD.read_text().splitlines() if not (flags and any(p in line for p in METHODS_OWN))]
+    released = [line for line in RECORD.read_text().splitlines() if flags or not any(p in line for p in METHODS_OWN)]
     present = fields(foreign_model, flags, tmp_path)
     assert released and [line for line in released if line not in present] == []

@@ -47,10 +47,12 @@ def checkpoint():
 
 
 @pytest.mark.parametrize("method", SETTINGS)
-def test_it_learns_new_types_and_keeps_its_own(method, checkpoint, tmp_path):
+def test_it_learns_new_types_and_keeps_its_own(method, checkpoint, tmp_path, monkeypatch):
+    monkeypatch.delenv("EVERTAG_COMPANION")
     train, test = evertag.read(DEMO / "train.jsonl")[::2], evertag.read(DEMO / "test.jsonl")
     checkpoint.learn(train, method=method, holdout=0, **SETTINGS[method]).save(tmp_path / "model")
     taught = evertag.load(tmp_path / "model", device="cpu")
+    assert taught.info()["companion"] == ("sentence-transformers/all-mpnet-base-v2" if method == "packs" else None)
     assert sorted(taught.types) == sorted(OLD + NEW)
 
     new = taught.evaluate(test)  # no name in it occurs in the training text

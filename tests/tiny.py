@@ -88,10 +88,10 @@ def _word_vectors(pieces, width):
     return centres + 0.5 * torch.randn_like(centres)
 
 
-def encoder(folder, family="bert", *, labels=None):
+def encoder(folder, family="bert", *, labels=None, width=32):
     """Write an untrained three-layer encoder to `folder`; with `labels`, a token classifier."""
     pieces = tokenizer(family)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
+    sizes = {"hidden_size": width, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
     sizes |= {
         "distilbert": {"hidden_dim": 64},
         "modernbert": {

@@ -74,3 +74,11 @@ def _document(item: object, position: int) -> Document:
     if not isinstance(item, Document | str):
         raise EvertagError(f"Item {position} is a {type(item).__name__}. Give a string or an evertag.Document.")
     return Document(str(item)) if isinstance(item, str) else item
+
+
+def model_name(name: str, value: Any) -> str | None:
+    """A Hugging Face name or a folder, if one is given."""
+    if value is None:
+        return None
+    path(name, value)
+    return os.fspath(value)

@@ -51,7 +51,7 @@ class Entities(list[Entity]):
 
 
 class ForgettingError(EvertagError):
-    """`learn` went past `max_drop`. `tagger` is the rejected model, for inspection."""
+    """`learn` cost the old types too much. `tagger` is the rejected model, for inspection."""
 
     def __init__(self, message: str, tagger: "Tagger") -> None:
         super().__init__(message)
@@ -92,6 +92,7 @@ class Tagger:
         """What `evertag info --json` prints."""
         facts = {name: getattr(self._manifest, name) for name in ("base", "source", "decoding", "backend", "check")}
         packs = {pack.type: pack.describe() for pack in self._model.packs}
+        facts["companion"] = next((pack.companion.name for pack in self._model.packs if pack.companion), None)
         return {"types": list(self.types), "steps": self.steps, "version": self.version, **facts, "packs": packs}
 
     def tag(
@@ -206,6 +207,7 @@ class Tagger:
         dev: Iterable[Document] = (),
         unlabelled: Iterable[Document | str] = (),
         method: "str | Method" = "default",
+        companion: Folder | None = None,
         holdout: float | None = None,
         max_drop: float | None = None,
         checkpoints: Folder | None = None,
@@ -217,23 +219,27 @@ class Tagger:
         Args:
             terms, never: By type, strings that are always or never that type: a list, or the path of a file.
             patterns: By type, one regular expression or a list.
-            dev: Annotated text for the report. Without it packs are cross-validated, and fine-tuning holds out a tenth.
-            unlabelled: Plain text, which may mention any type. With it, `terms` also teach a type's scorer.
-            method: By default "span-rescoring"; but "packs" where there are packs or rules, and no setting of
-                fine-tuning is given.
+            dev: Annotated text for the report. Without it, the report is on cross-validated or held-out sentences.
+            unlabelled: Plain text like that which you will tag. It sets the new types' thresholds, and with it
+                `terms` also teach a type's scorer.
+            method: By default "packs"; but "span-rescoring" if a setting of fine-tuning is given.
+            companion: The second encoder that new packs read: a Hugging Face name, a folder, or "none".
             holdout: The share of sentences to hold out instead; 0 trains on all.
-            max_drop: Raise `ForgettingError` if the old types' mean drop is higher, or cannot be measured.
-            checkpoints: A folder from which fine-tuning continues after an interruption.
+            max_drop: Raise `ForgettingError` if the old types' mean drop is higher, or cannot be measured. A step
+                that ruins one old type raises it too, unless this is 100.
+            checkpoints: A folder from which the step continues after an interruption.
             settings: `train_layers`, `epochs`, `seed`, the others in docs/learning.md, and the method's own.
         """
         old = self._editable("learn")
-        from evertag.learning.report import objection
+        from evertag.learning.gate import objection
         from evertag.learning.step import take_step
 
         rules = gather_rules(terms=terms, patterns=patterns, never=never)
         workspace = Workspace(
             checkpoints=None if checkpoints is None else arguments.path("checkpoints", checkpoints), progress=progress
         )
+        if companion is not None:
+            settings["companion"] = arguments.model_name("companion", companion)
         options = Options(
             method=method, settings=settings, holdout=holdout, max_drop=max_drop, rules=rules, workspace=workspace
         )
@@ -241,7 +247,7 @@ class Tagger:
         annotated, judged, plain = (list(arguments.documents(name, given)) for name, given in texts.items())
         with explaining_memory():
             tagger = Tagger(take_step(old, annotated, judged, plain, options))
-        if message := objection(tagger.steps[-1], max_drop):
+        if message := objection(tagger.steps[-1]["report"], max_drop):
             raise ForgettingError(message, tagger)
         return tagger
 
@@ -309,7 +315,10 @@ class Tagger:
         return Tagger(editing.rename(self._editable("be edited"), changes))
 
     def remove_types(self, types: Iterable[str]) -> "Tagger":
-        """A new tagger without those types. Their entities fall to the next likeliest type, or to none."""
+        """A new tagger without those types. Their entities fall to the next likeliest type, or to none.
+
+        If one has terms, patterns or never strings, no trace of them is kept, so the step cannot be undone.
+        """
         self._manifest.require_types()
         return Tagger(editing.remove(self._editable("be edited"), arguments.strings("types", types)))
 
@@ -327,10 +336,17 @@ class Tagger:
             overwrite=arguments.switch("overwrite", overwrite),
         )
 
-    def add(self, sources: Folder | Iterable[Folder]) -> "Tagger":
-        """A new tagger that also has the packs in each source: a pack file, or another model's folder."""
+    def add(self, sources: Folder | Iterable[Folder], *, companion: Folder | None = None) -> "Tagger":
+        """A new tagger that also has the packs in each source: a pack file, or another model's folder.
+
+        If they read a companion that this model lacks, it comes from the source's folder, from `companion` (a folder
+        or a Hugging Face name), or else from the hub, by the name in the pack.
+        """
         given = [sources] if isinstance(sources, str | os.PathLike) else arguments.several("sources", sources, "paths")
-        return Tagger(sharing.add(self._editable("be given packs"), [arguments.path("A source", one) for one in given]))
+        paths = [arguments.path("A source", one) for one in given]
+        return Tagger(
+            sharing.add(self._editable("be given packs"), paths, arguments.model_name("companion", companion))
+        )
 
     def save(self, folder: Folder, *, overwrite: bool = False) -> None:
         """Write the model atomically. `overwrite` replaces a model there, and nothing else."""

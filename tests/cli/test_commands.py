@@ -44,9 +44,9 @@ def test_learn_in_place_then_info_and_evaluate(first_model, tmp_path):
 def test_a_report_with_nothing_to_judge_by_says_so(first_model, tmp_path):
     data = write(tmp_path / "few.jsonl", tiny.corpus(["DRUG"], n=30))
     (tmp_path / "empty.txt").touch()
-    options = [*RESCORING, "--epochs", 1, "--unlabelled", tmp_path / "empty.txt"]
+    options = [*RESCORING, "--epochs", 1, "--holdout", 0, "--unlabelled", tmp_path / "empty.txt"]
     result = run("learn", data, "--from", first_model, "--out", tmp_path / "model", *options)
-    assert "fewer than 100 sentences" in result.out and "unverified: CITY, PERSON" in result.out
+    assert "No sentence was set aside" in result.out and "unverified: CITY, PERSON" in result.out
     assert result.code == 0 and "empty.txt: there is no text" in result.err
 
 
@@ -80,14 +80,14 @@ def test_progress_bars_on_a_terminal(monkeypatch):
     assert "[bold]Training" in screen.getvalue() and "25%" in screen.getvalue()
 
 
-def test_the_gate_leaves_the_destination_and_keeps_the_rejected_model(first_model, drugs, tmp_path):
-    model = shutil.copytree(first_model, tmp_path / "model")
+def test_the_gate_leaves_the_destination_and_keeps_the_rejected_model(foreign_model, drugs, tmp_path):
+    model = shutil.copytree(foreign_model, tmp_path / "model")
     (tmp_path / "model.rejected").mkdir()
     gate = ["--overwrite", "--method", "finetune", "--max-drop", 15]
     result = run("learn", drugs, "--from", model, "--out", model, *gate)
     assert result.code == 1 and "model.rejected-2" in result.err and "Mean drop" in result.out
     assert not list(tmp_path.glob(".*")) and not list((tmp_path / "model.rejected").iterdir())
-    assert evertag.load(model).version == evertag.load(first_model).version
+    assert evertag.load(model).version == evertag.load(foreign_model).version
     assert evertag.load(tmp_path / "model.rejected-2").types[-1] == "DRUG"
 
 

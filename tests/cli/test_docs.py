@@ -61,7 +61,7 @@ def test_the_tutorial(tmp_path, monkeypatch):
     assert "[PRODUCT]" in (shared := Path("shared.csv").read_text()) and "20417" not in shared
     assert re.search(r"Food .* new", checked)
     assert (
-        "held-out sentences (12 sentences)" in first
+        "cross-validated sentences (120 sentences)" in first
         and undone.endswith("FOOD.\n")
         and "Agreement is not accuracy" in first
     )

@@ -78,9 +78,12 @@ def test_in_int8_a_window_gets_the_same_numbers_alone_and_in_any_batch(rounded, 
 
 
 def test_an_int8_export_is_in_int8_and_says_how_it_compared(packed_model, rounded, tmp_path):
-    assert sum(node.op_type == "MatMulIntegerToFloat" for node in onnx.load(rounded / "model.onnx").graph.node) == 18
+    for name, n_products in (("model.onnx", 18), ("companion.onnx", 12)):
+        assert (
+            sum(node.op_type == "MatMulIntegerToFloat" for node in onnx.load(rounded / name).graph.node) == n_products
+        )
     bundled = evertag.load(rounded).info()["check"]
-    assert 0 < bundled["error"] < 0.05 and bundled["int8_products"] == bundled["products"] == 18
+    assert 0 < bundled["error"] < 0.05 and bundled["int8_products"] == bundled["products"] == 30
     (tmp_path / "own.txt").write_text("\n".join(TEXTS[:40]))
     result = run("export", packed_model, "--int8", "--check-on", tmp_path / "own.txt", "--out", tmp_path / "out")
     own = evertag.load(tmp_path / "out").info()["check"]

@@ -45,22 +45,23 @@ def test_packs_lead_to_more_packs_and_leave_the_checkpoint_alone(packed, foreign
 @pytest.mark.parametrize(
     ("start", "options", "method"),
     [
-        ("first_model", {}, "span-rescoring"),
+        ("first_model", {}, "packs"),
         ("first_model", {"terms": {"SPORT": ["judo"]}}, "packs"),
         ("packed_model", {"seed": 3}, "packs"),
         ("packed_model", {"epochs": 1}, "span-rescoring"),
         ("packed_model", {"replay_weight": 0}, "span-rescoring"),
     ],
 )
-def test_the_method_that_is_chosen_when_none_is_named(request, start, options, method):
+def test_the_method_that_is_chosen_when_none_is_named(request, start, options, method, recwarn):
     taught = evertag.load(request.getfixturevalue(start)).learn(tiny.corpus(["SPORT"], n=4), **options)
     assert taught.steps[-1]["method"] == method
+    assert any("this step fine-tunes the encoder" in str(one.message) for one in recwarn) == (method != "packs")
 
 
 def test_fine_tuning_too_is_reported_on_ordinary_text(first_model, monkeypatch):
     monkeypatch.setattr("evertag.learning.report.ordinary_text", lambda: [Document(text) for text in TEXTS])
     with pytest.warns(EvertagWarning) as caught:
-        evertag.load(first_model).learn(tiny.corpus(["SPORT"], n=48), method="finetune", **tiny.QUICK)
+        evertag.load(first_model).learn(tiny.corpus(["SPORT"], n=48), method="finetune", max_drop=100, **tiny.QUICK)
     assert any("On ordinary text, old types lost entities" in str(warning.message) for warning in caught)
 
 
@@ -163,10 +164,25 @@ def test_the_gate_sees_what_a_new_type_takes_from_an_old_one(packed, monkeypatch
     assert "SPORT" in packed.learn(tiny.corpus(["SPORT"]), max_drop=10).types
 
 
-def test_what_does_not_fit_is_counted(packed, monkeypatch):
-    monkeypatch.setattr("evertag.learning.sampling.word_budget", lambda n_dimensions: 300)
-    with pytest.warns(EvertagWarning, match=r"room for \d\d of the 96"):
-        assert packed.learn(tiny.corpus(["SPORT"])).steps[-1]["fitted_on"] < 40
+def test_every_sentence_counts_however_little_memory_there_is(packed, monkeypatch):
+    """Only the last sentence has judo. With no memory, all is read from disk in blocks of a few sentences."""
+    data = [*without([d for d in tiny.corpus(["SPORT"], n=200) if "judo" not in d.text], "tennis")]
+    data.append(Document("so judo waits", (Entity(3, 7, "SPORT"),), types=("SPORT",)))
+    roomy = packed.learn(data)
+    monkeypatch.setattr("evertag.learning.sampling._HELD_WORDS", 0)
+    monkeypatch.setattr("evertag.packs.descent._WORDS_AT_ONCE", 300)
+    cramped = packed.learn(data, cache_mb=0)
+    assert cramped.steps[-1]["fitted_on"] == len(data) and named(cramped.tag("so judo waits")) == [("judo", "SPORT")]
+    assert list(map(named, answers(cramped))) == list(map(named, answers(roomy)))
+
+
+def test_a_step_that_was_stopped_does_not_encode_its_text_again(packed, tmp_path, monkeypatch):
+    first = packed.learn(tiny.corpus(["SPORT"]), checkpoints=tmp_path)
+    monkeypatch.setattr("evertag.encoder.cache.Trunk.run", lambda *_, **__: pytest.fail("it encoded"))
+    assert packed.learn(tiny.corpus(["SPORT"]), checkpoints=tmp_path).version == first.version
+
+
+def test_what_is_too_long_is_counted(packed):
     with pytest.warns(EvertagWarning, match="1 entity of more than 64 words"):
         packed.learn([Document("so " * 70, (Entity(0, 209, "SPORT"),)), *tiny.corpus(["SPORT"], n=5)])
 
@@ -188,6 +204,6 @@ def test_fine_tuning_leaves_packs_exact_unless_it_trains_their_layers(packed, tm
 
 
 def test_no_file_holds_training_text(packed_model):
-    ours = [path for path in packed_model.iterdir() if not path.name.startswith("tokenizer")]
+    ours = [path for path in packed_model.iterdir() if "tokenizer" not in path.name]
     assert len(list(packed_model.glob("pack-*"))) == 2
     assert not [path.name for path in ours for word in (b"aspirin", b"lentil") if word in path.read_bytes()]

@@ -25,19 +25,20 @@ def test_repeats_stay_together_and_a_lone_example_is_trained_on(seed):
     assert rare in train and len(held) == 20 and not {s.text for s in train} & {s.text for s in held}
 
 
-def test_a_small_file_says_that_it_is_not_scored(second_model):
-    report = evertag.load(second_model).steps[-1]["report"]
-    assert report["scores"] is None and "fewer than 100 sentences" in report["note"]
-    assert not any(row["verified"] for row in report["agreement"]["types"].values())
+@pytest.mark.parametrize("settings", [{}, {"method": "span-rescoring", **tiny.QUICK}], ids=["packs", "fine-tuning"])
+def test_a_small_file_is_cross_validated(first_model, fine_tuned_folds, settings):
+    step = evertag.load(first_model).learn(tiny.corpus(["DRUG"], n=40), **settings).steps[-1]
+    report = step["report"]
+    assert report["judged_on"] == "cross-validated sentences" and report["sentences"] == step["sentences"] == 40
+    assert report["scores"]["types"]["DRUG"]["support"] == step["examples"]["DRUG"]
+    assert report["scores"]["macro_f1"] > 70
+    assert all(row["verified"] for row in report["agreement"]["types"].values())
 
 
-def test_the_note_gives_the_true_reason(first_model):
-    report = (
-        evertag.load(first_model)
-        .learn(tiny.corpus(["DRUG"], n=1) * 100, method="span-rescoring", epochs=1)
-        .steps[-1]["report"]
-    )
-    assert report["note"].startswith("No sentence was held out")
+def test_with_nothing_set_aside_the_report_says_so(first_model, fine_tuned_folds):
+    taught = evertag.load(first_model).learn(tiny.corpus(["DRUG"]), method="span-rescoring", epochs=1, holdout=0)
+    report = taught.steps[-1]["report"]
+    assert report["scores"] is None and report["note"].startswith("No sentence was set aside")
 
 
 def test_the_report_on_dev_matches_evaluate_and_diff(first_model):

@@ -8,9 +8,11 @@ import pytest
 from evertag.packs import features, lattice
 from evertag.packs.calibration import Calibration, sigmoid
 from evertag.packs.finding import span_marginals
-from evertag.packs.objective import Column, Objective, Text
+from evertag.packs.layout import layers_for
+from evertag.packs.objective import Block, Labels, Objective, Text
 from evertag.packs.optimise import minimise
 from evertag.packs.prototypes import Prototype
+from evertag.packs.spans import Spans
 
 EDGES = np.array([0, 5, 6, 13, 15])
 
@@ -56,7 +58,7 @@ def test_span_scores_are_the_views_times_the_weights():
 
 
 def test_layers_are_chosen_by_depth():
-    chosen = [features.layers_for(n) for n in (2, 3, 6, 12, 22)]
+    chosen = [layers_for(n) for n in (2, 3, 6, 12, 22)]
     assert chosen == [(1,), (1, 2), (2, 4, 5), (4, 8, 10), (7, 15, 18)]
 
 
@@ -64,26 +66,29 @@ def test_layers_are_chosen_by_depth():
 def problem():
     """A loss with marked, covered and unsure words, and a point at which to look at it."""
     text, rng = planted.sample([1], 6, background=0), np.random.default_rng(0)
-    start, n = planted.learned(text, [1], quick=True)[1], len(text.vectors)
+    start, n = planted.learned(text, [1], cross_validate=False)[1], len(text.vectors)
     unmarked = np.where(text.spans.words(n) | (np.arange(n) < n / 2), lattice.IMPOSSIBLE, -0.5)
-    column = Column(start, text.spans, text.by_word(rng.random(6)), unmarked)
-    objective = Objective(Text.of(text.vectors, text.edges, start), [column, replace(column, found=text.head)])
-    return text, objective, 0.3 * rng.normal(size=objective.shape).astype(np.float32)
+    labels = Labels(mentions=text.spans, weights=text.by_word(rng.random(6)), unmarked=unmarked, head=Spans.empty())
+    columns = [labels, replace(labels, head=text.head)]
+    block = Block(lambda: Text.of(text.vectors, text.edges, start), text.edges, columns, start.max_words)
+    objective = Objective(start, len(columns))
+    return text, objective, block, 0.3 * rng.normal(size=objective.shape).astype(np.float32)
 
 
 def test_the_gradient_is_the_slope_of_the_loss(problem):
-    _, objective, point = problem
-    gradient = objective(point)[1]
+    _, objective, block, point = problem
+    gradient = objective.loss(point, [block])[1]
     for seed in range(4):
         step = 0.005 * np.random.default_rng(seed).normal(size=point.shape).astype(np.float32)
-        rise = (objective(point + step)[0] - objective(point - step)[0]) / 2
+        rise = (objective.loss(point + step, [block])[0] - objective.loss(point - step, [block])[0]) / 2
         assert rise == pytest.approx(np.vdot(gradient, step), rel=0.02, abs=1e-4)
 
 
 def test_tagging_gives_the_marginals_that_were_fitted(problem):
-    text, objective, point = problem
+    text, objective, block, point = problem
     chances = span_marginals(objective.scorers(point), text.vectors, text.edges, [None, text.head])
-    for column, spans in enumerate(objective.marginals(point, 0.01)):
+    for column in range(2):
+        spans = objective.likely_spans(point, block, 0.01).of_type(column)
         assert len(spans.scores) > 0
         assert chances[spans.lengths - 1, spans.stops - 1, column] == pytest.approx(spans.scores, abs=1e-3)
 
@@ -97,7 +102,10 @@ def test_minimise_finds_the_bottom_of_a_narrow_bowl():
 def test_a_prototype_is_the_same_from_two_parts():
     mentions = np.random.default_rng(0).normal(size=(20, 48)).astype(np.float32)
     mentions[12:] += 2
-    merged, deviations = Prototype.empty(2, 16).plus(mentions[:12]).plus(mentions[12:]), mentions - mentions.mean(0)
+    merged, deviations = (
+        Prototype.empty(planted.LAYOUT).plus(mentions[:12]).plus(mentions[12:]),
+        mentions - mentions.mean(0),
+    )
     assert merged.mean == pytest.approx(mentions.mean(0), abs=1e-5)
     assert merged.scatter == pytest.approx(np.square(deviations).sum(0), rel=1e-4)
     assert merged.directions.T @ merged.directions == pytest.approx(deviations.T @ deviations, abs=1e-3)

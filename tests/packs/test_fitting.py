@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from planted import N_LAYERS, WIDTH, f1, found, learned, rows, sample, unmarked
+from planted import LAYOUT, WIDTH, f1, found, learned, rows, sample, unmarked
 
 from evertag.packs import curvature, fitting
-from evertag.packs.arbiter import candidates
-from evertag.packs.fitting import choose_sentences, fit
+from evertag.packs.finding import candidates
+from evertag.packs.fitting import fit
 from evertag.packs.scorer import Scorer
-from evertag.packs.selection import folds
+from evertag.packs.selection import assign_folds, choose_sentences
 from evertag.packs.spans import Spans, sentence_of
 
 TEST = sample([0, 1, 2, 3], seed=9, background=0)
@@ -25,7 +25,7 @@ def test_types_are_learned_beside_the_heads(scorers):
 
 def test_a_fit_repeats_and_survives_its_arrays(scorers):
     again = learned(sample([1, 2]), [1, 2])
-    opened = {i: Scorer.from_arrays(s.to_arrays(), n_layers=N_LAYERS, width=WIDTH) for i, s in again.items()}
+    opened = {i: Scorer.from_arrays(s.to_arrays(), LAYOUT, amends=False) for i, s in again.items()}
     assert rows(found(opened, TEST)) == rows(found({i: scorers[i] for i in (1, 2)}, TEST))
 
 
@@ -34,14 +34,13 @@ def test_damaged_arrays_are_refused(scorers, harm):
     for name, array in (arrays := scorers[1].to_arrays()).items():
         ruined = {"shape": array[..., None], "nan": array * np.nan, "huge": np.full(array.shape, 1e30)}
         others = {key: value for key, value in arrays.items() if key != name}
-        if (name, harm) != ("rows", "missing"):
-            given = others if harm == "missing" else others | {name: ruined.get(harm, array.astype(int))}
-            with pytest.raises(ValueError, match=name):
-                Scorer.from_arrays(given, n_layers=N_LAYERS, width=WIDTH)
+        given = others if harm == "missing" else others | {name: ruined.get(harm, array.astype(int))}
+        with pytest.raises(ValueError, match=name):
+            Scorer.from_arrays(given, LAYOUT, amends=False)
 
 
 def test_a_types_own_answer_does_not_depend_on_the_others(scorers):
-    longer = replace(scorers[2], lengths=np.pad(scorers[2].lengths, (0, 30), mode="edge"))
+    longer = replace(scorers[2], length_bias=np.pad(scorers[2].length_bias, (0, 30), mode="edge"))
     crowd, low = scorers | dict.fromkeys(range(4, 70), longer), {1: 0.001}
     for text in (TEST, TEST.select(np.arange(60) == 7)):
         alone = rows(found({1: scorers[1]}, text, low, overlaps=True).of_type(1))
@@ -99,7 +98,7 @@ def test_a_correction_that_only_removes_leaves_other_names(scorers, kind):
     assert not len(found(corrected, wrong.select(~wrong.background)).of_type(kind).firsts)
     others = sample([kind], seed=3, names=range(1, 6), background=0)
     assert f1(found(corrected, others), others.spans) > 95
-    assert (corrected[kind].rows is None) == (kind == 0)
+    assert corrected[kind].amends == (kind == 0)
 
 
 def test_curvature_is_what_protects_them(scorers, monkeypatch):
@@ -146,7 +145,9 @@ def test_held_out_finds_are_honest(monkeypatch):
     assert sum(shares) == 1
     chance = replace(text, spans=Spans(text.edges[:60] + 1, text.edges[:60] + 2, np.ones(60, int), np.ones(60)))
     chance = replace(
-        chance, vectors=np.random.default_rng(0).normal(size=(len(text.vectors), 32 * WIDTH)).astype(np.float32)
+        chance,
+        layout=replace(LAYOUT, n_layers=32),
+        vectors=np.random.default_rng(0).normal(size=(len(text.vectors), 32 * WIDTH)).astype(np.float32),
     )
     fitted = fit(chance, [1], n_head_types=1, earlier={})
     assert f1(fitted.held_out, chance.spans) < 30 < 80 < f1(found(fitted.scorers, chance), chance.spans)
@@ -156,7 +157,7 @@ def test_held_out_finds_are_honest(monkeypatch):
 
 def test_a_document_stays_in_one_fold_and_mentions_are_spread():
     groups = np.repeat(np.arange(12), 5)
-    fold = folds(groups, (groups < 3)[:, None].astype(int), seed=0).reshape(12, 5)
+    fold = assign_folds(groups, (groups < 3)[:, None].astype(int), seed=0).reshape(12, 5)
     assert (fold == fold[:, :1]).all()
     assert sorted(fold[:3, 0]) == [0, 1, 2]
 

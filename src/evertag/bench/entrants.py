@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 from evertag.bench.joint import Joint
@@ -10,8 +11,8 @@ from evertag.bench.profiles import Profile
 from evertag.errors import EvertagError
 from evertag.finetuning.learner import FineTuning
 from evertag.finetuning.settings import Settings
-from evertag.learning.learners import Learner, find_learner
-from evertag.learning.pack_learner import PACK_SETTINGS, PackLearner, used_settings
+from evertag.learning.learners import DEFAULT, find_learner, tuning_settings
+from evertag.learning.pack_learner import PackLearner, used_settings
 from evertag.methods.base import Method
 from evertag.methods.registry import BUILT_IN
 
@@ -24,12 +25,17 @@ class Entrant:
     learner: FineTuning | PackLearner
     decoding: str
 
-    def learner_at(self, step: int, seed: int) -> Learner:
+    def learner_at(self, step: int, seed: int) -> FineTuning | PackLearner:
         unused: dict[str, Any] = {"early_rate": None, "early_epochs": 0} if step else {"later_rate_factor": None}
         return replace(self.learner, settings=replace(self.learner.settings, seed=seed, **unused))
 
     def describe(self) -> dict[str, Any]:
-        used = asdict(self.learner.settings) if self.learner.method else used_settings(self.learner.settings)
+        if isinstance(self.learner, PackLearner):
+            used = used_settings(self.learner.settings) | {
+                "companion": self.learner.companion and Path(self.learner.companion).name
+            }
+        else:
+            used = asdict(self.learner.settings)
         return {
             "method_name": self.learner.name,
             "method_settings": asdict(self.learner.method) if self.learner.method else {},
@@ -40,7 +46,7 @@ class Entrant:
     def defaults(self) -> dict[str, dict[str, Any]]:
         """What a recorded run had for any setting that came after it: a new setting's default changes nothing."""
         if not self.learner.method:
-            return {}
+            return {"settings": {"companion": "none"}}
         settings = {name: value for name, value in asdict(Settings()).items() if name != "seed"}
         own = {part.name: part.default for part in fields(self.learner.method) if part.default is not MISSING}
         return {"settings": settings, "method_settings": own}
@@ -85,8 +91,11 @@ def _entrant(given: str | Method, profile: Profile, common: Mapping[str, Any]) -
         raise EvertagError(f"--methods: cannot read {given!r}. Write NAME, or NAME[SETTING=VALUE,SETTING=VALUE].")
     if "seed" in changes:
         raise EvertagError(f"{name}: the seed is no setting here. Give seeds with --seeds.")
-    if given == PackLearner.name:  # what is set for all the methods is for those that fine-tune
-        changes = {key: value for key, value in changes.items() if key in shown or key in PACK_SETTINGS}
+    if given == DEFAULT and not tuning_settings(shown):
+        given = PackLearner.name
+    # Of what is set for all the methods, each takes its own kind.
+    foreign = tuning_settings(common) if given == PackLearner.name else ["companion"]
+    changes = {key: value for key, value in changes.items() if key in shown or key not in foreign}
     published = {key: value for key, value in profile.by_method.get(name, {}).items() if key not in shown}
     learner = find_learner(given, {**published, **changes}, profile.settings)
     method = learner.method

@@ -59,7 +59,7 @@ def run_bench(
 
     Args:
         corpus: A folder with train, dev and test files, or "few-nerd".
-        methods: As for `--methods`, such as `"pof,default[replay_weight=0],joint"`, or a list of names and methods.
+        methods: As for `--methods`, such as `"pof,rdp[temperature=2],packs,joint"`, or a list of names and methods.
         encoder, settings, decoding: These override the profile's. `settings` are as for `--set`.
         cache: The folder of the trunk's cache and of the first steps, by default inside `out`.
         device, allow_pickle: As for `evertag.load`.

@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 
 from evertag.bench.measures import Record
 from evertag.errors import EvertagError, warn
+from evertag.learning.companions import fetch_companion
 from evertag.packs.file import read_packs, to_bytes
 from evertag.storage.manifest import MANIFEST, MEMORY, Manifest
 from evertag.storage.memory import Memory
@@ -22,11 +23,15 @@ _WEIGHTS, _STEPS, _PACKS = "top.safetensors", "steps.json", "packs.safetensors"
 
 @dataclass(frozen=True)
 class State:
-    """`folder` is named for all that decides the run's result. `top` is the number of trained layers, or all."""
+    """`folder` is named for all that decides the run's result. `top` is the number of trained layers, or all.
+
+    `companion` is what the run was given as that setting.
+    """
 
     folder: Path
     top: int | None
     cosine: bool
+    companion: str | None = None
 
     @property
     def checkpoints(self) -> Path:
@@ -63,7 +68,7 @@ class State:
             manifest, memory = Manifest.read(last), Memory.load(last / MEMORY)
             steps, weights = json.loads((last / _STEPS).read_bytes()), load_file(last / _WEIGHTS)
             if (last / _PACKS).exists():
-                return replace(base, manifest=manifest, packs=tuple(read_packs(last / _PACKS))), steps
+                return replace(self._with_packs(base, last / _PACKS), manifest=manifest), steps
             with torch.random.fork_rng(devices=[]):
                 network = base.network.grown(manifest.types, train_layers=self.top, cosine=self.cosine)
             for i, parameter in enumerate(network.eval().requires_grad_(False).top_parameters(self.top)):
@@ -73,6 +78,12 @@ class State:
             self.delete()
             return None
         return replace(base, network=network, manifest=manifest, memory=memory), steps
+
+    def _with_packs(self, base: Model, path: Path) -> Model:
+        packs = read_packs(path)
+        name = next((pack.companion for pack in packs if pack.companion), None)
+        companion = fetch_companion(name, self.companion, base.network.device, place=str(path)) if name else None
+        return base.with_packs(packs, companion)
 
     def delete(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -160,9 +160,10 @@ class Trial:
     def _state(self, folder: Path, kind: str, settings: Record, deciding: Sequence[Any]) -> State:
         learner = self.entrant.learner
         cosine, top = (learner.cosine_head, learner.settings.top) if isinstance(learner, FineTuning) else (False, 0)
+        companion = None if isinstance(learner, FineTuning) else learner.companion
         settings = settings | {"cache_mb": None, "cosine_head": cosine}
         digest = short_digest([json.dumps([settings, deciding], sort_keys=True, default=repr)])
-        return State(folder / f"{kind}-seed{self.seed}-{digest}", top, cosine)
+        return State(folder / f"{kind}-seed{self.seed}-{digest}", top, cosine, companion)
 
     @property
     def _title(self) -> str:

@@ -21,6 +21,7 @@ def demo(
     out: Annotated[Path | None, option("--out", "DIR", "Keep the taught model there.")] = None,
     start: Annotated[str, option("--from", "MODEL", "The tagger to teach.")] = "dslim/bert-base-NER",
     overwrite: options.Overwrite = False,
+    companion: options.Companion = None,
     allow_pickle: options.Pickle = False,
 ) -> None:
     """Teach dslim/bert-base-NER two new types, FOOD and SPORT, and show the difference."""
@@ -32,7 +33,7 @@ def demo(
             raise evertag.EvertagError(f"{start} knows no types, and the demo shows those being kept. Name a tagger.")
         note(f"It knows {', '.join(old.types)}. Teaching it FOOD and SPORT from {len(train)} sentences.")
         with progress_bars() as progress:
-            new = old.learn(train, dev=test, progress=progress)
+            new = old.learn(train, dev=test, companion=companion, progress=progress)
         if destination:
             new.save(destination)
 

@@ -47,7 +47,8 @@ def learn(
     ] = None,
     dev: Annotated[str | None, option("--dev", "FILE", "Annotated text to report on.")] = None,
     unlabelled: Annotated[
-        list[str] | None, option("--unlabelled", "FILE", "Plain text like that which you will tag.")
+        list[str] | None,
+        option("--unlabelled", "FILE", "Plain text like that which you will tag. It sets the thresholds."),
     ] = None,
     holdout: Annotated[
         float | None, option("--holdout", "SHARE", "A share to report on. Fine-tuning takes 0.1 without --dev.")
@@ -59,8 +60,10 @@ def learn(
         ),
     ] = None,
     overwrite: options.Overwrite = False,
+    companion: options.Companion = None,
     method: Annotated[
-        str, option("--method", "NAME", "span-rescoring (the default), packs, pof and others.", _TRAINING)
+        str,
+        option("--method", "NAME", "packs (the default), or to fine-tune span-rescoring, pof and others.", _TRAINING),
     ] = "default",
     changes: Annotated[
         list[str] | None,
@@ -91,6 +94,8 @@ def learn(
     """
     flags = {name: value for name, value in locals().items() if name in TRAINING_SETTINGS and value is not None}
     settings: dict[str, Any] = flags | options.pairs(changes, "replay_weight=0.5")
+    if companion is not None:
+        settings["companion"] = companion
     configured(Settings(), settings)  # everything that can fail quickly does so before the model loads
     if is_one_of_several() and "-" in (*(data or ()), dev, *(unlabelled or ())):
         raise EvertagError("Several processes cannot share standard input. Give the data as a file.")

@@ -40,6 +40,8 @@ def info(
     if any(own["terms"] or own["patterns"] or own["never"] for own in facts["packs"].values()):
         say("Terms and other rules are stored as text. transformers.pipeline does not see rules.")
     say(f"Started from: {facts['base']}")
+    if facts["companion"]:
+        say(f"Companion: {facts['companion']}")
     if facts["source"]:
         say(f"Fetched as: {facts['source']}")
     say(f"Back end: {facts['backend']}. Decoding: {facts['decoding']}. Version: {facts['version']}.")
@@ -130,6 +132,9 @@ def add(
     sources: Annotated[list[Path], typer.Argument(help="Pack files, or other models' folders.")],
     out: options.Out,
     overwrite: options.Overwrite = False,
+    companion: Annotated[
+        str | None, option("--companion", "NAME", "Where the packs' companion is. Default: where they say.")
+    ] = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
     allow_pickle: options.Pickle = False,
@@ -138,7 +143,9 @@ def add(
 
     Example: evertag add dslim/bert-base-NER drug.pack models/with-foods --out models/both
     """
-    _rewrite(model, labels, trust, allow_pickle, out, overwrite, lambda tagger: tagger.add(sources))
+    _rewrite(
+        model, labels, trust, allow_pickle, out, overwrite, lambda tagger: tagger.add(sources, companion=companion)
+    )
 
 
 def _rewrite(

@@ -43,12 +43,28 @@ def show_agreement(*agreements: Mapping[str, Any], titles: Sequence[str] = ()) -
     say("Agreement is not accuracy: the old model makes mistakes too, and a change may be a correction.")
 
 
+def _show_expected(expected: Mapping[str, Any]) -> None:
+    say(f"\nExpected on your plain text, whose {count(expected['sentences'], 'sentence')} set the thresholds")
+    shown = table("Type", "Found", "Precision", "Recall")
+    for name, row in expected["types"].items():
+        rates = (f"{row[rate]:.0f}" if row["found"] else "-" for rate in ("precision", "recall"))
+        shown.add_row(plain(name), str(row["found"]), *rates)
+    out.print(shown)
+
+
 def show_report(report: Mapping[str, Any]) -> None:
     if report["scores"]:
         say(f"Accuracy on {report['judged_on']} ({count(report['sentences'], 'sentence')})")
         show_scores(report["scores"])
     else:
         say(report["note"])
+    if report["plain_text"]:
+        _show_expected(report["plain_text"])
+    elif report["scores"]:
+        say(
+            "These figures hold for text that mentions the types as often as those sentences do. Where they are "
+            "rarer, precision is lower. Give packs a sample of such text with --unlabelled, to set thresholds for it."
+        )
     own, measured = report["agreement"], {}
     for agreement, which in ((own, "not trained on"), (report["ordinary"], "of ordinary text")):
         if agreement and agreement["sentences"]:

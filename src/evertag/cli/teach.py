@@ -31,6 +31,7 @@ def teach(
     start: Annotated[str | None, option("--from", "MODEL", "The model to teach. Default: the project's own.")] = None,
     path: Annotated[Path | None, option("--project", "FILE", "Keeps the texts and answers. Made if it is new.")] = None,
     demo: Annotated[bool, option("--demo", None, "Try it on bundled text, in demo.evertag.")] = False,
+    companion: options.Companion = None,
     host: Annotated[str, typer.Option(help="The address to listen at; 0.0.0.0 admits other machines.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8001,
     browser: Annotated[bool, typer.Option(help="Open the page, when run in a terminal.")] = True,
@@ -67,7 +68,8 @@ def teach(
         note("Loading the model. One from Hugging Face is downloaded the first time.")
         opening = options.opening(labels, trust, allow_pickle, device=device)
         del opening["backend"]
-        project = evertag.Project(path, start or (_DEMO_MODEL if is_new_demo else None), background=True, **opening)
+        model = start or (_DEMO_MODEL if is_new_demo else None)
+        project = evertag.Project(path, model, background=True, companion=companion, **opening)
         if is_new_demo:
             project.add_texts(read_texts(_DEMO_TEXTS))
             project.add_type(_DEMO_TYPE, terms=_DEMO_TERMS)

@@ -44,6 +44,7 @@ class Document:
         words: Offsets of the words where the source gave them. Otherwise evertag splits the text.
         types: The types this document is annotated for: unmarked words are known not to be of these types, and
             nothing is known about other types. `None` means the types found in the documents it is passed with.
+        types_inferred: Nobody stated `types`: they are those that its file has marks of.
         unknown: Stretches of text that nobody judged. They are neither learned as O nor scored.
         extra: Other keys of the source record, such as `id`.
         place: Where it was read, for messages: "train.conll, line 212".
@@ -53,6 +54,7 @@ class Document:
     entities: tuple[Entity, ...] = ()
     words: tuple[Span, ...] | None = field(default=None, kw_only=True)
     types: tuple[str, ...] | None = field(default=None, kw_only=True)
+    types_inferred: bool = field(default=False, kw_only=True, compare=False, repr=False)
     unknown: tuple[Span, ...] = field(default=(), kw_only=True)
     extra: Mapping[str, Any] = field(default_factory=dict, kw_only=True, compare=False)
     place: str = field(default="", kw_only=True, compare=False)

@@ -55,7 +55,10 @@ def finish(
         message = f"{count(left_out.total(), 'entity', 'entities')} of types outside --types left out: {listed}."
         findings.warning("other-types", name, message)
     shared = tuple(sorted(types if types is not None else {e.type for d in documents for e in d.entities}))
-    return [replace(document, types=shared) if document.types is None else document for document in documents]
+    return [
+        replace(document, types=shared, types_inferred=types is None) if document.types is None else document
+        for document in documents
+    ]
 
 
 def _renamed(draft: Draft, rename: Mapping[str, str], findings: Findings) -> Iterator[Mark]:

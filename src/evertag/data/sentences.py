@@ -65,7 +65,8 @@ def parted_entities(
 
 def warn_of_parted_entities(documents: Iterable[Document], *, by_paragraphs_only: bool = False) -> None:
     """Say which types have examples that tagging could never give whole."""
-    counts, examples = Counter[str](), dict[str, str]()
+    counts = Counter[str]()
+    examples: dict[str, str] = {}
     for document, entity in parted_entities(documents, by_paragraphs_only=by_paragraphs_only):
         counts[entity.type] += 1
         examples.setdefault(entity.type, document.text[entity.start : entity.end])

@@ -13,7 +13,7 @@ from evertag.encoder.backend import Taps
 from evertag.encoder.cache import Trunk
 from evertag.encoder.windows import Sentence
 from evertag.errors import warn
-from evertag.packs.features import layers_for
+from evertag.packs.layout import layers_for
 from evertag.packs.spans import Spans
 from evertag.progress import Workspace
 from evertag.storage.model import Model
@@ -58,7 +58,7 @@ class Reading:
                     write_file(path, save(part))
             parts.append(part)
             spans.append(Spans(part["firsts"], part["stops"], part["types"], part["scores"]).shifted(len(words)))
-            words += (text.text[a:b] for text, own in zip(some, sentences, strict=True) for a, b in own.words)
+            words += (word for sentence in sentences for word in sentence.word_texts)
             lengths += (len(sentence.words) for sentence in sentences)
             advance(len(some))
         return cls(words, np.cumsum(lengths), Spans.joined(spans), np.concatenate([part["hints"] for part in parts]))

@@ -10,16 +10,13 @@ from evertag.data.documents import Document
 from evertag.data.words import words_of
 from evertag.distilling.casing import add_case, fold_case, sees_case
 from evertag.encoder.network import Network
+from evertag.encoder.vocabulary import MULTILINGUAL, compare_vocabularies
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError, warn
 from evertag.packs.pack import Pack
 from evertag.storage.manifest import Manifest
 from evertag.storage.memory import Memory
 from evertag.storage.model import Model
-
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_MORE_UNKNOWN, _MORE_PIECES = 0.02, 1.4  # than the teacher has: beyond these, the text is not in the student's language
-_TRIED = 500  # sentences
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Student:
     def of(
         cls, encoder: Model, types: Sequence[str], sentences: Sequence[Document], teacher: Model, *, chosen: bool
     ) -> "Student":
-        _check_language(encoder, teacher, sentences[:_TRIED], chosen=chosen)
+        _check_language(encoder, teacher, sentences, chosen=chosen)
         bare = encoder.network.with_head(["O"], np.zeros_like(encoder.network.rows[:1]))
         network, tokenizer, manifest = bare.grown(types, train_layers=None), encoder.tokenizer, encoder.manifest
         # Most pieces come up too seldom to learn from, and updating them all would take longer than the layers do.
@@ -70,15 +67,11 @@ class Student:
 
 
 def _check_language(encoder: Model, teacher: Model, sentences: Sequence[Document], *, chosen: bool) -> None:
-    def pieces(model: Model) -> tuple[int, float]:
-        ids = np.concatenate([window.ids for one in sentences for window in model.splitter.annotated(one).windows])
-        return len(ids), float(np.mean(ids == model.splitter.unknown_id))
-
-    (n_ours, unknown), (n_theirs, usual) = pieces(encoder), pieces(teacher)
-    if unknown > usual + _MORE_UNKNOWN or n_ours > _MORE_PIECES * n_theirs:
+    fit = compare_vocabularies(encoder.splitter, teacher.splitter, sentences)
+    if not fit.fits:
         fact = (
-            f"The vocabulary of {encoder.manifest.base} does not fit this text: it takes {n_ours / n_theirs:.1f} times "
-            f"the teacher's pieces, and {unknown:.0%} are unknown to it."
+            f"The vocabulary of {encoder.manifest.base} does not fit this text: it takes {fit.ratio:.1f} times "
+            f"the teacher's pieces, and {fit.unknown:.0%} are unknown to it."
         )
         if not chosen:
             raise EvertagError(f"{fact} Name a small encoder of that language with --student, such as {MULTILINGUAL}.")

@@ -46,7 +46,7 @@ class Trunk:
         path = folder / f"{network.fingerprint(depth=depth)}{kind}.trunk" if folder and depth is not None else None
         self._store = ArrayStore(budget=budget, path=path)
 
-    def _autocast(self) -> AbstractContextManager[object]:
+    def autocast(self) -> AbstractContextManager[object]:
         return torch.autocast(self._network.device.type, torch.bfloat16) if self._bf16 else nullcontext()
 
     def fill(self, windows: Sequence[Window], advance: Callable[[int], None] = lambda n: None) -> None:
@@ -57,7 +57,7 @@ class Trunk:
         advance(sum(len(w.ids) for w in windows) - sum(len(w.ids) for w in missing))
         for batch in batches_by_length(missing, budget=piece_budget(self._network.device)):
             chosen = [missing[i] for i in batch]
-            with torch.no_grad(), self._autocast():
+            with torch.no_grad(), self.autocast():
                 hidden = self._network.trunk(Inputs.of(Packed.of(chosen), self._network.device), self.depth)
             for window, part in zip(chosen, hidden.float().cpu().split([len(w.ids) for w in chosen]), strict=True):
                 self._store[_key(window)] = part.numpy()
@@ -77,7 +77,7 @@ class Trunk:
         packed, start = Packed.of(windows), None
         if self.depth is not None:
             start = self.depth, torch.from_numpy(self.output(windows)).to(network.device)
-        with self._autocast():
+        with self.autocast():
             return packed, network(Inputs.of(packed, network.device), start=start, taps=taps, inspect=inspect)
 
 
@@ -94,7 +94,8 @@ class TorchBackend:
         with torch.inference_mode():
             if not taps.head and self._network.architecture and self._trunk.depth is None:
                 packed = Packed.of(windows)
-                states = self._network.states(Inputs.of(packed, self._network.device), taps.depths)
+                with self._trunk.autocast():
+                    states = self._network.states(Inputs.of(packed, self._network.device), taps.depths)
                 return np.empty((len(packed.firsts), 0), np.float32), packed.word_means(*map(to_numpy, states))
             self._trunk.fill(windows)
             packed, output = self._trunk.run(self._network, windows, taps=taps.depths)

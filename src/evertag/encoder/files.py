@@ -4,6 +4,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 SAFETENSORS, PICKLED = "model*.safetensors", "pytorch_model*.bin"
+COMPANION_FACTS = "companion.json"
+COMPANION_TOKENIZER = "companion-tokenizer.json"
+COMPANION_WEIGHTS = "companion.safetensors"
+COMPANION_GRAPH = "companion.onnx"
 _TOKENIZER = (
     "added_tokens.json",
     "special_tokens_map.json",

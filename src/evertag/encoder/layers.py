@@ -15,6 +15,8 @@ from torch.nn import functional as F
 
 from evertag.encoder.windows import Packed
 
+_MASKED = -1e9  # added to an attention score, it leaves no probability
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -57,12 +59,16 @@ def _activated(activate: nn.Module, values: Tensor) -> Tensor:
 
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, allowed: Tensor, p: float, maps: list[Tensor] | None) -> Tensor:
-    """On a CPU the fused kernel is slow with dropout, and its backward pass is slow in bf16."""
+    """`allowed` is a mask, or a bias that is added to the scores.
+
+    On a CPU the fused kernel is slow with dropout, and its backward pass is slow in bf16.
+    """
     if maps is None and not (q.is_cpu and (p or (q.requires_grad and q.dtype == torch.bfloat16))):
         mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=allowed, dropout_p=p)
     else:
         scores = q @ k.transpose(2, 3)
-        attention = torch.where(allowed, 0.0, -1e9).add(scores, alpha=int(q.shape[-1]) ** -0.5).softmax(-1)
+        bias = allowed if allowed.is_floating_point() else torch.where(allowed, 0.0, _MASKED)
+        attention = bias.add(scores, alpha=int(q.shape[-1]) ** -0.5).softmax(-1)
         if maps is not None:
             maps.append(attention)
         mixed = dropout(attention, p) @ v
@@ -83,7 +89,7 @@ class PostNorm:
         layer = self.layers(base)[index]
         query, key, value, thin, merge, norm, widen, activate, narrow, drop, last_norm = self._parts(layer)
         q, k, v = (inputs.by_head(part(hidden), base.config.num_attention_heads) for part in (query, key, value))
-        allowed = inputs.mask.bool()[:, None, None, :]
+        allowed = self._allowed(base, inputs, q.dtype)
         mixed = inputs.unpad(_attend(q, k, v, allowed, thin.p if layer.training else 0.0, maps))
         if rows is not None:
             mixed, hidden = mixed.index_select(0, rows), hidden.index_select(0, rows)
@@ -91,8 +97,19 @@ class PostNorm:
         hidden = norm(dropout(merge(mixed), p) + hidden)
         return last_norm(dropout(narrow(_activated(activate, widen(hidden))), p) + hidden)
 
+    def _allowed(self, base: Any, inputs: Inputs, dtype: torch.dtype) -> Tensor:
+        return inputs.mask.bool()[:, None, None, :]
+
     def finish(self, model: Any, hidden: Tensor) -> Tensor:
         return hidden
+
+
+class MpNet(PostNorm):
+    """BERT's layers, with a learned bias in attention for each distance between two pieces."""
+
+    def _allowed(self, base: Any, inputs: Inputs, dtype: torch.dtype) -> Tensor:
+        by_distance = base.encoder.compute_position_bias(inputs.ids[:1])
+        return torch.where(super()._allowed(base, inputs, dtype), by_distance, _MASKED).to(dtype)
 
 
 class ModernBert:
@@ -134,6 +151,11 @@ _DISTILBERT = PostNorm(
     "attention.q_lin attention.k_lin attention.v_lin attention.dropout attention.out_lin sa_layer_norm "
     "ffn.lin1 ffn.activation ffn.lin2 ffn.dropout output_layer_norm",
 )
+_MPNET = MpNet(
+    "encoder.layer",
+    "attention.attn.q attention.attn.k attention.attn.v attention.attn.dropout attention.attn.o attention.LayerNorm "
+    "intermediate.dense intermediate.intermediate_act_fn output.dense output.dropout output.LayerNorm",
+)
 Architecture = PostNorm | ModernBert
 ARCHITECTURES: dict[str, Architecture] = {
     "bert": _BERT,
@@ -141,6 +163,7 @@ ARCHITECTURES: dict[str, Architecture] = {
     "xlm-roberta": _BERT,
     "camembert": _BERT,
     "distilbert": _DISTILBERT,
+    "mpnet": _MPNET,
     "modernbert": ModernBert(),
 }
 

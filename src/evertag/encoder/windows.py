@@ -1,7 +1,7 @@
 """Turn documents into sentences, and sentences into windows of pieces that fit the encoder."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate, chain
@@ -43,16 +43,22 @@ class Sentence:
     """Words (as offsets into the document's text), their windows, and the annotations as ranges of those words.
 
     Attributes:
+        text: The document's text.
         walls: The words that start a cell or an item of a list. Each follows an empty word, which the encoder sees
             as a comma.
         links: The words that may be a name's own punctuation.
     """
 
+    text: str
     words: Sequence[Span]
     windows: tuple[Window, ...]
     spans: tuple[TypedSpan, ...] = ()
     walls: tuple[int, ...] = ()
     links: tuple[int, ...] = ()
+
+    @property
+    def word_texts(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.words]
 
 
 class Splitter:
@@ -108,7 +114,8 @@ class Splitter:
             words.append(word)
             pieces.append(self._pieces(text[word[0] : min(word[1], word[0] + _MAX_WORD_CHARACTERS)]))
         links = tuple(i for i, word in enumerate(words) if is_link(text, word))
-        return Sentence(tuple(words) if walls else given, tuple(self._windows(pieces)), (), tuple(walls), links)
+        windows = tuple(self._windows(pieces))
+        return Sentence(text, tuple(words) if walls else given, windows, walls=tuple(walls), links=links)
 
     def _windows(self, pieces: list[tuple[int, ...]]) -> Iterator[Window]:
         """Each window answers for its middle, and sees a margin of context on each side that has any."""
@@ -121,6 +128,10 @@ class Splitter:
             ids = np.array([*self._prefix, *chain.from_iterable(pieces[left:right]), *self._suffix], dtype=np.int32)
             yield Window(ids, np.array(at[first : stop + 1], dtype=np.int32) - (at[left] - len(self._prefix)))
             first = stop
+
+
+def windows_of(sentences: Iterable[Sentence]) -> list[Window]:
+    return [window for sentence in sentences for window in sentence.windows]
 
 
 def word_spans(document: Document, words: Sequence[Span]) -> list[TypedSpan]:

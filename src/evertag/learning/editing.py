@@ -30,7 +30,10 @@ def rename(model: "Model", names: Mapping[str, str]) -> "Model":
 def remove(model: "Model", types: Sequence[str]) -> "Model":
     if set(types) >= set(model.manifest.types):
         raise EvertagError("That would remove every type. Keep at least one, or start from a bare encoder.")
-    return _edited(model, dict.fromkeys(types), history_entry("remove", removed=list(types)))
+    new = _edited(model, dict.fromkeys(types), history_entry("remove", removed=list(types)))
+    # Terms may be people's names. The way back would keep them readable in the folder.
+    has_strings = any(pack.rules for pack in model.packs if pack.type in types)
+    return replace(new, earlier=()) if has_strings else new
 
 
 def _edited(model: "Model", names: Mapping[str, str | None], step: dict[str, Any]) -> "Model":
@@ -66,7 +69,16 @@ def undoable(old: "Model", new: "Model", step: dict[str, Any]) -> "Model":
         groups = old.memory.groups()
         del groups["spans"]["scatter"], groups["extra"]  # these are large, and no edit changes them
         state = replace(state, labels=tuple(old.network.labels), head={**groups, "head": {"rows": old.network.rows}})
-    return replace(new, earlier=(*old.earlier, state)[-MAX_UNDO:]).with_step(step)
+    earlier = (*old.earlier, state)[-MAX_UNDO:]
+    return replace(new, earlier=earlier, companion=new.companion or old.companion).with_step(step)
+
+
+def _why_final(step: Mapping[str, Any]) -> str:
+    if step.get("method", "packs") != "packs":
+        return "it fine-tuned the weights, and the earlier ones are not kept"
+    if step["action"] == "remove":
+        return "it removed a type's terms or other rules for good, or it is too long ago"
+    return "it is too long ago"
 
 
 def undo(model: "Model") -> "Model":
@@ -76,8 +88,7 @@ def undo(model: "Model") -> "Model":
     if steps[-1]["action"] == "distill":
         raise EvertagError(f"Step {len(steps)} made this student, and cannot be undone. Go back to its teacher.")
     if not model.earlier:
-        tuned = steps[-1].get("method", "packs") != "packs"
-        why = "it fine-tuned the weights, and the earlier ones are not kept" if tuned else "it is too long ago"
+        why = _why_final(steps[-1])
         raise EvertagError(f"Step {len(steps)} cannot be undone: {why}. Go back to the model that it started from.")
     *earlier, state = model.earlier
     if not state.types:

@@ -1,4 +1,4 @@
-"""Fine-tune a model that may have packs, which read the layers that it trains."""
+"""Fine-tune a model that has packs, which read the layers that it trains."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,48 +7,27 @@ import numpy as np
 
 from evertag.data.documents import Document
 from evertag.data.lesson import Lesson
-from evertag.data.overlaps import flatten
 from evertag.encoder.backend import Taps
 from evertag.encoder.states import States
+from evertag.encoder.windows import windows_of
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.learner import FineTuning
 from evertag.finetuning.statistics import affine_map
-from evertag.learning.rules import with_rules
 from evertag.packs.background import background
 from evertag.packs.pack import Pack
 from evertag.packs.scorer import Scorer
 from evertag.progress import Workspace
 from evertag.storage.model import Learned, Model
-from evertag.tagging.decoding import ON_THE_TRUNK
 
 _ENOUGH_SENTENCES = 500  # to measure how the layers moved
 
 
-class KeepingPacks:
-    """A learner around `tuning`."""
-
-    def __init__(self, tuning: FineTuning) -> None:
-        self._tuning, self.name, self.method, self.settings = tuning, tuning.name, tuning.method, tuning.settings
-
-    def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
-        lesson = replace(lesson, sentences=flatten(lesson.sentences))
-        if (now := model.manifest.decoding) in ON_THE_TRUNK and self.method.decoding not in ON_THE_TRUNK:
-            warn(
-                f"After a step of {self.name} the model decodes with boundary, not {now}, its earlier types too. That "
-                f"can cost ten points of F1. Tag with --decoding {now} to keep them, or use span-rescoring."
-            )
-        model = with_rules(model, lesson.rules)
-        if model.packs:
-            return _beneath_packs(self._tuning, model, lesson, workspace)
-        return self._tuning.learn(model, lesson, workspace)
-
-
-def _beneath_packs(learner: FineTuning, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
+def tune_beneath_packs(learner: FineTuning, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
     """Unless told how many layers to train, it trains only those above the ones that the packs read."""
     if taught := [pack.type for pack in model.packs if pack.scorer and not pack.amends and pack.type in lesson.types]:
         raise EvertagError(
-            f"{taught[0]} is a pack, which fine-tuning cannot add to. Teach it more with --method packs, or remove it "
-            "with `evertag remove` and teach it anew."
+            f"{taught[0]} is a pack, which fine-tuning cannot add to. Teach it more without those options, or remove "
+            "it with `evertag remove` and teach it anew."
         )
     network, layers = model.network, model.finder.taps().pack_layers
     free = 0 if network.shares_layers else network.n_layers - max(layers, default=0)
@@ -68,7 +47,8 @@ def _beneath_packs(learner: FineTuning, model: Model, lesson: Lesson, workspace:
                 f"They were adjusted, and may be less accurate. --train-layers {free} or fewer leaves them exact."
             )
     types = tuple(dict.fromkeys([*model.manifest.types, *tuned.manifest.types]))
-    return Learned(replace(tuned, manifest=replace(tuned.manifest, types=types), packs=tuple(packs)))
+    manifest = replace(tuned.manifest, types=types)
+    return Learned(replace(tuned, manifest=manifest, packs=tuple(packs), companion=model.companion))
 
 
 @dataclass(frozen=True)
@@ -81,12 +61,12 @@ class _Drift:
     @classmethod
     def between(cls, old: Model, new: Model, texts: Sequence[Document], taps: Taps) -> "_Drift":
         some = [*texts[:: len(texts) // _ENOUGH_SENTENCES + 1], *map(Document, background())]
-        windows = [window for text in some for window in old.splitter.annotated(text).windows]
+        sentences = [old.splitter.annotated(text) for text in some]
         width, seen = old.network.head.in_features, []
         for model in (old, new):
             states = States(model.network, taps, budget=0)
-            states.fill(windows)
-            features, means = states.read(windows, taps)
+            states.fill(sentences)
+            features, means = states.read(windows_of(sentences), taps)
             seen.append([*np.split(means, len(taps.depths), axis=1), features])
         maps = []
         for before, after in zip(*seen, strict=True):
@@ -99,7 +79,7 @@ class _Drift:
 
     def _carried(self, scorer: Scorer, moves: bool) -> Scorer:
         scorer = scorer.through(self.matrix[:-1], self.shift[:-1]) if moves else scorer
-        if scorer.rows is None:
+        if scorer.head_rows is None:
             return scorer
-        weight, bias = scorer.rows[:, :-1], scorer.rows[:, -1]
-        return replace(scorer, rows=np.column_stack([weight @ self.matrix[-1].T, bias + weight @ self.shift[-1]]))
+        weight, bias = scorer.head_rows[:, :-1], scorer.head_rows[:, -1]
+        return replace(scorer, head_rows=np.column_stack([weight @ self.matrix[-1].T, bias + weight @ self.shift[-1]]))

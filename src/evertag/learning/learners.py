@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 from typing import Any, Protocol
 
-from evertag.arguments import refuse
+from evertag.arguments import model_name, refuse
 from evertag.data.lesson import Lesson
-from evertag.errors import EvertagError
+from evertag.errors import EvertagError, warn
 from evertag.finetuning.learner import FineTuning
 from evertag.finetuning.ranks import Ranks
 from evertag.finetuning.review import Reviewing
 from evertag.finetuning.settings import BENCH_ONLY, Settings
-from evertag.learning.keeping_packs import KeepingPacks
 from evertag.learning.options import TRAINING_SETTINGS, Options, configured
 from evertag.learning.pack_learner import PACK_SETTINGS, PackLearner
+from evertag.learning.tuning_learner import TuningLearner
 from evertag.methods.base import Method
 from evertag.methods.learn_and_review import LearnAndReview
 from evertag.methods.registry import BUILT_IN, find_method
@@ -22,46 +22,80 @@ from evertag.methods.span_rescoring import SpanRescoring
 from evertag.progress import Workspace
 from evertag.storage.model import Learned, Model
 
+DEFAULT = "default"
 _ABOVE_ZERO = ("temperature", "n_candidates", "generator_width", "generator_pieces", "generator_epochs")
 
 
 class Learner(Protocol):
-    """Model and lesson in, model out. `method` is the loss, for a learner that has one."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def method(self) -> Method | None: ...
+    """Model and lesson in, model out."""
 
     @property
     def settings(self) -> Settings: ...
+
+    @property
+    def usual_holdout(self) -> float | None:
+        """The share of sentences to set aside for the report. `None` is a tenth, where there are enough."""
 
     def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned: ...
 
 
 def find_learner(method: str | Method, changes: Mapping[str, Any], settings: Settings) -> FineTuning | PackLearner:
-    """`changes` name fields of `settings` or of the method."""
-    others = [name for name in changes if name not in PACK_SETTINGS]
-    if method == PackLearner.name and others:
-        raise EvertagError(
-            f"The method packs has no setting {others[0]!r}, as it does not train the encoder. Leave that out, or "
-            f"choose --method {SpanRescoring.name}."
-        )
-    if method == PackLearner.name:
-        return PackLearner(configured(settings, changes))
+    """`changes` name fields of `settings` or of the method. The default is packs, unless one is fine-tuning's."""
     if not isinstance(method, str | Method):
         refuse("method", method, "a name, or an instance of a subclass of evertag.methods.Method")
-    found = method if isinstance(method, Method) else SpanRescoring() if method == "default" else find_method(method)()
+    if method == DEFAULT:
+        method = SpanRescoring.name if tuning_settings(changes) else PackLearner.name
+    if method == PackLearner.name:
+        return _find_pack_learner(changes, settings)
+    found = method if isinstance(method, Method) else find_method(method)()
+    if "companion" in changes:
+        raise EvertagError(
+            f"Only packs read a companion, and this step would fine-tune with {found.name}. Leave out --companion, or "
+            "the options of fine-tuning."
+        )
     names = [*(part.name for part in fields(found)), *TRAINING_SETTINGS]
     if unknown := [name for name in changes if name not in names]:
         raise EvertagError(f"The method {found.name} has no setting {unknown[0]!r}. It has: {', '.join(names)}.")
     kind = Reviewing if isinstance(found, LearnAndReview) else FineTuning
-    return kind(_usable(configured(found, changes)), configured(settings, changes))
+    return kind(_check_method(configured(found, changes)), configured(settings, changes))
 
 
-def _usable(method: Method) -> Method:
-    """Refuse now a setting that would stop training half-way, or the saving after it."""
+def learner_for(options: Options, model: Model) -> Learner:
+    """For a model that is to be saved, by all the processes that were launched."""
+    ranks = Ranks.detect(model.network.device.type)
+    method = SpanRescoring.name if options.method == DEFAULT and ranks.size > 1 else options.method
+    learner = find_learner(method, options.settings, Settings())
+    if isinstance(learner, PackLearner):
+        if ranks.size > 1:
+            raise EvertagError(
+                "Packs are fitted by one process. Run learn without the launcher, or choose another --method."
+            )
+        return learner
+    _check_savable(learner)
+    if options.method == DEFAULT:
+        cause = next((f"the setting {name}" for name in tuning_settings(options.settings)), "the several processes")
+        warn(
+            f"Because of {cause}, this step fine-tunes the encoder with {learner.name}, and cannot be undone or shared "
+            f"as packs can. Name --method {learner.name} to say that you mean it."
+        )
+    return TuningLearner(replace(learner, ranks=ranks), cross_validate=options.holdout is None)
+
+
+def tuning_settings(changes: Mapping[str, Any]) -> list[str]:
+    return [name for name in changes if name not in (*PACK_SETTINGS, "companion")]
+
+
+def _find_pack_learner(changes: Mapping[str, Any], settings: Settings) -> PackLearner:
+    if others := tuning_settings(changes):
+        raise EvertagError(
+            f"The method packs has no setting {others[0]!r}, as it does not train the encoder. Leave that out, or "
+            f"choose --method {SpanRescoring.name}."
+        )
+    return PackLearner(configured(settings, changes), model_name("companion", changes.get("companion")))
+
+
+def _check_method(method: Method) -> Method:
+    """Refuse now a setting that would stop training half-way."""
     if type(method) in BUILT_IN.values():
         method = configured(method, asdict(method))
         for name, value in asdict(method).items():
@@ -70,22 +104,7 @@ def _usable(method: Method) -> Method:
     return method
 
 
-def learner_for(options: Options, model: Model) -> Learner:
-    """For a model that is to be saved, by all the processes that were launched.
-
-    Unless a method is named, packs and rules lead to more packs, and any sign of fine-tuning to that.
-    """
-    ranks, method = Ranks.detect(model.network.device.type), options.method
-    tuning = ranks.size > 1 or any(name not in PACK_SETTINGS for name in options.settings)
-    if method == "default" and (model.packs or options.rules) and not tuning:
-        method = PackLearner.name
-    learner = find_learner(method, options.settings, Settings())
-    if isinstance(learner, PackLearner):
-        if ranks.size > 1:
-            raise EvertagError(
-                "Packs are fitted by one process. Run learn without the launcher, or choose another --method."
-            )
-        return learner
+def _check_savable(learner: FineTuning) -> None:
     if learner.method.bench_only or learner.method.cosine_head:
         raise EvertagError(f"The method {learner.method.name} runs in `evertag bench` only. Choose another for learn.")
     if unfit := [name for name in BENCH_ONLY if getattr(learner.settings, name)]:
@@ -94,4 +113,3 @@ def learner_for(options: Options, model: Model) -> Learner:
         json.dumps(asdict(learner.method))
     except TypeError as error:
         raise EvertagError(f"{learner.name}: its settings cannot be recorded ({error}). Give plain values.") from error
-    return KeepingPacks(replace(learner, ranks=ranks))

@@ -1,20 +1,24 @@
 """The learner that leaves the checkpoint alone, and fits a pack for each type."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from evertag.data.documents import Document, Entity
 from evertag.data.lesson import Lesson
-from evertag.data.sentences import parted_entities
+from evertag.data.sentences import parted_entities, warn_of_parted_entities
+from evertag.data.words import words_of
 from evertag.encoder.backend import Taps
+from evertag.encoder.companion_network import Companion
 from evertag.encoder.states import States
-from evertag.errors import warn
 from evertag.finetuning.settings import Settings
+from evertag.learning.companions import NONE, choose_companion
 from evertag.learning.editing import undoable
 from evertag.learning.rules import marked_by_terms, planted, with_rules
-from evertag.learning.sampling import Encoded, affordable, encoded
-from evertag.packs.features import layers_for
+from evertag.learning.sampling import Encoded, Sampler
 from evertag.packs.fitting import Fitted, fit
+from evertag.packs.layout import layers_for
+from evertag.packs.selection import choose_sentences
 from evertag.progress import Progress, Workspace
 from evertag.storage.history import lesson_entry
 from evertag.storage.model import Learned, Model
@@ -22,59 +26,105 @@ from evertag.tagging.predictor import entities_of
 
 PACK_SETTINGS = ("precision", "cache_mb", "seed")
 """The fields of `Settings` that apply. All others are fine-tuning's."""
-_TICKS = 100
+_TICKS = 100  # of the progress bar
+_TERM_WORDS = 48_000  # of the plain text that terms teach from, with their matches first
+_PLAIN_WORDS = 120_000  # of the plain text that thresholds come from: enough for a type that is in 1 sentence of 40
 
 
 @dataclass(frozen=True)
 class PackLearner:
-    """`quick` is for refits that follow a person's answers: they are not cross-validated."""
+    """Fits packs.
+
+    Attributes:
+        companion: A name, a folder or "none". By default it is chosen for the model and the text.
+        cross_validate: Without it there is no report, and plain text sets no threshold.
+    """
 
     name: ClassVar[str] = "packs"
     method: ClassVar[None] = None
+    usual_holdout: ClassVar[float | None] = 0  # the folds score them, so nothing is kept from the fit
 
     settings: Settings
-    quick: bool = False
+    companion: str | None = None
+    cross_validate: bool = True
 
     def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
-        budget, precision = self.settings.cache_mb * 2**20, self.settings.precision
-        states = States(model.network, pack_taps(model), budget=budget, folder=workspace.cache, precision=precision)
-        return self.fit(model, lesson, states, workspace.progress)
+        warn_of_parted_entities(lesson.sentences, by_paragraphs_only=True)
+        companion = None
+        if any(model.pack_of(name).scorer is None for name in _types_to_fit(model, lesson)):
+            companion = choose_companion(model, self.companion, lesson.texts)
+        states = States(
+            model.network,
+            pack_taps(model),
+            companion=model.companion or companion,
+            budget=self._budget,
+            folder=workspace.cache or workspace.checkpoints,
+            precision=self.settings.precision,
+        )
+        return self.fit(model, lesson, companion, states, workspace.progress)
 
-    def fit(self, model: Model, lesson: Lesson, states: States, progress: Progress) -> Learned:
-        """`learn`, through a cache that the caller keeps."""
+    def fit(
+        self, model: Model, lesson: Lesson, companion: Companion | None, states: States, progress: Progress
+    ) -> Learned:
+        """`learn`, through a cache that the caller keeps. New scorers read `companion`, which `states` has too."""
         grown = model.with_packs([model.pack_of(name) for name in (*lesson.new_types, *lesson.types)])
         grown = with_rules(grown, lesson.rules)
-        used = used_settings(self.settings)
-        entry = lesson_entry(lesson, method=self.name, method_settings={}, settings=used, made_up_phrases=0, loss={})
-        lesson = replace(lesson, unlabelled=marked_by_terms(grown, lesson))
-        taught = sorted({entity.type for text in lesson.unlabelled for entity in text.entities}.union(lesson.types))
-        if not taught:
-            return Learned(undoable(model, grown, entry | {"fitted_on": 0}), states)
-        types, n_dimensions = grown.finder.types, len(states.taps.pack_layers) * model.network.head.in_features
-        texts = affordable(lesson.texts, n_dimensions, self.settings.seed)
-        if left := len(lesson.sentences) - sum(bool(text.types) for text in texts):
-            warn(
-                f"Packs have room for {len(lesson.sentences) - left:,} of the {len(lesson.sentences):,} annotated "
-                "sentences, chosen to favour rare types. To use all, teach them in parts, or fine-tune."
-            )
-        text = encoded(
-            model, [*texts, *planted(texts, lesson.rules, self.settings.seed)], types, lesson.sources, states, progress
-        )
+        marked = marked_by_terms(grown, lesson)
+        matched = {entity.type for text in marked for entity in text.entities}
+        if not matched and not lesson.types:
+            return Learned(undoable(model, grown, self.describe_step(lesson, None, n_fitted=0)), states)
+
+        texts = [*lesson.sentences, *(self._choose(marked, _TERM_WORDS) if matched else ())]
+        name = companion.spec.name if companion else None
+        sampler = Sampler(model=grown, states=states, layout=grown.encoder.layout(name), progress=progress)
+        phrases = planted(texts, lesson.rules, self.settings.seed)
+        encoded = sampler.encode_training([*texts, *phrases], lesson.sources)
+        types = grown.finder.types
         advance = progress("Fitting the packs", _TICKS)
         fitted = fit(
-            text.sample,
-            [types.index(name) for name in taught],
+            encoded.sample,
+            [types.index(name) for name in matched.union(lesson.types)],
             n_head_types=len(model.network.types),
             earlier={types.index(pack.type): pack.scorer for pack in model.packs if pack.scorer},
+            plain=sampler.encode_plain(self._choose(lesson.unlabelled, _PLAIN_WORDS)),
+            budget=self._budget,
             seed=self.settings.seed,
-            quick=self.quick,
+            cross_validate=self.cross_validate,
             advance=lambda share: advance(round(share * _TICKS)),
         )
-        packs = [replace(grown.pack_of(types[i]), scorer=scorer) for i, scorer in fitted.scorers.items()]
-        spread = {entity.type for _, entity in parted_entities(lesson.sentences)}
-        new = grown.with_packs([replace(pack, spreads=pack.spreads or pack.type in spread) for pack in packs])
-        checked = [(gold, new.finder.ruling.apply(guess)) for gold, guess in _cross_validated(text, fitted, types)]
-        return Learned(undoable(model, new, entry | {"fitted_on": len(texts)}), states, checked)
+
+        spreading = {entity.type for _, entity in parted_entities(lesson.sentences)}
+        packs = []
+        for position, scorer in fitted.scorers.items():
+            pack = grown.pack_of(types[position])
+            reads = (pack.companion or name) if scorer.layout.n_companion else None
+            packs.append(replace(pack, scorer=scorer, companion=reads, spreads=pack.spreads or pack.type in spreading))
+        new = grown.with_packs(packs, companion)
+        return Learned(
+            undoable(model, new, self.describe_step(lesson, companion, n_fitted=len(texts))),
+            states,
+            cross_validated=[(gold, new.finder.ruling.apply(guess)) for gold, guess in _pair(encoded, fitted, types)],
+            expected=_expectations(fitted, types),
+        )
+
+    @property
+    def _budget(self) -> int:
+        """In bytes. The cache of states has half of `cache_mb`, and the fit the other half."""
+        return self.settings.cache_mb * 2**20 // 2
+
+    def _choose(self, texts: Sequence[Document], n_words: int) -> list[Document]:
+        lengths = [len(words_of(text)) for text in texts]
+        mentioned = [{entity.type for entity in text.entities} for text in texts]
+        return [texts[i] for i in choose_sentences(lengths, mentioned, budget=n_words, seed=self.settings.seed)]
+
+    def describe_step(self, lesson: Lesson, companion: Companion | None, *, n_fitted: int) -> dict[str, Any]:
+        settings = used_settings(self.settings) | {"companion": companion and companion.spec.name.name}
+        if (self.companion or "").lower() == NONE:
+            settings["companion"] = NONE
+        entry = lesson_entry(
+            lesson, method=self.name, method_settings={}, settings=settings, made_up_phrases=0, loss={}
+        )
+        return entry | {"fitted_on": n_fitted}
 
 
 def used_settings(settings: Settings) -> dict[str, Any]:
@@ -83,15 +133,37 @@ def used_settings(settings: Settings) -> dict[str, Any]:
 
 
 def pack_taps(model: Model) -> Taps:
-    """All that the model reads of its encoder, once it has packs."""
+    """All that the model reads of its checkpoint, once it has packs."""
     return Taps(model.manifest.span_layer, layers_for(model.network.n_layers))
 
 
-def _cross_validated(text: Encoded, fitted: Fitted, types: tuple[str, ...]) -> list[tuple[Document, Document]]:
+def _types_to_fit(model: Model, lesson: Lesson) -> list[str]:
+    """Those that are annotated, and those that terms may teach from plain text."""
+    listed = [name for name, rules in lesson.rules.items() if rules.terms and name not in model.network.types]
+    return [*lesson.types, *(listed if lesson.unlabelled else ())]
+
+
+def _pair(encoded: Encoded, fitted: Fitted, types: Sequence[str]) -> list[tuple[Document, Document]]:
+    """Each held-out sentence, as it is annotated and as its fold tagged it."""
     if fitted.held_out is None:
         return []
-    found: list[list[Entity]] = [[] for _ in text.documents]
-    for owner, entity in entities_of(fitted.held_out, text.sentences, [d.text for d in text.documents], types):
+    found: list[list[Entity]] = [[] for _ in encoded.documents]
+    for owner, entity in entities_of(fitted.held_out, encoded.sentences, types):
         found[owner].append(entity)
-    checked = zip(text.documents, found, fitted.predicted, strict=True)
-    return [(document, replace(document, entities=tuple(own))) for document, own, predicted in checked if predicted]
+    rows = zip(encoded.documents, found, fitted.predicted, strict=True)
+    return [(document, replace(document, entities=tuple(entities))) for document, entities, held in rows if held]
+
+
+def _expectations(fitted: Fitted, types: Sequence[str]) -> dict[str, Any] | None:
+    """What the report says of the plain text."""
+    if not fitted.estimates:
+        return None
+    rows = {
+        types[position]: {
+            "found": estimate.n_found,
+            "precision": round(100 * estimate.precision, 1),
+            "recall": round(100 * estimate.recall, 1),
+        }
+        for position, estimate in fitted.estimates.items()
+    }
+    return {"sentences": fitted.n_plain, "types": rows}

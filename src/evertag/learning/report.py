@@ -1,77 +1,93 @@
-"""What a step learned and what it kept, and the gate on the latter."""
+"""What a step learned, and what it kept."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any
 
-from evertag.agreement import MIN_VERIFIED, compare
-from evertag.data.documents import Document, Entity
+from evertag.agreement import compare
+from evertag.data.documents import Document
 from evertag.errors import warn
+from evertag.learning.gate import RUIN, Change, Request, agreements, find_ruined, is_ruled_out
 from evertag.progress import Progress
-from evertag.scoring import Score, overlaps, score, wilson_interval
+from evertag.scoring import Score, score, wilson_interval
 from evertag.storage.model import Learned, Model
 from evertag.tagging.finder import Wanted
 
 MIN_SUPPORT = 10
 """The fewest annotated entities from which a score is shown."""
 _Z = 1.96  # for 95% intervals
-_NOTABLE_DROP = 15  # percent
+_NOTABLE_DROP = 15  # percent of a type's entities, from which there is a warning
+_ENOUGH_FOR_A_REQUEST = 1000  # training sentences, to tell which losses the data asks for
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evidence:
     """The sentences that a report rests on.
 
     Attributes:
         annotated, plain: Sentences that were set aside, with annotations and without.
-        trained: The texts that were learned from.
+        source: Where the annotated ones came from, in words.
+        trained: The sentences that were learned from.
     """
 
     annotated: Sequence[Document]
     plain: Sequence[Document]
-    trained: set[str]
+    source: str
+    trained: Sequence[Document]
 
 
-def make_report(old: Model, learned: Learned, evidence: Evidence, progress: Progress) -> dict[str, Any]:
+def make_report(
+    old: Model, learned: Learned, evidence: Evidence, max_drop: float | None, progress: Progress
+) -> dict[str, Any]:
     """Cross-validated sentences stand in where no annotated ones were set aside."""
-    new, step = learned.model, learned.model.manifest.steps[-1]
-    by_packs, texts = step["method"] == "packs", [*evidence.annotated, *evidence.plain]
+    new = learned.model
+    set_aside = [*evidence.annotated, *evidence.plain]
     ordinary = ordinary_text() if old.manifest.types else []
     folds = () if evidence.annotated else learned.cross_validated
-    advance = progress(
-        "Judging the result", (len(texts) + len(ordinary)) * (2 if old.manifest.types else 1) + len(folds)
-    )
+    n_models = 2 if old.manifest.types else 1
+    advance = progress("Judging the result", (len(set_aside) + len(ordinary)) * n_models + len(folds))
 
-    def tagged(model: Model, documents: Sequence[Document]) -> list[Document]:
-        result = []
-        for document in model.predictor(learned.cache).tag(documents, Wanted(decoding=model.manifest.decoding)):
-            result.append(document)
+    def tag(model: Model, documents: Sequence[Document]) -> list[tuple[Document, Document]]:
+        tagged = model.predictor(learned.cache).tag(documents, Wanted(decoding=model.manifest.decoding))
+        pairs = []
+        for pair in zip(documents, tagged, strict=True):
+            pairs.append(pair)
             advance(1)
-        return result
+        return pairs
 
-    def agreement(pairs: Sequence[tuple[Document, Document]]) -> dict[str, Any]:
-        gold = [pair[0] for pair in pairs]
-        before = map(_without_mistakes, gold, tagged(old, gold)) if by_packs else tagged(old, gold)
-        triples = zip(gold, before, (pair[1] for pair in pairs), strict=True)
-        return {
-            "sentences": len(pairs),
-            **compare(triples, old.manifest.types, {*step["examples"], *step["rules"]}).to_dict(),
-        }
+    def set_beside_old(pairs: Sequence[tuple[Document, Document]]) -> list[Change]:
+        rows = zip(pairs, tag(old, [gold for gold, _ in pairs]), strict=True)
+        return [Change(gold, _drop_mistakes(gold, before), after) for (gold, after), (_, before) in rows]
 
-    pairs = list(zip(texts, tagged(new, texts), strict=True))
+    pairs = tag(new, set_aside)
     judged = pairs[: len(evidence.annotated)] or [pair for pair in folds if pair[0].types]
-    report = {
+    report: dict[str, Any] = {
         "sentences": len(judged),
-        "scores": _scores(judged, new.manifest.types),
+        "scores": _score(judged, new.manifest.types),
+        "judged_on": (evidence.source or "cross-validated sentences") if judged else None,
+        "note": None if judged else _explain_no_scores(evidence),
+        "plain_text": learned.expected,
         "agreement": None,
         "ordinary": None,
+        "ruined": [],
     }
-    if old.manifest.types:
-        report["agreement"] = agreement([*folds, *(pair for pair in pairs if pair[0].text not in evidence.trained)])
-    if ordinary:
-        report["ordinary"] = agreement(list(zip(ordinary, tagged(new, ordinary), strict=True)))
-        _warn_of_drops(report)
+    if not old.manifest.types:
+        return report
+
+    trained_texts = {sentence.text for sentence in evidence.trained}
+    on_yours = set_beside_old([*folds, *(pair for pair in pairs if pair[0].text not in trained_texts)])
+    on_ordinary = set_beside_old(tag(new, ordinary))
+    report["agreement"] = _agree(on_yours, old, new)
+    report["ordinary"] = _agree(on_ordinary, old, new)
+    annotated = [sentence for sentence in evidence.trained if sentence.types]
+    some = annotated[:: len(annotated) // _ENOUGH_FOR_A_REQUEST + 1]
+    report["ruined"] = find_ruined(
+        {"your text": _by_scorers(on_yours), "ordinary text": _by_scorers(on_ordinary)},
+        max(RUIN, max_drop or 0),
+        lambda: Request.of(tag(old, some)),
+    )
+    _warn_of_drops(report)
     return report
 
 
@@ -80,17 +96,33 @@ def ordinary_text() -> list[Document]:
     return [Document(line) for line in (files(__package__) / "ordinary.txt").read_text(encoding="utf-8").splitlines()]
 
 
-def _without_mistakes(gold: Document, before: Document) -> Document:
+def _drop_mistakes(gold: Document, before: Document) -> Document:
     """To lose an entity that the annotations rule out is the aim of a correction, and no drop."""
-
-    def stands(entity: Entity) -> bool:
-        marked = ((e.start, e.end) for e in gold.entities if e.type == entity.type)
-        return entity.type not in (gold.types or ()) or overlaps(entity, (*marked, *gold.unknown))
-
-    return replace(before, entities=tuple(filter(stands, before.entities)))
+    return replace(before, entities=tuple(entity for entity in before.entities if not is_ruled_out(entity, gold)))
 
 
-def _scores(pairs: Sequence[tuple[Document, Document]], known: Sequence[str]) -> dict[str, Any] | None:
+def _by_scorers(changes: Sequence[Change]) -> list[Change]:
+    """What a term or a pattern takes was asked for, so it is put among the annotations."""
+    marked = []
+    for gold, before, after in changes:
+        by_rules = tuple(entity for entity in after.entities if entity.source in ("terms", "pattern"))
+        marked.append(Change(replace(gold, entities=gold.entities + by_rules), before, after))
+    return marked
+
+
+def _agree(changes: Sequence[Change], old: Model, new: Model) -> dict[str, Any]:
+    step = new.manifest.steps[-1]
+    agreement = compare(changes, old.manifest.types, taught={*step["examples"], *step["rules"]})
+    return {"sentences": len(changes), **agreement.to_dict()}
+
+
+def _explain_no_scores(evidence: Evidence) -> str:
+    if not any(sentence.types for sentence in evidence.trained):
+        return "There are no annotations to score the rules on. Pass some with --dev."
+    return "No sentence was set aside, or too few to say how well the types were learned. Pass --dev to score them."
+
+
+def _score(pairs: Sequence[tuple[Document, Document]], known: Sequence[str]) -> dict[str, Any] | None:
     if not pairs:
         return None
     gold = [
@@ -111,37 +143,17 @@ def _scores(pairs: Sequence[tuple[Document, Document]], known: Sequence[str]) ->
 
 
 def _certainty(counts: Score) -> dict[str, Any]:
-    """F1 is `2j / (1 + j)`, where `j` is the share of right ones among all entities annotated or found. So Wilson's
-    interval for that share gives one for F1. It takes entities as independent, which repeats of a name are not."""
+    """An interval for F1, and whether there are too few entities to show it.
+
+    F1 is `2j / (1 + j)`, where `j` is the share of right ones among all entities annotated or found. So Wilson's
+    interval for that share gives one for F1. It takes entities as independent, which repeats of a name are not.
+    """
     shares = wilson_interval(counts.correct, counts.predicted + counts.support - counts.correct, _Z)
     return {"f1_interval": [round(abs(200 * j / (1 + j)), 1) for j in shares], "too_few": counts.support < MIN_SUPPORT}
 
 
-def _agreements(report: dict[str, Any]) -> Iterable[tuple[str, dict[str, Any]]]:
-    named = (("your text", report["agreement"]), ("ordinary text", report["ordinary"]))
-    return [(where, agreement) for where, agreement in named if agreement]
-
-
 def _warn_of_drops(report: dict[str, Any]) -> None:
-    for where, agreement in _agreements(report):
+    for where, agreement in agreements(report).items():
         drops = {name: row["drop"] or 0 for name, row in agreement["types"].items()}
         if fallen := [f"{name} {drop:.0f}%" for name, drop in drops.items() if drop > _NOTABLE_DROP]:
             warn(f"On {where}, old types lost entities to this step: {', '.join(fallen)}. `evertag diff` shows which.")
-
-
-def objection(step: dict[str, Any], max_drop: float | None) -> str | None:
-    """Why the step does not pass `max_drop`, if it does not. Fine-tuning is judged on the user's text alone."""
-    report = step["report"] if step["method"] == "packs" else {**step["report"], "ordinary": None}
-    if max_drop is None or not report["agreement"]:
-        return None
-    drops = [(agreement["drop"], where) for where, agreement in _agreements(report) if agreement["drop"] is not None]
-    if not drops:
-        cause = f"No old type occurs {MIN_VERIFIED} times in the text set aside, so the drop is unknown."
-        return f"{cause} Pass more text with --dev or --unlabelled."
-    drop, where = max(drops)
-    if drop <= max_drop:
-        return None
-    cause = f"The old types dropped by {drop:.1f}%, more than the {max_drop:g}% allowed"
-    if report["ordinary"]:
-        return f"{cause}, on {where}. Add sentences in which they occur and are not the new types."
-    return f"{cause}. Rehearse them with --unlabelled, or train fewer layers."

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evertag.encoder.files import COMPANION_WEIGHTS
 from evertag.errors import EvertagError, warn
 from evertag.learning.editing import undoable
 from evertag.packs.file import read_packs, to_bytes
@@ -15,6 +16,7 @@ from evertag.storage.manifest import Manifest
 from evertag.storage.snapshots import read_parts
 
 if TYPE_CHECKING:
+    from evertag.encoder.companion_network import Companion
     from evertag.storage.model import Model
 
 
@@ -26,7 +28,7 @@ def write_packs(
     if others := [name for name in types if name not in by_type]:
         raise EvertagError(
             f"{others[0]} is in the checkpoint's own weights, so it has no pack. "
-            + (f"The types that have one are: {', '.join(by_type)}." if packs else "Teach it with --method packs.")
+            + (f"The types that have one are: {', '.join(by_type)}." if packs else "Teach it with `evertag learn`.")
         )
     if path.is_dir() or (path.exists() and not overwrite):
         raise EvertagError(
@@ -40,18 +42,38 @@ def write_packs(
     store.write_file(path, to_bytes([by_type[name] for name in dict.fromkeys(types)]))
 
 
-def add(model: "Model", sources: Sequence[Path]) -> "Model":
-    """Each source is a pack file, or a model's folder."""
+def add(model: "Model", sources: Sequence[Path], companion: str | None = None) -> "Model":
+    """Each source is a pack file, or a model's folder. `companion` says where to find one that the model lacks."""
     if not sources:
         raise EvertagError("There is nothing to add. Give a pack file, or another model's folder.")
-    new, added = model, []
+    new = model
+    added = []
     for source in sources:
         for pack in _new_in_folder(new, source) if source.is_dir() else read_packs(source):
             _check(new, pack, source)
             added.append(pack)
-            new = new.with_packs([replace(pack, encoder=model.encoder)])
+            new = new.with_packs([replace(pack, encoder=model.encoder)], _companion_for(new, pack, source, companion))
     types, amended = ([pack.type for pack in added if pack.amends == amends] for amends in (False, True))
     return undoable(model, new, history_entry("add", types=types, amended=amended))
+
+
+def _companion_for(model: "Model", pack: Pack, source: Path, wanted: str | None) -> "Companion | None":
+    from evertag.encoder.companion_network import Companion
+    from evertag.learning.companions import fetch_companion
+
+    if pack.companion is None:
+        return None
+    if model.companion is None and (source / COMPANION_WEIGHTS).is_file():
+        return store.read_whole(source, lambda manifest: Companion.read(source, model.network.device))
+    if model.companion is None:
+        return fetch_companion(pack.companion, wanted, model.network.device, place=f"{source}: {pack.type}")
+    if not (ours := model.companion.spec.name).matches(pack.companion):
+        raise EvertagError(
+            f"{source}: {pack.type} reads the companion {pack.companion.name} ({pack.companion.hash:.12}), where this "
+            f"model's packs read {ours.name} ({ours.hash:.12}). A model has one companion, so teach the type to this "
+            "one with `evertag learn`."
+        )
+    return model.companion
 
 
 def _new_in_folder(model: "Model", folder: Path) -> list[Pack]:
@@ -62,7 +84,7 @@ def _new_in_folder(model: "Model", folder: Path) -> list[Pack]:
 
     types, packs = store.read_whole(folder, read)
     if not packs:
-        raise EvertagError(f"{folder}: it has no packs. Only types that were taught with --method packs can be added.")
+        raise EvertagError(f"{folder}: it has no packs. Types that were fine-tuned cannot be added.")
     ours = {pack.type: pack for pack in model.packs}
     new = [pack for pack in packs if pack.type not in ours or to_bytes([pack]) != to_bytes([ours[pack.type]])]
     if not new:

@@ -1,4 +1,4 @@
-"""A step as users take it: set some text aside, learn from the rest, and report on what was set aside."""
+"""A step as users take it: check the data, set some aside, learn from the rest, and report on what was set aside."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,13 +7,13 @@ from evertag.data.checks import name_clashes
 from evertag.data.documents import Document, annotated_types
 from evertag.data.lesson import Lesson, annotated_sentences, unlabelled_sentences
 from evertag.data.rules import Rules
-from evertag.data.sentences import warn_of_parted_entities
 from evertag.errors import EvertagError, warn
-from evertag.learning.holdout import FEWEST, hold_out
+from evertag.learning.holdout import hold_out
 from evertag.learning.learners import learner_for
 from evertag.learning.options import Options
 from evertag.learning.report import Evidence, make_report
 from evertag.learning.rules import check_never
+from evertag.learning.stray_marks import refuse_stray_marks
 from evertag.storage.model import Model
 
 
@@ -25,56 +25,34 @@ def take_step(
     options: Options,
 ) -> Model:
     """The next model. Its last step has a `report`."""
-    known, learner = model.manifest.types, learner_for(options, model)
-    _check_annotations(documents, dev, known, options.rules)
-    if learner.method and not documents:
-        raise EvertagError("Rules need no training, and there is no data to fine-tune on. Leave out those options.")
-    warn_of_parted_entities(documents, by_paragraphs_only=not learner.method)
-    if unlabelled and not known and learner.method:
-        warn("The model has no types to rehearse yet, so the unlabelled text is not used.")
-        unlabelled = ()
+    known = model.manifest.types
+    learner = learner_for(options, model)
+    _check_spans(documents)
+    _check_types(documents, dev, known, options.rules)
+    refuse_stray_marks(model, documents)
 
-    # Packs are cross-validated, so nothing is kept from them unless that is asked for.
-    share = options.holdout if learner.method else options.holdout or 0
+    seed = learner.settings.seed
+    share = learner.usual_holdout if options.holdout is None else options.holdout
     sentences, sources = annotated_sentences(documents)
-    train, held = hold_out(sentences, 0 if dev and share is None else share, learner.settings.seed)
-    rehearsal, unseen = hold_out(unlabelled_sentences(unlabelled), share, learner.settings.seed)
-    evidence = Evidence([*annotated_sentences(dev)[0], *held], unseen, {text.text for text in (*train, *rehearsal)})
-    fresh = any(text.text not in evidence.trained for text in (*evidence.annotated, *unseen))
-    if options.max_drop is not None and known and learner.method and not fresh:
-        raise EvertagError(
-            "--max-drop needs text that is not trained on, and there is none. "
-            "Pass --holdout, or --dev with sentences that are not in the training data."
-        )
-
-    new_types = [name for name in dict.fromkeys([*annotated_types(train), *options.rules]) if name not in known]
+    train, held = hold_out(sentences, 0 if dev and options.holdout is None else share, seed)
+    plain, held_plain = hold_out(unlabelled_sentences(unlabelled), share, seed)
     lesson = Lesson(
         sentences=train,
-        new_types=new_types,
-        unlabelled=rehearsal,
-        dev=evidence.annotated,
+        new_types=[name for name in dict.fromkeys([*annotated_types(train), *options.rules]) if name not in known],
+        unlabelled=plain,
+        dev=[*annotated_sentences(dev)[0], *held],
         sources=sources,
         rules=options.rules,
     )
     learned = learner.learn(model, lesson, options.workspace)
-    report = make_report(model, learned, evidence, options.workspace.progress)
-    set_aside = " and ".join(["dev"] * bool(dev) + ["held-out sentences"] * bool(held))
-    report["judged_on"] = set_aside or ("cross-validated sentences" if report["scores"] else None)
-    report["note"] = None
-    if not report["scores"] and not documents:
-        report["note"] = "There are no annotations to score the rules on. Pass some with --dev."
-    elif not report["scores"] and not learner.method:
-        report["note"] = "There are too few sentences to say how well the types were learned. Pass --dev to score them."
-    elif not report["scores"]:
-        few = share is None and len(train) < FEWEST
-        why = f"There are fewer than {FEWEST} sentences, so none was" if few else "No sentence was"
-        report["note"] = f"{why} held out and the new types are not scored. Pass --dev or --holdout to score them."
+
+    source = " and ".join(name for name, given in (("dev", dev), ("held-out sentences", held)) if given)
+    evidence = Evidence(annotated=lesson.dev, plain=held_plain, source=source, trained=lesson.texts)
+    report = make_report(model, learned, evidence, options.max_drop, options.workspace.progress)
     return replace(learned.model, manifest=learned.model.manifest.noting(report=report))
 
 
-def _check_annotations(
-    documents: Sequence[Document], dev: Sequence[Document], known: Sequence[str], rules: Mapping[str, Rules]
-) -> None:
+def _check_spans(documents: Sequence[Document]) -> None:
     for number, document in enumerate(documents, 1):
         ends: dict[str, int] = {}
         for entity in sorted(document.entities, key=lambda entity: entity.start):
@@ -86,13 +64,19 @@ def _check_annotations(
                     "Correct it."
                 )
             ends[entity.type] = entity.end
-    seen = {entity.type for document in documents for entity in document.entities}
-    if not (types := sorted(seen.union(annotated_types(documents)))) and (documents or not rules):
+
+
+def _check_types(
+    documents: Sequence[Document], dev: Sequence[Document], known: Sequence[str], rules: Mapping[str, Rules]
+) -> None:
+    marked = {entity.type for document in documents for entity in document.entities}
+    annotated = sorted(marked.union(annotated_types(documents)))
+    if not annotated and (documents or not rules):
         raise EvertagError("The data has no entities, so there is nothing to learn. Check that it is annotated.")
-    if missing := [name for name in types if name not in seen and name not in known]:
+    if missing := [name for name in annotated if name not in marked and name not in known]:
         raise EvertagError(f"The data has no example of the new type {missing[0]}. Add some, or check --types.")
-    check_never(rules, dict.fromkeys([*known, *types]))
-    types = sorted({*types, *rules})
+    check_never(rules, dict.fromkeys([*known, *annotated]))
+    types = sorted({*annotated, *rules})
     for finding in name_clashes([name for name in types if name not in known], known):
         warn(finding.message)
     if strangers := set(annotated_types(dev)).difference(known, types):

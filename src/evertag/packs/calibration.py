@@ -26,6 +26,11 @@ def log_odds(chances: np.ndarray | float) -> np.ndarray:
     return np.log(bounded / (1 - bounded))
 
 
+def shift_odds(chances: np.ndarray | float, by: float) -> np.ndarray:
+    """The probabilities whose log-odds are higher by `by`."""
+    return sigmoid(log_odds(chances) + by)
+
+
 def beta_terms(marginals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The two parts of the log-odds: one that falls towards 0, and one that rises towards 1."""
     bounded = np.clip(marginals.astype(np.float64), NEGLIGIBLE, _SUREST)

@@ -16,12 +16,6 @@ N_VIEWS = len(VIEWS)
 _MEAN, _FIRST, _LAST, _BEFORE, _AFTER, _SUM, _CONTEXT = range(N_VIEWS)
 _SUM_SHARE = 0.5  # so that the sum of a typical mention is as large as the other views
 _CONTEXT_SHARE, _SHORT = 2.5, 8  # the context is a mean over the sentence, shrunk where that is short
-_DEPTHS = (1 / 3, 2 / 3, 5 / 6)
-
-
-def layers_for(n_layers: int) -> tuple[int, ...]:
-    """The depths whose states packs read. The last layer is left out, as it has dropped what its own task ignores."""
-    return tuple(sorted({min(max(round(share * n_layers), 1), n_layers - 1) for share in _DEPTHS}))
 
 
 def span_scores(projections: np.ndarray, edges: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:

@@ -12,12 +12,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from evertag.data.rules import Rules
+from evertag.encoder.companion import CompanionName
 from evertag.errors import EvertagError, cause_of
 from evertag.packs.pack import EncoderName, Pack
 from evertag.packs.rules import check_rules
 from evertag.packs.scorer import Scorer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 2**30
 _KEY = "evertag-packs"
 
@@ -35,13 +36,19 @@ def to_bytes(packs: Sequence[Pack]) -> bytes:
     header = {
         "format_version": FORMAT_VERSION,
         "encoder": asdict(packs[0].encoder),
-        "packs": [
-            {"type": pack.type, "amends": pack.amends, "threshold": pack.threshold}
-            | ({"spreads": True} if pack.spreads else {})
-            for pack in packs
-        ],
+        "packs": [_describe(pack) for pack in packs],
     }
     return save(arrays, {_KEY: json.dumps({**header, "checksum": _checksum(header, arrays)})})
+
+
+def _describe(pack: Pack) -> dict[str, Any]:
+    return {
+        "type": pack.type,
+        "amends": pack.amends,
+        "threshold": pack.threshold,
+        "spreads": pack.spreads,
+        "companion": pack.companion and asdict(pack.companion),
+    }
 
 
 def read_packs(path: Path) -> list[Pack]:
@@ -63,9 +70,10 @@ def read_packs(path: Path) -> list[Pack]:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if header.pop("checksum") != _checksum(header, arrays):
             raise ValueError("its checksum is wrong")
-        packs = [
-            _pack(EncoderName(**header["encoder"]), facts, _part(arrays, i)) for i, facts in enumerate(header["packs"])
-        ]
+        if header["format_version"] == 1:
+            arrays = _upgrade_version_1(arrays)
+        encoder = EncoderName(**header["encoder"])
+        packs = [_make_pack(encoder, facts, _part(arrays, i)) for i, facts in enumerate(header["packs"])]
         if not packs or len({pack.type for pack in packs}) < len(packs):
             raise ValueError("it has no type, or one type twice")
     except (SafetensorError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -82,18 +90,34 @@ def _part(arrays: Mapping[str, np.ndarray], prefix: object) -> dict[str, np.ndar
     return {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
 
 
-def _pack(encoder: EncoderName, facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pack:
-    name, amends, threshold = facts["type"], facts["amends"], facts["threshold"]
+def _upgrade_version_1(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Version 1 had an axis for the checkpoint's layers, no prior shift, and no scorer that insists."""
+    upgraded = dict(arrays)
+    for name, array in arrays.items():
+        prefix, _, field = name.rpartition(".")
+        if field in ("weight", "centre", "scale"):
+            upgraded[name] = array.reshape(*array.shape[:-2], -1)
+            upgraded[f"{prefix}.prior_shift"] = upgraded[f"{prefix}.insists"] = np.zeros(1)
+    return upgraded
+
+
+def _make_pack(encoder: EncoderName, facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pack:
+    name = facts["type"]
+    amends = facts["amends"]
+    threshold = facts["threshold"]
     if name.strip() in ("", "O") or not isinstance(amends, bool) or not (threshold is None or 0 <= threshold <= 1):
         raise ValueError("a type's name, kind or threshold is impossible")
     learned = _part(arrays, "scorer")
-    scorer = Scorer.from_arrays(learned, n_layers=encoder.n_layers, width=encoder.width) if learned else None
-    if scorer and (scorer.rows is None) != amends:
-        raise ValueError("a scorer is of the wrong kind")
-    rules = Rules.from_json(arrays["rules"].tobytes()) if "rules" in arrays else Rules()
-    spreads = facts.get("spreads") is True
+    companion = CompanionName.from_dict(facts["companion"]) if learned and facts.get("companion") else None
     return Pack(
-        type=name, encoder=encoder, amends=amends, scorer=scorer, threshold=threshold, spreads=spreads, rules=rules
+        type=name,
+        encoder=encoder,
+        companion=companion,
+        amends=amends,
+        scorer=Scorer.from_arrays(learned, encoder.layout(companion), amends=amends) if learned else None,
+        threshold=threshold,
+        spreads=facts.get("spreads") is True,
+        rules=Rules.from_json(arrays["rules"].tobytes()) if "rules" in arrays else Rules(),
     )
 
 

@@ -4,29 +4,39 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evertag.data.rules import Rules
+from evertag.encoder.companion import CompanionName
+from evertag.packs.calibration import shift_odds
+from evertag.packs.layout import Layout, layers_for
 from evertag.packs.scorer import Scorer
 
 
 @dataclass(frozen=True)
 class EncoderName:
-    """The encoder whose states a pack reads. `hash` decides; `base` is for messages."""
+    """The checkpoint's encoder, whose states a pack reads. `hash` decides; `base` is for messages."""
 
     hash: str
     base: str
     n_layers: int
     width: int
 
+    def layout(self, companion: CompanionName | None) -> Layout:
+        return Layout(len(layers_for(self.n_layers)), self.width, companion.n_dimensions if companion else 0)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Pack:
-    """Attributes:
-    amends: The type is one of the checkpoint's own, and the pack only changes what the head finds of it.
-    threshold: The least score of an entity, in place of the scorer's own.
-    spreads: Some example ran over several items or cells, as a postal address does, so its entities may too.
+    """One type's scorer, threshold and rules.
+
+    Attributes:
+        companion: The second encoder that its scorer reads, if any.
+        amends: The type is one of the checkpoint's own, and the pack only changes what the head finds of it.
+        threshold: The least score of an entity, in place of the scorer's own.
+        spreads: Some example ran over several items or cells, as a postal address does, so its entities may too.
     """
 
     type: str
     encoder: EncoderName
+    companion: CompanionName | None = None
     amends: bool = False
     scorer: Scorer | None = None
     threshold: float | None = None
@@ -35,7 +45,13 @@ class Pack:
 
     def describe(self) -> dict[str, Any]:
         """What `evertag info` says of it."""
-        own = self.scorer.threshold if self.scorer else None
-        threshold = own if self.threshold is None else self.threshold
-        examples = self.scorer.n_mentions if self.scorer else 0
-        return {"amends": self.amends, "examples": examples, "threshold": threshold, **self.rules.counts()}
+        threshold = self.threshold
+        if threshold is None and self.scorer:
+            threshold = round(float(shift_odds(self.scorer.threshold, self.scorer.prior_shift)), 4)
+        return {
+            "amends": self.amends,
+            "companion": self.companion and self.companion.name,
+            "examples": self.scorer.n_mentions if self.scorer else 0,
+            "threshold": threshold,
+            **self.rules.counts(),
+        }

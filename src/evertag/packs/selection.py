@@ -1,17 +1,12 @@
-"""Which sentences a fit uses, and which of them it holds out."""
+"""Which sentences of plain text a fit reads, and which annotated ones it holds out."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 
 N_FOLDS = 3
-_MOST_NUMBERS = 110_000_000  # in a sample's vectors: 48,000 words of a base-size encoder
-_AT_RANDOM = 0.4  # the share of the room that goes to sentences taken whatever they mention
-
-
-def word_budget(n_dimensions: int) -> int:
-    """The most words that one fit should be given, if their vectors have this many dimensions."""
-    return _MOST_NUMBERS // max(n_dimensions, 768)
+_AT_RANDOM = 0.4  # the share of the budget that goes to sentences taken whatever they mention
 
 
 def choose_sentences(
@@ -19,28 +14,28 @@ def choose_sentences(
 ) -> np.ndarray:
     """The positions of sentences that have about `budget` words in all, given each one's words and marked types.
 
-    The types take turns to pick one that mentions them, so a rare type keeps all of its own. The rest are random.
+    The types take turns to pick one that mentions them, so a rare type keeps all of its own. The rest are random, and
+    come in a random order.
     """
     sizes = np.asarray(lengths, np.int64)
-    if sizes.sum() <= budget:
-        return np.arange(len(sizes))
     shuffled = np.random.default_rng(seed).permutation(len(sizes))
-    turns, seen = np.full(len(sizes), np.inf), dict[Hashable, int]()
+    turns = np.full(len(sizes), np.inf)
+    n_seen = Counter[Hashable]()
     for i in shuffled.tolist():
         for name in set(mentioned[i]):
-            seen[name] = seen.get(name, 0) + 1
-            turns[i] = min(turns[i], seen[name])
+            n_seen[name] += 1
+            turns[i] = min(turns[i], n_seen[name])
 
-    def leading(order: np.ndarray, room: float) -> np.ndarray:
-        return order[np.cumsum(sizes[order]) - sizes[order] < room]
+    def take(order: np.ndarray, n_words: float) -> np.ndarray:
+        return order[np.cumsum(sizes[order]) - sizes[order] < n_words]
 
     by_turn = shuffled[np.argsort(turns[shuffled], kind="stable")][: np.isfinite(turns).sum()]
-    picked = leading(by_turn, (1 - _AT_RANDOM) * budget)
-    rest = leading(shuffled[~np.isin(shuffled, picked)], budget - sizes[picked].sum())
-    return np.sort(np.concatenate([picked, rest]))
+    picked = take(by_turn, (1 - _AT_RANDOM) * budget)
+    rest = take(shuffled[~np.isin(shuffled, picked)], budget - sizes[picked].sum())
+    return np.concatenate([picked, rest])
 
 
-def folds(groups: np.ndarray, mentions: np.ndarray, seed: int) -> np.ndarray:
+def assign_folds(groups: np.ndarray, mentions: np.ndarray, seed: int) -> np.ndarray:
     """Each sentence's fold, given its document and its `(n_sentences, n_types)` numbers of mentions.
 
     A document stays in one fold, since its names recur. With too few documents, runs of sentences stand in for them.
@@ -52,7 +47,8 @@ def folds(groups: np.ndarray, mentions: np.ndarray, seed: int) -> np.ndarray:
     np.add.at(loads, groups, np.column_stack([mentions, np.ones(len(groups))]))
     loads /= np.maximum(loads.sum(0), 1)
     shuffled = np.random.default_rng(seed).permutation(len(loads))
-    held, fold = np.zeros((N_FOLDS, loads.shape[1])), np.zeros(len(loads), np.int64)
+    held = np.zeros((N_FOLDS, loads.shape[1]))
+    fold = np.zeros(len(loads), np.int64)
     for group in shuffled[np.argsort(-loads[shuffled].max(1, initial=0), kind="stable")].tolist():
         fold[group] = (held @ loads[group]).argmin()
         held[fold[group]] += loads[group]

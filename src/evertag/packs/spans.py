@@ -25,16 +25,24 @@ class Spans:
         every = [cls.empty(), *(part for part in parts if len(part.firsts))]
         return cls(*(np.concatenate([getattr(part, field.name) for part in every]) for field in fields(cls)))
 
+    @classmethod
+    def untyped(cls, firsts: np.ndarray, stops: np.ndarray) -> "Spans":
+        """Ranges that are yet to be judged, with type 0 and score 0."""
+        return cls(firsts, stops, types=np.zeros_like(firsts), scores=np.zeros(len(firsts)))
+
     @property
     def lengths(self) -> np.ndarray:
         return self.stops - self.firsts
 
-    def select(self, which: np.ndarray) -> "Spans":
-        """`which` is a mask, or positions."""
+    def select(self, which: np.ndarray | slice) -> "Spans":
+        """`which` is a mask, positions or a slice."""
         return Spans(self.firsts[which], self.stops[which], self.types[which], self.scores[which])
 
     def of_type(self, position: int) -> "Spans":
         return self.select(self.types == position)
+
+    def as_type(self, position: int) -> "Spans":
+        return Spans(self.firsts, self.stops, np.full(len(self.firsts), position), self.scores)
 
     def shifted(self, by: int | np.ndarray) -> "Spans":
         return Spans(self.firsts + by, self.stops + by, self.types, self.scores)
@@ -71,6 +79,10 @@ class Spans:
         """For each span, whether the mask `words` is true anywhere in it."""
         before = np.append(0, np.cumsum(words))
         return before[self.stops] > before[self.firsts]
+
+    def clear_of(self, others: "Spans", n_words: int) -> "Spans":
+        """Those that share no word with any of `others`."""
+        return self.select(~self.touch(others.words(n_words)))
 
     def among(self, others: "Spans", *, by_type: bool = False) -> np.ndarray:
         """For each span, whether `others` has the same range, and with `by_type` the same type."""

@@ -1,7 +1,9 @@
 """Write a model's ONNX graph, and keep it only if it answers as PyTorch does."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -9,13 +11,17 @@ from typing import Any
 import numpy as np
 
 from evertag.data.documents import Document, join_words
+from evertag.encoder.backend import Taps
+from evertag.encoder.companion import CompanionReader
+from evertag.encoder.files import COMPANION_GRAPH
 from evertag.encoder.int8 import Rounding
 from evertag.encoder.network import Network
 from evertag.encoder.onnx_backend import OnnxBackend
 from evertag.encoder.onnx_export import write_graph
-from evertag.encoder.windows import MAX_WINDOW, Sentence
+from evertag.encoder.windows import MAX_WINDOW, Sentence, Window, windows_of
 from evertag.errors import EvertagError, cause_of, require, warn
 from evertag.packs.background import background
+from evertag.storage.manifest import ONNX_GRAPH
 from evertag.storage.model import Model
 from evertag.tagging.decoding import Words
 from evertag.tagging.finder import Wanted
@@ -39,8 +45,8 @@ class _Reference:
         self._parts = [self.sentences, [model.splitter.annotated(Document(text, words=words)), bundled[0]]]
         self._exact = [self._predictor.words(part, model.finder.taps()) for part in self._parts]
 
-    def compare(self, backend: OnnxBackend) -> dict[str, Any]:
-        converted = replace(self._predictor, backend=backend)
+    def compare(self, backend: OnnxBackend, companion: CompanionReader | None) -> dict[str, Any]:
+        converted = replace(self._predictor, backend=backend, companion=companion)
         given = [converted.words(part, converted.finder.taps()) for part in self._parts]
         exact, found = (self._entities(words) for words in (self._exact, given))
         return {
@@ -72,15 +78,28 @@ def _first(sentences: Iterable[Sentence], n_pieces: int) -> Iterator[Sentence]:
             return
 
 
-def convert(model: Model, path: Path, *, int8: bool, texts: Iterable[Document]) -> dict[str, Any]:
-    """Returns how the graph compared, on the start of `texts` and on bundled sentences."""
+def convert(model: Model, folder: Path, *, int8: bool, texts: Iterable[Document]) -> dict[str, Any]:
+    """Write the graphs of the checkpoint and its companion.
+
+    Returns how they compared, on the start of `texts` and on bundled sentences.
+    """
     for package in ("onnx", "onnxruntime"):
         require(package, extra="onnx", purpose="Exporting a model")
     reference = _Reference(model, texts)
-    for network, counts in _roundings(model, reference) if int8 else [(model.network, {})]:
-        write_graph(network, model.finder.taps(), path)
+    some = list(_first(reference.sentences[::3], _MEASURING_PIECES))
+    graphs = [_Graph(model.network, model.finder.taps(), folder / ONNX_GRAPH, windows_of(some))]
+    companion = model.companion if model.finder.reads_companion else None
+    if companion:
+        companion.spec.write(folder)
+        taps = companion.spec.name.taps
+        graphs.append(_Graph(companion.network, taps, folder / COMPANION_GRAPH, companion.spec.windows(some)))
+    for share in _LEFT_IN_FP32 if int8 else [None]:
+        counts = Counter[str]()
+        for graph in graphs:
+            counts.update(graph.write(share))
         try:
-            check = reference.compare(OnnxBackend(path, int8=int8)) | counts
+            backends = [OnnxBackend(graph.path, int8=int8) for graph in graphs]
+            check = reference.compare(backends[0], companion.reader(backends[1]) if companion else None) | counts
         except Exception as error:  # ONNX Runtime's errors have no other common class
             raise _refusal(f"ONNX Runtime cannot run it ({cause_of(error)})", "--backend torch") from error
         if check["error"] <= _MOST_ERROR[int8] and check["changed"] <= _BY_CHANCE + _MOST_CHANGED * check["entities"]:
@@ -97,14 +116,28 @@ def convert(model: Model, path: Path, *, int8: bool, texts: Iterable[Document]) 
     raise _refusal(fault, "--backend onnx or torch, or export without --int8" if int8 else "--backend torch")
 
 
-def _roundings(model: Model, reference: _Reference) -> Iterator[tuple[Network, dict[str, int]]]:
-    """Ever less of the network in 8 bits."""
-    some = _first(reference.sentences[::3], _MEASURING_PIECES)
-    rounding = Rounding.of(model.network, [window for sentence in some for window in sentence.windows])
-    names = list(rounding.twins)
-    for share in _LEFT_IN_FP32:
-        rounded = names[round(share * len(names)) :]
-        yield rounding.applied(model.network, rounded), {"products": len(names), "int8_products": len(rounded)}
+@dataclass(frozen=True)
+class _Graph:
+    """One encoder to convert. How each of its products takes to rounding is measured on `windows`."""
+
+    network: Network
+    taps: Taps
+    path: Path
+    windows: Sequence[Window]
+
+    def write(self, left_in_fp32: float | None) -> dict[str, int]:
+        """In 8 bits but for that share of the products, or with `None` wholly in fp32. Gives their numbers."""
+        if left_in_fp32 is None:
+            write_graph(self.network, self.taps, self.path)
+            return {}
+        names = list(self._rounding.twins)
+        rounded = names[round(left_in_fp32 * len(names)) :]
+        write_graph(self._rounding.applied(self.network, rounded), self.taps, self.path)
+        return {"products": len(names), "int8_products": len(rounded)}
+
+    @cached_property
+    def _rounding(self) -> Rounding:
+        return Rounding.of(self.network, self.windows)
 
 
 def _refusal(fault: str, remedy: str) -> EvertagError:

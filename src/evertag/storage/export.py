@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evertag.data.documents import Document
+from evertag.encoder.companion import CompanionReader, CompanionSpec
+from evertag.encoder.files import COMPANION_GRAPH
 from evertag.encoder.onnx_backend import OnnxBackend
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError
 from evertag.storage.manifest import DECODER, ONNX_GRAPH, Manifest, damaged
 from evertag.storage.memory import arrays, pack, unpack
-from evertag.storage.snapshots import read_parts, write_parts
+from evertag.storage.snapshots import check_companion, read_parts, write_parts
 from evertag.storage.store import Folder, reserve
 from evertag.tagging.finder import Finder
 from evertag.tagging.predictor import Predictor
@@ -39,7 +41,10 @@ class Export:
         self.manifest, self.packs, self._folder = manifest, packs, folder.absolute()
         int8 = manifest.backend == "onnx-int8"
         backend = OnnxBackend(folder / ONNX_GRAPH, int8=int8, alone=int8 and manifest.check is None)
-        self._predictor = Predictor(splitter, backend, finder)
+        spec = CompanionSpec.read(folder) if COMPANION_GRAPH in manifest.files else None
+        check_companion(folder, packs, spec)
+        companion = CompanionReader(spec, OnnxBackend(folder / COMPANION_GRAPH, int8=int8)) if spec else None
+        self._predictor = Predictor(splitter, backend, finder, companion)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot be sent to another process, so that one opens the folder again."""
@@ -70,7 +75,7 @@ def save_export(
 def _write(model: "Model", texts: Iterable[Document], int8: bool, folder: Path) -> Manifest:
     from evertag.storage.conversion import convert
 
-    check = convert(model, folder / ONNX_GRAPH, int8=int8, texts=texts)
+    check = convert(model, folder, int8=int8, texts=texts)
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     discriminant, scorers = model.memory.decoder
     (folder / DECODER).write_bytes(pack({"discriminant": arrays(discriminant), "scorers": arrays(scorers)}))

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from evertag.encoder.files import PICKLED, SAFETENSORS, has_any, pickle_refusal
+from evertag.encoder.files import COMPANION_GRAPH, PICKLED, SAFETENSORS, has_any, pickle_refusal
 from evertag.errors import EvertagError, cause_of, warn
 from evertag.storage.manifest import MANIFEST, ONNX_GRAPH, Manifest
 from evertag.storage.names import HUB_PREFIX, HubName, is_usual_folder, resemblance
@@ -109,7 +109,7 @@ def _needed(name: HubName, listed: Sequence[str], with_code: bool, with_pickle: 
         return [file for file in listed if "/" not in file and any(fnmatchcase(file, one) for one in patterns)]
 
     if MANIFEST in listed:
-        weights = matching(ONNX_GRAPH)
+        weights = matching(ONNX_GRAPH, COMPANION_GRAPH)
     elif not matching("config.json"):
         raise EvertagError(f"{name}: it has no config.json, so it is not a transformers checkpoint. Name one that is.")
     elif (weights := [] if matching(SAFETENSORS) else matching(PICKLED)) and not with_pickle:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from evertag.errors import EvertagError
 from evertag.tagging.decoding import DECODINGS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BACKENDS = ("torch", "onnx", "onnx-int8")
 MANIFEST = "evertag.json"
 MEMORY = "memory.safetensors"

@@ -11,6 +11,8 @@ import numpy as np
 from evertag.data.documents import Document
 from evertag.data.tags import head_tags
 from evertag.encoder.cache import TorchBackend, Trunk
+from evertag.encoder.companion_network import Companion
+from evertag.encoder.files import COMPANION_FACTS
 from evertag.encoder.network import Network
 from evertag.encoder.pretrained import longest_input, of_parts, open_checkpoint, quiet_transformers
 from evertag.encoder.states import States
@@ -20,7 +22,7 @@ from evertag.packs.file import to_bytes
 from evertag.packs.pack import EncoderName, Pack
 from evertag.storage.manifest import MANIFEST, MEMORY, Manifest, damaged
 from evertag.storage.memory import Memory
-from evertag.storage.snapshots import Snapshot, file_name, read_parts, write_parts
+from evertag.storage.snapshots import Snapshot, check_companion, file_name, read_parts, write_parts
 from evertag.tagging.finder import Finder
 from evertag.tagging.predictor import Predictor
 
@@ -30,7 +32,7 @@ class Model:
     """Never changed once made: learning and editing give a new one, which shares the weights that did not change.
 
     `network` and `memory` know the head's types only, and the manifest lists the packs' too. `earlier` has the states
-    that `undo` can go back to, the latest last.
+    that `undo` can go back to, the latest last. `companion` is there while any of those or of the packs reads it.
     """
 
     network: Network
@@ -40,10 +42,17 @@ class Model:
     memory: Memory
     packs: tuple[Pack, ...] = ()
     earlier: tuple[Snapshot, ...] = ()
+    companion: Companion | None = None
+
+    def __post_init__(self) -> None:
+        every_pack = [*self.packs, *(pack for state in self.earlier for pack in state.packs)]
+        if self.companion and not any(pack.companion for pack in every_pack):
+            object.__setattr__(self, "companion", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For other processes, never for files. What is cached, or cannot be sent, is made again there."""
-        return _received, (self.network.parts(), self.tokenizer, self.manifest, self.memory, self.packs, self.earlier)
+        learned = (self.memory, self.packs, self.earlier, self.companion)
+        return _received, (self.network.parts(), self.tokenizer, self.manifest, *learned)
 
     @cached_property
     def encoder(self) -> EncoderName:
@@ -59,20 +68,21 @@ class Model:
 
     def predictor(self, cache: Trunk | States | None = None) -> Predictor:
         """With `cache`, which must be of this network's encoder, text is run through that."""
-        return Predictor(
-            self.splitter, cache.backend(self.network) if cache else TorchBackend(self.network), self.finder
-        )
+        backend = cache.backend(self.network) if cache else TorchBackend(self.network)
+        cached = cache.companion_backend() if isinstance(cache, States) else None
+        return Predictor(self.splitter, backend, self.finder, self.companion.reader(cached) if self.companion else None)
 
     def pack_of(self, name: str) -> Pack:
         """The type's pack, or an empty one."""
         own = (pack for pack in self.packs if pack.type == name)
         return next(own, None) or Pack(type=name, encoder=self.encoder, amends=name in self.network.types)
 
-    def with_packs(self, packs: Sequence[Pack]) -> "Model":
-        """Each replaces the pack of its type, or adds a type."""
+    def with_packs(self, packs: Sequence[Pack], companion: Companion | None = None) -> "Model":
+        """Each replaces the pack of its type, or adds a type. `companion` is what they read, if the model lacks it."""
         merged = {pack.type: pack for pack in (*self.packs, *packs)}
         types = tuple(dict.fromkeys([*self.manifest.types, *merged]))
-        return replace(self, manifest=replace(self.manifest, types=types), packs=tuple(merged.values()))
+        manifest = replace(self.manifest, types=types)
+        return replace(self, manifest=manifest, packs=tuple(merged.values()), companion=self.companion or companion)
 
     def with_step(self, entry: dict[str, Any]) -> "Model":
         return replace(self, manifest=self.manifest.with_step(entry))
@@ -88,6 +98,8 @@ class Model:
         with quiet_transformers():
             whole.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
+        if self.companion:
+            self.companion.write(folder)
         (folder / MEMORY).write_bytes(self.memory.to_bytes())
         return replace(self.manifest, **write_parts(folder, self.packs, self.earlier))
 
@@ -99,16 +111,18 @@ class Learned:
     Attributes:
         cache: Of the encoder. It serves the new model and the old.
         cross_validated: Training sentences, each as annotated and as tagged by a fit that did not see it.
+        expected: If thresholds came from plain text, the precision and recall to expect there.
     """
 
     model: Model
     cache: Trunk | States | None = None
     cross_validated: Sequence[tuple[Document, Document]] = ()
+    expected: dict[str, Any] | None = None
 
 
 def _pipeline_rows(packs: Sequence[Pack]) -> tuple[list[str], list[np.ndarray]]:
     """What is added to the saved head so that `transformers.pipeline` gives the packs' types. evertag ignores it."""
-    rows = {pack.type: pack.scorer.rows for pack in packs if pack.scorer and pack.scorer.rows is not None}
+    rows = {pack.type: pack.scorer.head_rows for pack in packs if pack.scorer and pack.scorer.head_rows is not None}
     return head_tags(rows)[1:], list(rows.values())
 
 
@@ -151,7 +165,9 @@ def open_model(
         raise damaged(folder, "max_pieces or unknown_id does not fit the encoder")
     if memory.scorers.known.any() if layer is None else layer >= network.n_layers:
         raise damaged(folder, "span_layer does not fit the model")
-    return _assembled(network, tokenizer, manifest, memory, packs, earlier)
+    companion = Companion.read(folder, network.device) if COMPANION_FACTS in manifest.files else None
+    check_companion(folder, packs, companion.spec if companion else None)
+    return _assembled(network, tokenizer, manifest, memory, packs, earlier, companion)
 
 
 def _received(parts: tuple[Any, ...], *rest: Any) -> Model:

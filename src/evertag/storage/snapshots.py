@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from evertag.encoder.companion import CompanionSpec
 from evertag.errors import EvertagError
 from evertag.packs.file import read_packs, to_bytes
 from evertag.packs.pack import Pack
-from evertag.storage.manifest import MANIFEST, Manifest
+from evertag.storage.manifest import MANIFEST, Manifest, damaged
 from evertag.storage.memory import pack as pack_arrays
 from evertag.storage.memory import unpack
 
@@ -61,6 +62,12 @@ def write_parts(folder: Path, packs: Sequence[Pack], earlier: Sequence[Snapshot]
         for state in earlier
     )
     return {"packs": tuple(names[pack] for pack in packs), "earlier": tuple(states)}
+
+
+def check_companion(folder: Path, packs: Sequence[Pack], companion: CompanionSpec | None) -> None:
+    for pack in packs:
+        if pack.companion and not (companion and pack.companion.matches(companion.name)):
+            raise damaged(folder, f"it does not list the companion that {pack.type} reads")
 
 
 def read_parts(folder: Path, manifest: Manifest) -> tuple[tuple[Pack, ...], tuple[Snapshot, ...]]:

@@ -9,7 +9,7 @@ import numpy as np
 from evertag.data.documents import Document
 from evertag.encoder.backend import Taps
 from evertag.packs.arbiter import Arbiter
-from evertag.packs.features import layers_for
+from evertag.packs.layout import layers_for
 from evertag.packs.pack import Pack
 from evertag.packs.spans import Spans, sentence_of
 from evertag.tagging.decoding import ON_THE_TRUNK, Words, decode
@@ -49,6 +49,10 @@ class Finder:
     def learned_types(self) -> tuple[str, ...]:
         """Those that are not only rules."""
         return (*self.head_types, *(pack.type for pack in self.packs if pack.scorer and not pack.amends))
+
+    @cached_property
+    def reads_companion(self) -> bool:
+        return any(pack.companion for pack in self.packs)
 
     @cached_property
     def arbiter(self) -> Arbiter:

@@ -9,13 +9,14 @@ import numpy as np
 
 from evertag.data.documents import Document, Entity
 from evertag.encoder.backend import Backend, Taps, encode
-from evertag.encoder.windows import Sentence, Splitter
+from evertag.encoder.companion import CompanionReader
+from evertag.encoder.windows import Sentence, Splitter, windows_of
 from evertag.errors import explaining_memory
 from evertag.packs.spans import Spans, sentence_of
 from evertag.tagging.decoding import Words
 from evertag.tagging.finder import Finder, Wanted
 
-_CHUNK_PIECES = 16_000  # enough sentences to sort into batches of like length
+_CHUNK_PIECES = 10_000  # enough sentences to sort into batches of like length
 _WAITING_BYTES = 8_000_000  # a document may be large and add few pieces: it may be blank, or have a large `extra`
 
 
@@ -24,6 +25,7 @@ class Predictor:
     splitter: Splitter
     backend: Backend
     finder: Finder
+    companion: CompanionReader | None = None
 
     def tag(self, documents: Iterable[Document], wanted: Wanted) -> Iterator[Document]:
         narrowed = replace(self, finder=self.finder.narrowed(wanted))
@@ -32,7 +34,7 @@ class Predictor:
     def tag_each(self, documents: Iterable[Document], ways: Sequence[Wanted]) -> Iterator[tuple[Document, ...]]:
         """Each document with the learned entities in place of its own, once for each of `ways`, from one pass."""
         waiting: deque[tuple[Document, list[list[Entity]]]] = deque()
-        chunk: list[tuple[Sentence, str, list[list[Entity]]]] = []
+        chunk: list[tuple[Sentence, list[list[Entity]]]] = []
         size = held = 0
 
         def flush(keep: int) -> Iterator[tuple[Document, ...]]:
@@ -49,7 +51,7 @@ class Predictor:
             found: list[list[Entity]] = [[] for _ in ways]
             waiting.append((document, found))
             for sentence in self.splitter.sentences(document):
-                chunk.append((sentence, document.text, found))
+                chunk.append((sentence, found))
                 size += sum(len(window.ids) for window in sentence.windows)
                 if size >= _CHUNK_PIECES:
                     yield from flush(keep=1)
@@ -59,21 +61,24 @@ class Predictor:
         yield from flush(keep=0)
 
     @explaining_memory()
-    def _find(self, chunk: Sequence[tuple[Sentence, str, list[list[Entity]]]], ways: Sequence[Wanted]) -> None:
-        sentences, texts, found = zip(*chunk, strict=True)
+    def _find(self, chunk: Sequence[tuple[Sentence, list[list[Entity]]]], ways: Sequence[Wanted]) -> None:
+        sentences, found = zip(*chunk, strict=True)
         words = self.words(sentences, self.finder.taps([wanted.decoding for wanted in ways]))
         for which, wanted in enumerate(ways):
-            for owner, entity in entities_of(self.finder.find(words, wanted), sentences, texts, self.finder.types):
+            for owner, entity in entities_of(self.finder.find(words, wanted), sentences, self.finder.types):
                 found[owner][which].append(entity)
 
     def words(self, sentences: Sequence[Sentence], taps: Taps) -> Words:
-        logits, means = encode(self.backend, [window for sentence in sentences for window in sentence.windows], taps)
+        logits, means = encode(self.backend, windows_of(sentences), taps)
         cut = 0 if taps.span_layer is None else means.shape[1] // len(taps.depths)
         edges = edges_of(sentences)
         # To whatever finds entities, each cell and each item of a list is a sentence.
         walls = _rows(edges, (sentence.walls for sentence in sentences))
         vectors = means[:, :cut] if cut else None
-        return Words(logits, vectors, np.union1d(edges, walls), means[:, cut:], links_of(sentences), walls)
+        states = means[:, cut:]
+        if self.companion and self.finder.reads_companion:
+            states = np.concatenate([states, self.companion.vectors(sentences)], axis=1)
+        return Words(logits, vectors, np.union1d(edges, walls), states, links_of(sentences), walls)
 
 
 def edges_of(sentences: Sequence[Sentence]) -> np.ndarray:
@@ -104,9 +109,7 @@ def _weight(document: Document) -> int:
     return total
 
 
-def entities_of(
-    spans: Spans, sentences: Sequence[Sentence], texts: Sequence[str], types: Sequence[str]
-) -> Iterator[tuple[int, Entity]]:
+def entities_of(spans: Spans, sentences: Sequence[Sentence], types: Sequence[str]) -> Iterator[tuple[int, Entity]]:
     """Each span's sentence, and the span as an entity of that sentence's text.
 
     Entities over the same words come by name, so that their order does not depend on when each type was taught.
@@ -119,4 +122,4 @@ def entities_of(
         first += first + 1 in sentences[owner].walls  # no entity starts with the empty word before a wall
         if first < stop:
             start, end = sentences[owner].words[first][0], sentences[owner].words[stop - 1][1]
-            yield owner, Entity(start, end, types[kind], texts[owner][start:end], round(score, 4))
+            yield owner, Entity(start, end, types[kind], sentences[owner].text[start:end], round(score, 4))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from evertag.data.documents import Document
 from evertag.storage.model import Model
 from evertag.teaching.answers import marks_of
 from evertag.teaching.check import Census, Outcome
@@ -18,6 +19,7 @@ from evertag.teaching.topics import Topic
 
 RANKED = 5000
 """Sentences that one ranking or check reads, so that its cost does not grow with the text."""
+_FOR_THRESHOLDS = 2000  # sentences of the text, which each refit tags
 _ENCODED_AT_ONCE = 32
 _GROWTH = 1.5  # the text is ranked again when this many times as much of it is encoded
 _LIKELY_MISS = 0.15
@@ -35,9 +37,12 @@ class Ranking:
 
 
 class Engine:
-    def __init__(self, base: Model, records: Records) -> None:
-        self.base, self._records = base, records
-        self.pool = Pool(base, records.sentences, records.path.with_name(f"{records.path.name}-cache"))
+    def __init__(self, base: Model, records: Records, *, companion: str | None, background: bool) -> None:
+        """In the `background`, a fit does not wait for the sentences that its threshold comes from to be encoded."""
+        self.base = base
+        self._records = records
+        self._background = background
+        self.pool = Pool(base, records.sentences, records.path.with_name(f"{records.path.name}-cache"), companion)
         self.survey = Survey(self.pool)
         self.fits: dict[int, Fit] = {}
         self.rankings: dict[int, Ranking] = {}
@@ -56,10 +61,21 @@ class Engine:
     def is_fitted(self, topic: Topic) -> bool:
         return topic.id in self.fits and self.fits[topic.id].topic.revision >= topic.revision
 
+    def _is_current(self, topic: Topic) -> bool:
+        """Whether the fit has all the answers, and nearly all the text that it could set its threshold by."""
+        n_most = min(_FOR_THRESHOLDS, len(self._records.sentences))
+        return self.is_fitted(topic) and not _has_grown(self.fits[topic.id].n_plain, self._count_plain(), n_most)
+
+    def _count_plain(self) -> int:
+        return min(_FOR_THRESHOLDS, len(self.pool.encoded if self._background else self._records.sentences))
+
+    def _fit(self, topic: Topic, answered: Sequence[Document]) -> Fit:
+        return fit_topic(self.base, topic, answered, self.pool.first(self._count_plain()), self.pool)
+
     def fitted(self, topic: Topic) -> Fit:
         with self._fitting:
-            if not self.is_fitted(topic):
-                self.fits[topic.id] = fit_topic(self.base, topic, self._records.answered(topic), self.pool.states)
+            if not self._is_current(topic):
+                self.fits[topic.id] = self._fit(topic, self._records.answered(topic))
             return self.fits[topic.id]
 
     def fitted_model(self) -> Model:
@@ -105,7 +121,7 @@ class Engine:
         model, fit, encoded = self.fitted_model(), self.fitted(topic), self.pool.encoded[:]
         sample = set(random.Random(0).sample(encoded, min(len(encoded), RANKED)))
         numbers = sorted(sample - {answer.sentence for answer in self._records.answers.of(topic)})
-        tagged = self.pool.tagged_from_cache(model, numbers)
+        tagged = self.pool.tag_encoded(model, numbers)
         finds = {number: marks_of(one.entities, topic.name) for number, one in zip(numbers, tagged, strict=True)}
         doubted = {n for n, own in self._candidates(fit, numbers).items() if max(p for *_, p in own) >= _LIKELY_MISS}
         return Census(finds, doubted, list(self._held_out(topic, sample)))
@@ -117,15 +133,15 @@ class Engine:
         judged.sort(key=lambda one: len(one.entities))  # so that the folds share the mentions evenly
         for fold in filter(None, (judged[i::_FOLDS] for i in range(_FOLDS))):
             out = {one.text for one in fold}
-            fit = fit_topic(self.base, topic, [one for one in answered if one.text not in out], self.pool.states)
-            tagged = self.pool.tagged(assemble(self.base, topics, {**self.fits, topic.id: fit}), fold)
+            fit = self._fit(topic, [one for one in answered if one.text not in out])
+            tagged = self.pool.tag(assemble(self.base, topics, {**self.fits, topic.id: fit}), fold)
             for guess, one in zip(tagged, fold, strict=True):
                 yield Outcome.of(marks_of(guess.entities, topic.name), marks_of(one.entities, topic.name))
 
     def _is_ranked(self, topic: Topic) -> bool:
-        ranking, n = self.rankings.get(topic.id, Ranking()), len(self.pool.encoded)
-        grown = n > ranking.n_encoded and (n >= _GROWTH * ranking.n_encoded or n == len(self._records.sentences))
-        return self.is_fitted(topic) and ranking.fit is self.fits[topic.id] and not grown
+        ranking = self.rankings.get(topic.id, Ranking())
+        grown = _has_grown(ranking.n_encoded, len(self.pool.encoded), len(self._records.sentences))
+        return self._is_current(topic) and ranking.fit is self.fits[topic.id] and not grown
 
     def _rank(self, topic: Topic) -> None:
         """The best sentences of the last ranking are read again, with as many others as there is room for."""
@@ -135,8 +151,13 @@ class Engine:
         start, n = last.position % max(len(encoded), 1), RANKED - len(best)
         numbers = {*best, *[*encoded[start:], *encoded[:start]][:n]}
         numbers -= {answer.sentence for answer in self._records.answers.of(topic)}
-        leads = leads_from(self._candidates(fit, sorted(numbers)), self._records.sentences, rough=not fit.scorer)
+        leads = leads_from(self._candidates(fit, sorted(numbers)), self._records.sentences, rough=not fit.pack)
         self.rankings[topic.id] = Ranking(fit, leads, len(encoded), start + n)
 
     def _candidates(self, fit: Fit, numbers: Sequence[int]) -> dict[int, list[Candidate]]:
         return self.pool.candidates(replace(self.base.pack_of(fit.topic.name), scorer=fit.guide), numbers)
+
+
+def _has_grown(before: int, now: int, most: int) -> bool:
+    """Whether work that was done on `before` sentences is worth doing again."""
+    return now > before and (now >= _GROWTH * before or now == most)

@@ -7,52 +7,60 @@ from typing import Any
 from evertag.data.documents import Document
 from evertag.data.lesson import Lesson
 from evertag.data.rules import Rules
-from evertag.encoder.states import States
+from evertag.encoder.companion_network import Companion
 from evertag.finetuning.settings import Settings
 from evertag.learning.editing import undoable
-from evertag.learning.pack_learner import PackLearner, used_settings
+from evertag.learning.pack_learner import PackLearner
+from evertag.packs.pack import Pack
 from evertag.packs.scorer import Scorer
 from evertag.progress import silent
-from evertag.storage.history import lesson_entry
-from evertag.storage.model import Model
+from evertag.storage.model import Learned, Model
+from evertag.teaching.pool import Pool
 from evertag.teaching.seeds import refuted_terms, rules_of, terms_as_sentences
 from evertag.teaching.topics import Topic
 
-_LEARNER = PackLearner(Settings(), quick=True)
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
-    """Attributes:
-    scorer: `None` while the answers hold nothing to learn from.
-    guide: What ranks the text: the scorer, or else a rough one from the terms alone.
-    step: For the history of a saved model.
+    """What a type's answers taught.
+
+    Attributes:
+        pack: `None` while the answers hold nothing to learn from. It has none of the topic's rules.
+        companion: The one that the pack reads.
+        guide: What ranks the text: the pack's scorer, or else a rough one from the terms alone.
+        refuted: The terms that an answer contradicts.
+        n_plain: The sentences of the text that it was given to set its threshold by.
+        step: For the history of a saved model.
     """
 
     topic: Topic
-    scorer: Scorer | None = None
+    pack: Pack | None = None
+    companion: Companion | None = None
     guide: Scorer | None = None
     refuted: frozenset[str] = frozenset()
-    spreads: bool = False
     n_answers: int = 0
+    n_plain: int = 0
     step: Mapping[str, Any] = field(default_factory=dict)
 
 
-def fit_topic(base: Model, topic: Topic, answered: Sequence[Document], states: States) -> Fit:
-    """The same answers always give the same fit."""
-    new_types = [] if topic.name in base.manifest.types else [topic.name]
+def fit_topic(base: Model, topic: Topic, answered: Sequence[Document], plain: Sequence[Document], pool: Pool) -> Fit:
+    """The same answers and plain text always give the same fit."""
+    is_new = topic.name not in base.manifest.types
 
-    def learned(sentences: Sequence[Document]) -> Model:
-        return _LEARNER.fit(base, Lesson(sentences=sentences, new_types=new_types), states, silent).model
+    def learn(sentences: Sequence[Document], unlabelled: Sequence[Document]) -> Learned:
+        encoders = pool.encoders(sentences)
+        lesson = Lesson(sentences=sentences, new_types=[topic.name] if is_new else [], unlabelled=unlabelled)
+        learner = PackLearner(Settings(), cross_validate=bool(unlabelled))
+        return learner.fit(base, lesson, encoders.companion, encoders.states, silent)
 
-    fit = Fit(topic, refuted=refuted_terms(topic, answered), n_answers=len(answered))
-    learnable = not new_types and (topic.name in base.network.types or base.pack_of(topic.name).scorer)
-    if answered and (learnable or any(sentence.entities for sentence in answered)):
-        model = learned(answered)
+    fit = Fit(topic=topic, refuted=refuted_terms(topic, answered), n_answers=len(answered), n_plain=len(plain))
+    can_be_corrected = topic.name in base.network.types or base.pack_of(topic.name).scorer
+    if answered and (can_be_corrected or any(sentence.entities for sentence in answered)):
+        model = learn(answered, plain).model
         pack = model.pack_of(topic.name)
-        return replace(fit, scorer=pack.scorer, guide=pack.scorer, spreads=pack.spreads, step=model.manifest.steps[-1])
+        return replace(fit, pack=pack, companion=model.companion, guide=pack.scorer, step=model.manifest.steps[-1])
     if made_up := terms_as_sentences(topic):
-        return replace(fit, guide=learned([*answered, *made_up]).pack_of(topic.name).scorer)
+        return replace(fit, guide=learn([*answered, *made_up], ()).model.pack_of(topic.name).scorer)
     return replace(fit, guide=base.pack_of(topic.name).scorer)
 
 
@@ -60,20 +68,20 @@ def assemble(base: Model, topics: Sequence[Topic], fits: Mapping[int, Fit]) -> M
     """One step a type. Rules are the latest, even where the fit is older, so that they take effect at once."""
     model = base
     for topic in topics:
-        fit, pack = fits.get(topic.id), base.pack_of(topic.name)
+        fit = fits.get(topic.id)
         if fit is None or fit.topic.name != topic.name:
-            fit = Fit(topic)
+            fit = Fit(topic=topic)
         rules = rules_of(topic, fit.refuted)
         is_new = topic.name not in base.manifest.types
-        if fit.scorer or rules.terms or rules.patterns or (rules and not is_new):
-            scorer, spreads = fit.scorer or pack.scorer, fit.spreads or pack.spreads
-            pack = replace(pack, scorer=scorer, spreads=spreads, rules=pack.rules + rules)
-            model = undoable(model, model.with_packs([pack]), _step(fit, rules, is_new))
+        if fit.pack or rules.terms or rules.patterns or (rules and not is_new):
+            pack = fit.pack or base.pack_of(topic.name)
+            grown = model.with_packs([replace(pack, rules=pack.rules + rules)], fit.companion)
+            model = undoable(model, grown, _describe_step(fit, rules, is_new=is_new))
     return model
 
 
-def _step(fit: Fit, rules: Rules, is_new: bool) -> dict[str, Any]:
-    name, settings = fit.topic.name, used_settings(_LEARNER.settings)
-    lesson = Lesson(sentences=(), new_types=[name] * is_new, rules={name: rules} if rules else {})
-    step = lesson_entry(lesson, method=_LEARNER.name, method_settings={}, settings=settings, made_up_phrases=0, loss={})
+def _describe_step(fit: Fit, rules: Rules, *, is_new: bool) -> dict[str, Any]:
+    name = fit.topic.name
+    lesson = Lesson(sentences=(), new_types=[name] if is_new else [], rules={name: rules} if rules else {})
+    step = PackLearner(Settings()).describe_step(lesson, fit.companion, n_fitted=0)
     return {**step, **fit.step, "rules": step["rules"]}

@@ -1,132 +1,163 @@
-"""A project's sentences as the encoder sees them: which are encoded so far, and what a model makes of those."""
+"""A project's sentences as the encoders see them: which are encoded so far, and what a model makes of those."""
 
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from evertag.data.documents import Document
-from evertag.encoder.backend import Taps
-from evertag.encoder.states import States
-from evertag.encoder.windows import Window
+from evertag.encoder.companion_network import Companion
+from evertag.encoder.states import States, name_states
+from evertag.encoder.windows import Sentence
+from evertag.learning.companions import choose_companion
 from evertag.learning.pack_learner import pack_taps
-from evertag.packs.arbiter import candidates
+from evertag.learning.sampling import head_words
+from evertag.packs.finding import candidates
 from evertag.packs.pack import Pack
-from evertag.packs.spans import Spans, sentence_of
+from evertag.packs.spans import Spans
 from evertag.storage.model import Model
-from evertag.tagging.decoding import Words
 from evertag.tagging.finder import Wanted
+from evertag.tagging.predictor import edges_of, entities_of
 from evertag.teaching.cache import Cache
 from evertag.teaching.sentences import Sentences
 
 Candidate = tuple[int, int, float]
 """Offsets into a sentence, and the probability that it is a mention."""
 SENTENCES_AT_ONCE = 200
-_FLOOR = 0.05
-_ENOUGH_TO_JUDGE = 1000
+"""How many are tagged from the cache in one go, which a waiting request may have to sit out."""
+_FLOOR = 0.05  # a span that is less likely is not worth a question
+_ENOUGH_TO_JUDGE = 500  # sentences, to tell the text's language and the length of its sentences
 _WORDS_AT_ONCE = 1000  # so that their vectors stay in the processor's cache
 
 
+@dataclass(frozen=True)
+class Encoders:
+    """The cache of states, and the companion that the project's new packs read."""
+
+    states: States
+    companion: Companion | None
+
+
 class Pool:
-    """`encoded` grows in shuffled order, so that any start of it is a fair sample of the text."""
+    """Encodes the sentences in a shuffled order, so that any start of `encoded` is a fair sample of the text.
 
-    def __init__(self, model: Model, sentences: Sentences, folder: Path) -> None:
-        self._model, self._sentences, self._lock = model, sentences, threading.Lock()
+    `companion` is as for `learn`. It is opened when the first sentence is encoded, since the default goes by the text.
+    """
 
-        def opened(name: str) -> Cache:
-            self.cache = Cache(folder, name)
-            return self.cache
-
-        self.states = States(model.network, pack_taps(model), budget=0, store=opened)
+    def __init__(self, model: Model, sentences: Sentences, folder: Path, companion: str | None) -> None:
+        self.cache = Cache(folder, name_states(model.network, pack_taps(model), "fp32"))
         self.encoded: list[int] = []
-        self._windows: dict[int, tuple[Window, ...]] = {}
-        self._words: dict[int, np.ndarray] = {}
+        self._model = model
+        self._sentences = sentences
+        self._wanted_companion = companion
+        self._encoders: Encoders | None = None
+        self._split: dict[int, Sentence] = {}
         self._waiting: deque[int] = deque()
         self._seen = (0, 0)
+        self._encoding = threading.Lock()
+        self._opening = threading.Lock()
+
+    def encoders(self, examples: Sequence[Document] = ()) -> Encoders:
+        """`examples` stand in for the text, if the project has none yet."""
+        with self._opening:
+            if self._encoders is None:
+                model = self._model
+                companion = choose_companion(model, self._wanted_companion, self.first(_ENOUGH_TO_JUDGE) or examples)
+                read = model.companion or companion
+                states = States(model.network, pack_taps(model), companion=read, budget=0, store=self.cache)
+                self._encoders = Encoders(states, companion)
+            return self._encoders
+
+    def first(self, n: int) -> list[Document]:
+        """The start of the shuffled text, whether it is encoded or not."""
+        return self._sentences.get([number for number, _ in islice(self._sentences.shuffled(), n)])
 
     def encode(self, n: int) -> bool:
         """Up to `n` more sentences. False if there were none."""
-        with self._lock:
+        with self._encoding:
             self._take_stock()
-            numbers = [self._waiting[i] for i in range(min(n, len(self._waiting)))]
+            numbers = list(islice(self._waiting, n))
+            if not numbers:
+                return False
             split = [self._model.splitter.annotated(one) for one in self._sentences.get(numbers)]
-            self.states.fill([window for one in split for window in one.windows])
-            for number, one in zip(numbers, split, strict=True):
-                self._windows[number], self._words[number] = one.windows, np.array(one.words, np.int32)
+            self.encoders().states.fill(split)
+            self._split.update(zip(numbers, split, strict=True))
             self.encoded += [self._waiting.popleft() for _ in numbers]
-            return bool(numbers)
+            return True
 
     def expected_bytes(self) -> int:
         """About what the cache will hold once all is encoded, going by the sentences so far."""
-        lengths = [len(self._words[number]) for number in self.encoded[:_ENOUGH_TO_JUDGE]]
-        a_word = (len(self.states.taps.depths) + 1) * self._model.network.head.in_features * np.float16().nbytes
-        return a_word * sum(lengths) * len(self._sentences) // max(len(lengths), 1)
+        lengths = [len(self._split[number].words) for number in self.encoded[:_ENOUGH_TO_JUDGE]]
+        if not lengths:
+            return 0
+        return self.encoders().states.bytes_a_word * sum(lengths) * len(self._sentences) // len(lengths)
 
-    def _take_stock(self) -> None:
-        self.cache.notice_loss()
-        now = (self.cache.generation, len(self._sentences))
-        if now != self._seen:
-            if now[0] != self._seen[0]:
-                self.encoded = []
-            done = set(self.encoded)
-            self._waiting, self._seen = deque(n for n, _ in self._sentences.shuffled() if n not in done), now
-
-    def tagged(self, model: Model, sentences: Sequence[Document]) -> list[Document]:
+    def tag(self, model: Model, sentences: Sequence[Document]) -> list[Document]:
         """As the model tags them once saved. Nothing is written, so this works on a full disk."""
-        cached = all(w in self.states for one in sentences for s in model.splitter.sentences(one) for w in s.windows)
-        return _tagged(model, sentences, self.states if cached else None)
+        states = self._encoders and self._encoders.states
+        split = [sentence for one in sentences for sentence in model.splitter.sentences(one)]
+        return _tag(model, sentences, states if states and states.has(split) else None)
 
-    def tagged_from_cache(self, model: Model, numbers: Sequence[int]) -> Iterator[Document]:
+    def tag_encoded(self, model: Model, numbers: Sequence[int]) -> Iterator[Document]:
         """The same for encoded sentences, of which there may be many."""
         for start in range(0, len(numbers), SENTENCES_AT_ONCE):
-            yield from _tagged(model, self._sentences.get(numbers[start : start + SENTENCES_AT_ONCE]), self.states)
+            some = self._sentences.get(numbers[start : start + SENTENCES_AT_ONCE])
+            yield from _tag(model, some, self.encoders().states)
 
     def candidates(self, pack: Pack, numbers: Sequence[int]) -> dict[int, list[Candidate]]:
         """For encoded sentences, the spans that the pack's scorer does not rule out, without overlaps."""
         found: dict[int, list[Candidate]] = {}
         for some in self._blocks(numbers) if pack.scorer else ():
-            windows = [window for number in some for window in self._windows[number]]
-            words = np.concatenate([self._words[number] for number in some])
-            edges = np.cumsum([0, *(len(self._words[number]) for number in some)])
-            self.states.fill(windows)
-            spans = self._spans(pack, windows, edges).flat()
-            columns = (
-                sentence_of(edges, spans.firsts),
-                words[spans.firsts, 0],
-                words[spans.stops - 1, 1],
-                spans.scores,
-            )
-            for owner, start, end, chance in zip(*(column.tolist() for column in columns), strict=True):
-                found.setdefault(some[owner], []).append((start, end, chance))
+            sentences = [self._split[number] for number in some]
+            for owner, entity in entities_of(self._find(pack, sentences).flat(), sentences, [pack.type]):
+                found.setdefault(some[owner], []).append((entity.start, entity.end, entity.score or 0))
         return found
+
+    def _take_stock(self) -> None:
+        """Queue what was added to the project, and all again if the cache was lost."""
+        self.cache.notice_loss()
+        now = (self.cache.generation, len(self._sentences))
+        if now == self._seen:
+            return
+        if now[0] != self._seen[0]:
+            self.encoded = []
+        done = set(self.encoded)
+        self._waiting = deque(number for number, _ in self._sentences.shuffled() if number not in done)
+        self._seen = now
 
     def _blocks(self, numbers: Sequence[int]) -> Iterator[Sequence[int]]:
         """Each has sentences of like length, since the work on a block goes by its longest."""
-        numbers, start, size = sorted(numbers, key=lambda number: len(self._words[number])), 0, 0
-        for stop, number in enumerate(numbers, 1):
-            size += len(self._words[number])
-            if size >= _WORDS_AT_ONCE or stop == len(numbers):
-                yield numbers[start:stop]
-                start, size = stop, 0
+        block: list[int] = []
+        n_words = 0
+        for number in sorted(numbers, key=lambda number: len(self._split[number].words)):
+            block.append(number)
+            n_words += len(self._split[number].words)
+            if n_words >= _WORDS_AT_ONCE:
+                yield block
+                block = []
+                n_words = 0
+        if block:
+            yield block
 
-    def _spans(self, pack: Pack, windows: Sequence[Window], edges: np.ndarray) -> Spans:
+    def _find(self, pack: Pack, sentences: Sequence[Sentence]) -> Spans:
         assert pack.scorer
-        model, head = self._model, None
-        features, vectors = self.states.read(windows, Taps(pack_layers=self.states.taps.pack_layers))
+        model = self._model
+        states = self.encoders().states
+        states.fill(sentences)
+        head = None
         if pack.amends:
-            layer = model.manifest.span_layer
-            trunk = None if layer is None else self.states.read(windows, Taps(layer))[1].astype(np.float32)
-            head = model.finder.head(Words(model.network.logits_of(features), trunk, edges), model.manifest.decoding)
+            head = model.finder.head(head_words(model, states, sentences), model.manifest.decoding)
             head = head.of_type(model.network.types.index(pack.type))
         # PyTorch widens float16 several times as fast as NumPy does.
-        return candidates(pack.scorer, torch.from_numpy(vectors).float().numpy(), edges, _FLOOR, head)
+        vectors = torch.from_numpy(states.pack_vectors(sentences)).float().numpy()
+        return candidates(pack.scorer, vectors, edges_of(sentences), _FLOOR, head)
 
 
-def _tagged(model: Model, sentences: Sequence[Document], states: States | None) -> list[Document]:
+def _tag(model: Model, sentences: Sequence[Document], states: States | None) -> list[Document]:
     if not model.manifest.types:
         return [replace(sentence, entities=()) for sentence in sentences]
     return list(model.predictor(states).tag(sentences, Wanted(decoding=model.manifest.decoding)))

@@ -32,6 +32,7 @@ class Project:
 
     Args:
         model: The model to start from, as for `evertag.load`. By default, the one that the project last had.
+        companion: The second encoder that its packs read, as for `Tagger.learn`. The project remembers it.
         background: Encode and refit in a thread, so that `next` never waits. Otherwise `next` first catches up with
             the answers, and the same answers always lead to the same sentences.
     """
@@ -41,6 +42,7 @@ class Project:
         path: Folder,
         model: Folder | None = None,
         *,
+        companion: Folder | None = None,
         background: bool = False,
         device: str | None = None,
         labels: Sequence[str] | None = None,
@@ -55,8 +57,11 @@ class Project:
         opening = Opening(
             backend="torch", device=device, labels=labels, trust_remote_code=trusted, allow_pickle=pickled
         )
-        self._records, base, self._model_name = open_project(arguments.path("path", path), model, opening)
-        self._engine = Engine(base, self._records)
+        companion = arguments.model_name("companion", companion)
+        opened = open_project(arguments.path("path", path), model, companion, opening)
+        self._records = opened.records
+        self._model_name = opened.model_name
+        self._engine = Engine(opened.base, self._records, companion=opened.companion, background=background)
         self._agenda, self._topics = Agenda(self._records), self._records.topics
         self._writing = self._records.database.writing
         self._worker = Worker(self._engine.step) if background else None
@@ -192,7 +197,11 @@ class Project:
 
     def add_answers(self, documents: Iterable[Document]) -> int:
         """Take annotated documents as texts, types and answers. Returns how many answers were new; none is replaced."""
-        return self._changed(self._records.add_answers(list(arguments.documents("documents", documents))))
+        from evertag.learning.stray_marks import refuse_stray_marks
+
+        given = list(arguments.documents("documents", documents))
+        refuse_stray_marks(self._engine.base, given)
+        return self._changed(self._records.add_answers(given))
 
     def found(self, type: str, string: str | None = None) -> list[Document]:
         """The sentences in which the model finds the type, or that string as one. In the background, those so far."""
@@ -256,7 +265,7 @@ class Project:
 
     def _shown(self, topic: Topic, items: Sequence[tuple[int, str]]) -> list[Document]:
         sentences, shown = self._records.sentences.get([number for number, _ in items]), []
-        for (number, why), one in zip(items, self._engine.pool.tagged(self._engine.model(), sentences), strict=True):
+        for (number, why), one in zip(items, self._engine.pool.tag(self._engine.model(), sentences), strict=True):
             before, after = self._records.sentences.around(number)
             marks = self._records.answers.get(topic, number)
             own = tuple(entity for entity in one.entities if entity.type == topic.name)

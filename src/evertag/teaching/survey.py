@@ -26,7 +26,7 @@ class Survey:
         with self._lock:
             start, encoded = self.n_done(model), self._pool.encoded
             numbers = encoded[start : start + SENTENCES_AT_ONCE]
-            for number, tagged in zip(numbers, self._pool.tagged_from_cache(model, numbers), strict=True):
+            for number, tagged in zip(numbers, self._pool.tag_encoded(model, numbers), strict=True):
                 if own := [(topics[e.type], e) for e in tagged.entities if e.type in topics]:
                     self._finds[number] = own
                 else:
