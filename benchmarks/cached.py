@@ -1,57 +1,47 @@
-"""Teach packs and tag through one cache of states on disk, so that no sentence is encoded twice."""
+"""Taggers that learn and tag through one cache of states on disk, so that no sentence is encoded twice."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import evertag
-from evertag import Document, Entity
+from evertag import Document, Entity, Tagger
 from evertag.data.documents import annotated_types
-from evertag.data.lesson import Lesson, annotated_sentences, unlabelled_sentences
 from evertag.encoder.states import States
-from evertag.finetuning.settings import Settings
-from evertag.learning.pack_learner import PackLearner, pack_taps
-from evertag.learning.rules import gather_rules
-from evertag.progress import silent
+from evertag.learning.companions import ENGLISH, open_companion
+from evertag.learning.pack_learner import pack_taps
 from evertag.storage.model import Model
 
 
 class Encoder:
-    """`start` is the untaught checkpoint. Its taggers, and all made from them, read the cache."""
+    """`start` is the untaught checkpoint. It, and all taggers made from it, read the cache."""
 
     def __init__(self, name: str, work: Path) -> None:
+        self._folder = folder = work / "states"
         model = evertag.load(name)._editable("learn")
-        self.states = states = States(model.network, pack_taps(model), budget=0, folder=work / "states")
+        self.companion = open_companion(ENGLISH, model.network.device)
+        self.states = states = States(
+            model.network, pack_taps(model), companion=self.companion, budget=0, folder=folder
+        )
 
         class Cached(Model):
             def predictor(self, cache: Any = None) -> Any:
                 return super().predictor(cache or states)
 
-        self.start = evertag.Tagger(
-            Cached(model.network, model.tokenizer, model.splitter, model.manifest, model.memory)
-        )
+        self.start = Tagger(Cached(model.network, model.tokenizer, model.splitter, model.manifest, model.memory))
 
-    def learn(
-        self,
-        tagger: evertag.Tagger,
-        documents: Sequence[Document] = (),
-        *,
-        terms: Mapping[str, Iterable[str]] | None = None,
-        unlabelled: Sequence[Document] = (),
-    ) -> evertag.Tagger:
-        """`Tagger.learn` with `method="packs"`, less the report."""
-        sentences, sources = annotated_sentences(documents)
-        rules = gather_rules(terms=terms, patterns=None, never=None)
-        new = [name for name in [*annotated_types(sentences), *rules] if name not in tagger.types]
-        plain = unlabelled_sentences(unlabelled)
-        lesson = Lesson(sentences=sentences, new_types=new, unlabelled=plain, sources=sources, rules=rules)
-        return evertag.Tagger(PackLearner(Settings()).fit(tagger._editable("learn"), lesson, self.states, silent).model)
+    def learn(self, tagger: Tagger, documents: Sequence[Document] = (), **options: Any) -> Tagger:
+        return tagger.learn(documents, precision="fp32", checkpoints=self._folder, **options)
 
 
 def only(documents: Iterable[Document], types: Sequence[str]) -> list[Document]:
-    return [replace(d, entities=tuple(e for e in d.entities if e.type in types), types=tuple(types)) for d in documents]
+    """The documents as if they had been annotated for those types alone."""
+    return [
+        replace(d, entities=tuple(e for e in d.entities if e.type in types), types=tuple(types), types_inferred=False)
+        for d in documents
+    ]
 
 
 def marked_up(path: Path) -> list[Document]:

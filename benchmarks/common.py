@@ -14,8 +14,19 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+INPUTS = ROOT / "benchmarks" / "inputs"
 NER = "dslim/bert-base-NER"
+BARE = "google-bert/bert-base-cased"
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
+SIX_TYPES = {
+    "other-chemicalthing": "CHEMICAL",
+    "other-livingthing": "ORGANISM",
+    "other-currency": "CURRENCY",
+    "other-educationaldegree": "DEGREE",
+    "art-film": "FILM",
+    "building-airport": "AIRPORT",
+}
+"""The names that `extend` gives to six of Few-NERD's types."""
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -73,6 +84,17 @@ def evertag_process(*arguments: object, allowed: tuple[int, ...] = (0,)) -> dict
             sys.exit(log.read())
     peak = int(done.stdout) * (1 if sys.platform == "darwin" else 1024)
     return {"seconds": round(seconds, 1), "peak_gb": round(peak / 1e9, 2), "exit": done.returncode}
+
+
+def rounded(scores: Any) -> dict[str, Any]:
+    """The figures of `Tagger.evaluate` that results files keep."""
+    return {
+        "micro_f1": round(scores.micro_f1, 1),
+        "macro_f1": round(scores.macro_f1, 1),
+        "precision": round(scores.micro.precision, 1),
+        "recall": round(scores.micro.recall, 1),
+        "types": {name: round(score.f1, 1) for name, score in scores.types.items()},
+    }
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:

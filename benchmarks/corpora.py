@@ -1,4 +1,4 @@
-"""`learn` and `evaluate` with default flags on Japanese text, and on long documents with nested annotations.
+"""`learn --method span-rescoring` and `evaluate` on Japanese text, and on long documents with nested annotations.
 
 Parts: stockmark-ja, litbank.
 """
@@ -31,7 +31,8 @@ def measure(name: str, source: str, encoder: str, n_train: int, n_test: int) -> 
         records = [to_json(record) + "\n" for record in to_records([d for group in chosen for d in group])]
         (work / f"{split}.jsonl").write_text("".join(records), encoding="utf-8")
         sizes[f"{split}_records"] = len(records)
-    evertag_process("learn", work / "train.jsonl", "--from", encoder, "--out", work / "model", "--overwrite")
+    flags = ["--from", encoder, "--out", work / "model", "--overwrite", "--method", "span-rescoring"]
+    evertag_process("learn", work / "train.jsonl", *flags)
     command = [sys.executable, "-m", "evertag", "evaluate", work / "model", work / "test.jsonl", "--json"]
     scores = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     return {"encoder": encoder, **sizes, "micro_f1": scores["micro_f1"], "macro_f1": scores["macro_f1"]}

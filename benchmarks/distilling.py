@@ -17,7 +17,9 @@ def distil() -> dict[str, Any]:
     text, student = options.work / "plain.txt", options.work / "student"
     sentences = evertag.read(options.data / "fewnerd36" / "train.txt")
     text.write_text("".join(sentence.text + "\n" for sentence in sentences), encoding="utf-8")
-    run = evertag_process("distill", options.work / "extend" / "default-3", text, "--out", student, "--overwrite")
+    run = evertag_process(
+        "distill", options.work / "extend" / "span-rescoring-3", text, "--out", student, "--overwrite"
+    )
     step = evertag.load(student).steps[-1]
     needed = step["given"] / step["per_second"]["teacher"]
     return {

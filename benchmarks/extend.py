@@ -1,6 +1,6 @@
-"""Teach dslim/bert-base-NER six types in three `evertag learn` commands, and see what it keeps.
+"""Fine-tune dslim/bert-base-NER for six types in three `evertag learn` commands, and see what it keeps.
 
-Parts: start, default, finetune, pof, all-layers, separate, amount-N, hard, hard-unlabelled, no-phrases.
+Parts: start, span-rescoring, finetune, pof, all-layers, separate, amount-N, hard, hard-unlabelled, no-phrases.
 """
 
 from dataclasses import replace
@@ -22,6 +22,7 @@ from evertag.tagging.finder import Wanted
 options = parser(__doc__).parse_args()
 work = options.work / "extend"
 work.mkdir(parents=True, exist_ok=True)
+RESCORING = "span-rescoring"
 STEPS = [options.data / "extend" / f"step{n}.conll" for n in (1, 2, 3)]
 CORPORA = {name: evertag.read(options.data / "extend" / f"{name}.conll") for name in ("dev", "test")}
 CORPORA["wikigold"] = evertag.read(options.data / "wikigold" / "all.conll")
@@ -80,13 +81,13 @@ def three_steps(method: str, *, scored: tuple[int, ...]) -> dict[str, Any]:
     for number in scored:
         steps[number - 1] |= old_types(work / f"{method}-{number}") | new_types(work / f"{method}-{number}")
     result = {"steps": steps, "megabytes": megabytes(Path(start)), "tagging_seconds": tagging_seconds(start)}
-    if method == "default":
+    if method == RESCORING:
         dev = CORPORA["dev"]
         after, before = predict(start, "dev")[0], predict(NER, "dev")[0]
         result["dev_calibration"] = score(dev, after).to_dict()["calibration"]
         agreement = compare(zip(dev, before, after, strict=True), evertag.load(NER).types, dev[0].types or ())
         result["dev_agreement_with_start"] = agreement.to_dict()
-    else:  # a rival's model is saved with another decoding than the default's
+    else:  # a rival's model is saved with another decoding than span-rescoring's
         tagged = (predict(work / f"{method}-{number}", "wikigold", ("spans",))[1] for number in scored)
         result["wikigold_micro_f1_spans"] = [round(score(CORPORA["wikigold"], t).micro_f1, 1) for t in tagged]
     return result
@@ -99,7 +100,7 @@ def megabytes(folder: Path) -> int:
 def all_layers() -> dict[str, Any]:
     """Step 1 by fine-tuning every layer. Data and defaults are the same, and so the epochs are."""
     out = work / "all-layers"
-    run = learn(STEPS[0], NER, out, "--method", "finetune", "--train-layers", "all")
+    run = learn(STEPS[0], NER, out, "--method", "finetune", "--train-layers", "all", "--max-drop", 100)
     return {**run, "epochs": evertag.load(out).steps[-1]["settings"]["epochs"]}
 
 
@@ -120,7 +121,7 @@ def separate() -> dict[str, Any]:
 
 def one_step(name: str, documents: list[Document], *flags: object) -> dict[str, Any]:
     (work / f"{name}.jsonl").write_text("".join(to_json(r) + "\n" for r in to_records(documents)), encoding="utf-8")
-    learn(work / f"{name}.jsonl", NER, work / name, *flags)
+    learn(work / f"{name}.jsonl", NER, work / name, "--method", RESCORING, *flags)
     return {"sentences": len(documents), **new_types(work / name), **old_types(work / name)}
 
 
@@ -142,7 +143,7 @@ def hard(rehearse: bool) -> dict[str, Any]:
 
 results = Results("extend", options.only)
 results.part("start", partial(old_types, NER))
-results.part("default", partial(three_steps, "default", scored=(1, 2, 3)))
+results.part(RESCORING, partial(three_steps, RESCORING, scored=(1, 2, 3)))
 for rival in ("finetune", "pof"):
     results.part(rival, partial(three_steps, rival, scored=(2, 3)))
 results.part("all-layers", all_layers)

@@ -29,8 +29,9 @@ def refit() -> dict[str, Any]:
     """Fitting and cross-validating one type on 100 cached sentences, against encoding them."""
     encoder, documents = Encoder(NER, options.work), only(evertag.read(STEP)[:100], ["CHEMICAL"])
     model = encoder.learn(encoder.start, documents)._editable("learn")
-    windows = [window for document in documents for window in model.splitter.annotated(document).windows]
-    encoding = timed(lambda: States(model.network, encoder.states.taps, budget=2**30).fill(windows))[0]
+    sentences = [model.splitter.annotated(document) for document in documents]
+    empty = States(model.network, encoder.states.taps, companion=encoder.companion, budget=2**30)
+    encoding = timed(lambda: empty.fill(sentences))[0]
     fitting = median(timed(lambda: encoder.learn(encoder.start, documents))[0] for _ in range(3))
     return {"encoding_seconds": round(encoding, 2), "fitting_seconds": round(fitting, 2)}
 
@@ -42,7 +43,7 @@ def types() -> dict[str, Any]:
     for n in (1, 2, 3):
         taught = encoder.learn(taught, evertag.read(STEP.with_name(f"step{n}.conll")))
     packs = [replace(pack, type=f"{pack.type}{i}") for pack in taught._editable("learn").packs for i in range(11)]
-    taggers = {"none": bare, "66": evertag.Tagger(bare._editable("learn").with_packs(packs))}
+    taggers = {"none": bare, "66": evertag.Tagger(bare._editable("learn").with_packs(packs, encoder.companion))}
     texts, result = [document.text for document in evertag.read(STEP.with_name("test.conll"))[:60]], {}
     ways = {"batched": lambda t: list(t.tag_documents(texts)), "singly": lambda t: [t.tag(text) for text in texts]}
     for tagger in taggers.values():

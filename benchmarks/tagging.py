@@ -21,7 +21,7 @@ arguments = parser(__doc__)
 arguments.add_argument("--spacy", help="a trained English pipeline, such as en_core_web_sm, to set beside them")
 options = arguments.parse_args()
 WIKIGOLD = evertag.read(options.data / "wikigold" / "all.conll")
-MODELS = {"teacher": options.work / "extend" / "default-3", "student": options.work / "student"}
+MODELS = {"teacher": options.work / "extend" / "span-rescoring-3", "student": options.work / "student"}
 BACKENDS = ("torch", "onnx", "onnx-int8")
 WAYS = [f"{model}-{way}" for model in MODELS for way in ("pipeline", *BACKENDS)] + ["spacy"] * bool(options.spacy)
 # OntoNotes' types, as near as they come to WikiGold's.

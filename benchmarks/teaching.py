@@ -16,6 +16,7 @@ from common import Results, parser
 import evertag
 from evertag.encoder.states import States
 from evertag.encoder.windows import Sentence
+from evertag.learning.sampling import head_words
 from evertag.storage.model import Model
 from evertag.tagging.decoding import Words
 from evertag.tagging.finder import Wanted
@@ -47,7 +48,7 @@ def scores(model: Model, name: str, text: Encoded) -> dict[str, float]:
     outcomes, finder, wanted = [], model.finder, Wanted(decoding=model.manifest.decoding)
     for documents, sentences, words in text:
         found: list[list[evertag.Entity]] = [[] for _ in documents]
-        for owner, e in entities_of(finder.find(words, wanted), sentences, [d.text for d in documents], finder.types):
+        for owner, e in entities_of(finder.find(words, wanted), sentences, finder.types):
             found[owner].append(e)
         for document, own in zip(documents, found, strict=True):
             guess = finder.finish(evertag.Document(document.text, tuple(own)), wanted)
@@ -87,10 +88,14 @@ class Bench:
         return self.test + self.encoded(self.train[POOL : 2 * POOL])
 
     def encoded(self, documents: Sequence[evertag.Document]) -> Encoded:
-        base, states = self.project._engine.base, self.project._engine.pool.states
+        engine = self.project._engine
+        base, states = engine.base, engine.pool.encoders().states
         chunks = [documents[start : start + CHUNK] for start in range(0, len(documents), CHUNK)]
         split = [[base.splitter.annotated(document) for document in chunk] for chunk in chunks]
-        words = [base.predictor(states).words(sentences, states.taps) for sentences in split]
+        words = []
+        for sentences in split:
+            states.fill(sentences)
+            words.append(replace(head_words(base, states, sentences), states=states.pack_vectors(sentences)))
         return list(zip(chunks, split, words, strict=True))
 
     def begin(self, name: str, terms: Sequence[str] = ()) -> None:
@@ -151,11 +156,12 @@ class Bench:
         self.project.add_answers(only(document, name) for document in by_mentions[:100])
         self.answer(name, 1)
         base, some = self.project._engine.base, list(self.gold.values())[:: POOL // 100]
-        empty = partial(States, base.network, self.project._engine.pool.states.taps, budget=2**30)
-        windows, refits, encodings = [w for one in some for w in base.splitter.annotated(one).windows], [], []
+        states = self.project._engine.pool.encoders().states
+        empty = partial(States, base.network, states.taps, companion=states.companion, budget=2**30)
+        sentences, refits, encodings = [base.splitter.annotated(one) for one in some], [], []
         for _ in range(3):
             refits.append(seconds(partial(self.answer, name, 1)))
-            encodings.append(seconds(partial(empty().fill, windows)))
+            encodings.append(seconds(partial(empty().fill, sentences)))
         clocks = {"refit_and_rank": refits, "encode_100": encodings}
         medians = {key: {c: round(median(one[c] for one in own), 2) for c in own[0]} for key, own in clocks.items()}
         return {**medians, "threads": torch.get_num_threads()}

@@ -13,7 +13,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -25,7 +24,6 @@ from teaching import ENCODER, Bench
 
 import evertag
 from evertag.data.words import words_of
-from evertag.encoder.states import key_of
 
 SENTENCES, ANSWERS, READING_SECONDS, AT_ONCE = 100_000, 40, 1, 500
 TYPE, TERMS = "location-GPE", ["London", "California", "Canada"]  # the commonest type has the most finds to hold
@@ -123,11 +121,14 @@ class Scale:
 
     def fill(self, path: Path) -> int:
         """Returns the number of words."""
-        real, splitter = self._bench.project._engine.pool, self._bench.project._engine.base.splitter
-        rows: dict[str, np.ndarray] = {}
+        real = self._bench.project._engine.pool
+        splitter = self._bench.project._engine.base.splitter
+        states = real.encoders().states
+        rows: list[dict[str, np.ndarray]] = [{}, {}]  # each word's row in the checkpoint, and in the companion
         for document in self._bench.gold.values():
-            real.states.fill(windows := splitter.annotated(document).windows)
-            rows |= zip(strings(document), chain(*(real.cache[key_of(w)] for w in windows)), strict=False)
+            states.fill([sentence := splitter.annotated(document)])
+            for known, (cache, windows) in zip(rows, states._windows([sentence]), strict=False):
+                known |= zip(sentence.word_texts, cache.read(windows), strict=True)
         n_words = 0
         with evertag.Project(path, ENCODER) as project:
             project.add_texts(self.lines())
@@ -136,8 +137,9 @@ class Scale:
                 made = {}
                 for document in project._records.sentences.get(numbers[start : start + AT_ONCE]):
                     sentence = splitter.annotated(document)
-                    own = (rows.get(document.text[a:b], rows["the"]) for a, b in sentence.words)
-                    made |= {key_of(w): np.stack([next(own) for _ in range(w.n_words)]) for w in sentence.windows}
+                    for known, (cache, windows) in zip(rows, states._windows([sentence]), strict=False):
+                        words = (known.get(word, known["the"]) for word in sentence.word_texts)
+                        made |= {cache._key(w): np.stack([next(words) for _ in range(w.n_words)]) for w in windows}
                     n_words += len(sentence.words)
                 project._engine.pool.cache.update(made)
         return n_words

@@ -67,7 +67,7 @@ def plain_epoch(old: evertag.Tagger, documents: list[evertag.Document], prototyp
 
 def measure(device: str) -> dict[str, Any]:
     old, documents = evertag.load(options.model, device=device), evertag.read(options.data / "extend" / "step1.conll")
-    default_seconds, new = timed(lambda: old.learn(documents, holdout=0))
+    default_seconds, new = timed(lambda: old.learn(documents, holdout=0, method="span-rescoring"))
     epochs = new.steps[-1]["settings"]["epochs"]
     starts: dict[str, float] = {}
 
