@@ -29,15 +29,15 @@ from common import ROOT, SMALL, Results, parser
 
 from evertag.bench import Protocol, run_bench
 from evertag.bench.corpus import Corpus, load_corpus
-from evertag.bench.entrants import Entrant, find_entrants
 from evertag.bench.locks import in_turn, own_cache
 from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import make_task
 from evertag.bench.results import RESULTS, read_results
 from evertag.bench.runner import open_encoder
 from evertag.bench.trial import Trial
+from evertag.bench.variants import Entrant, find_entrants
+from evertag.model.manifest import short_digest
 from evertag.progress import silent
-from evertag.storage.manifest import short_digest
 
 PARTS = ("first-step", "search", "ablation", "others", "gentle", "slices", "tuned")
 ORDER = (

@@ -8,11 +8,11 @@ from typing import Any
 
 import evertag
 from evertag import Document, Entity, Tagger
-from evertag.data.documents import annotated_types
 from evertag.encoder.states import States
 from evertag.learning.companions import ENGLISH, open_companion
 from evertag.learning.pack_learner import pack_taps
-from evertag.storage.model import Model
+from evertag.model.model import Model
+from evertag.text.documents import annotated_types
 
 
 class Encoder:

@@ -13,7 +13,7 @@ from typing import Any
 from common import Results, evertag_process, parser
 
 import evertag
-from evertag.data.writers import to_json, to_records
+from evertag.annotations.writers import to_json, to_records
 
 options = parser(__doc__).parse_args()
 

@@ -12,11 +12,11 @@ from common import NER, Results, evertag_process, parser, timed
 
 import evertag
 from evertag import Document
-from evertag.agreement import compare
+from evertag.annotations.writers import to_json, to_records
 from evertag.bench.measures import DECODINGS
-from evertag.data.writers import to_json, to_records
-from evertag.encoder.cache import Trunk
-from evertag.scoring import score
+from evertag.encoder.torch_backend import Trunk
+from evertag.evaluation.agreement import compare
+from evertag.evaluation.scoring import score
 from evertag.tagging.finder import Wanted
 
 options = parser(__doc__).parse_args()

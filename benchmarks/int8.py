@@ -10,7 +10,7 @@ from typing import Any
 from common import Results, parser
 
 import evertag
-from evertag.scoring import score
+from evertag.evaluation.scoring import score
 
 options = parser(__doc__).parse_args()
 WIKIGOLD = evertag.read(options.data / "wikigold" / "all.conll")

@@ -15,8 +15,8 @@ from common import INPUTS, NER, SIX_TYPES, Results, parser
 
 import evertag
 from evertag import Document, Entity, Tagger
-from evertag.data.documents import annotated_types
-from evertag.scoring import Scores, score
+from evertag.evaluation.scoring import Scores, score
+from evertag.text.documents import annotated_types
 
 options = parser(__doc__).parse_args()
 

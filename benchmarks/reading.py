@@ -22,10 +22,10 @@ from typing import Any
 
 from common import Results, evertag_process
 
-from evertag.data.checks import check
-from evertag.data.documents import Document, Entity, join_words
-from evertag.data.reading import read
-from evertag.data.writers import to_conll, to_label_studio, to_record
+from evertag.annotations.checks import check
+from evertag.annotations.reading import read
+from evertag.annotations.writers import to_conll, to_label_studio, to_record
+from evertag.text.documents import Document, Entity, join_words
 
 SENTENCES = 2000
 """In the smaller file, of 20 words each."""

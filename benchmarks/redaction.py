@@ -14,7 +14,7 @@ from common import NER, Results, parser
 
 import evertag
 from evertag import Document
-from evertag.redaction import Redactor
+from evertag.redaction.redactor import Redactor
 
 
 def article_numbers(path: Path) -> list[int]:

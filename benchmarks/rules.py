@@ -14,8 +14,8 @@ import torch
 from common import NER, Results, parser
 
 import evertag
-from evertag.data.rules import Rules
-from evertag.tagging.ruling import Ruling
+from evertag.rules.matching import Ruling
+from evertag.rules.rule_set import Rules
 
 options = parser(__doc__).parse_args()
 torch.set_num_threads(1)

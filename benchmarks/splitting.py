@@ -16,7 +16,7 @@ from common import NER, ROOT, Results, parser
 
 import evertag
 from evertag import Document
-from evertag.data.sentences import into_sentences
+from evertag.text.sentences import into_sentences
 
 PARAGRAPH, COLUMNS = 10, 72  # sentences; characters
 NO_SPACE = re.compile(r" (?=(?:[.,;:!?)%]|'s|n't)(?: |$))|(?<=[($]) ")

@@ -15,7 +15,7 @@ from common import Results, evertag_process, parser, rates
 
 import evertag
 from evertag import Document, Entity
-from evertag.scoring import score
+from evertag.evaluation.scoring import score
 
 arguments = parser(__doc__)
 arguments.add_argument("--spacy", help="a trained English pipeline, such as en_core_web_sm, to set beside them")

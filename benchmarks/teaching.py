@@ -16,13 +16,13 @@ from common import Results, parser
 import evertag
 from evertag.encoder.states import States
 from evertag.encoder.windows import Sentence
-from evertag.learning.sampling import head_words
-from evertag.storage.model import Model
-from evertag.tagging.decoding import Words
+from evertag.learning.sampler import head_words
+from evertag.model.model import Model
+from evertag.rescoring.decoding import Words
 from evertag.tagging.finder import Wanted
 from evertag.tagging.predictor import entities_of
-from evertag.teaching.answers import marks_of
 from evertag.teaching.check import Check, Outcome
+from evertag.teaching.project_file.answers import marks_of
 
 ENCODER = "google-bert/bert-base-cased"
 TYPES = ("product-food", "other-disease", "other-currency", "art-film", "other-chemicalthing", "product-software")

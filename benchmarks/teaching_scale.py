@@ -23,7 +23,7 @@ from common import Results, parser, timed
 from teaching import ENCODER, Bench
 
 import evertag
-from evertag.data.words import words_of
+from evertag.text.words import words_of
 
 SENTENCES, ANSWERS, READING_SECONDS, AT_ONCE = 100_000, 40, 1, 500
 TYPE, TERMS = "location-GPE", ["London", "California", "Canada"]  # the commonest type has the most finds to hold

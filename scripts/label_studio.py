@@ -24,7 +24,7 @@ from typing import Any
 import httpx
 
 import evertag
-from evertag.data.writers import label_studio_result
+from evertag.annotations.writers import label_studio_result
 
 DEMO = Path(evertag.__file__).parent / "demo"
 EVERTAG = [sys.executable, "-m", "evertag"]

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from evertag.packs.arbiter import Arbiter
-from evertag.packs.fitting import fit
+from evertag.packs.fitting.fit import fit
 from evertag.packs.layout import Layout
 from evertag.packs.sample import Sample
-from evertag.packs.spans import Spans
+from evertag.text.spans import Spans
 
 WIDTH = 16
 LAYOUT = Layout(n_layers=2, width=WIDTH)

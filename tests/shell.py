@@ -9,8 +9,8 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from unittest import mock
 
+from evertag.annotations.writers import to_json, to_records
 from evertag.cli.main import main
-from evertag.data.writers import to_json, to_records
 
 _SLOW_IMPORTS = [
     "evertag.learning.step",

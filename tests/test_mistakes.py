@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from evertag import Document, Entity
-from evertag.scoring import score
+from evertag.evaluation.scoring import score
 
 TEXT = "Mira took folic acid in New York with Ada Byron"
 

@@ -5,7 +5,7 @@ from shell import run
 
 import evertag
 from evertag import Document, Entity
-from evertag.redaction import Redactor
+from evertag.redaction.redactor import Redactor
 
 
 def found(text, *mentions):

@@ -7,8 +7,8 @@ import shell
 
 import evertag
 from evertag import Document, Entity
-from evertag.agreement import compare
-from evertag.render import diff_page, fragment, page
+from evertag.evaluation.agreement import compare
+from evertag.evaluation.render import diff_page, fragment, page
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -77,5 +77,6 @@ def test_the_difference_has_counts_a_caution_and_only_changed_sentences():
 
 
 def test_rendering_and_the_serve_command_load_neither_pytorch_nor_fastapi():
-    code = "import sys, evertag.render, evertag.cli.serve; print({'torch', 'fastapi'} & set(sys.modules))"
+    imports = "import sys, evertag.evaluation.render, evertag.cli.commands.serve"
+    code = f"{imports}; print({{'torch', 'fastapi'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

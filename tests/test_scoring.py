@@ -4,10 +4,10 @@ import pytest
 from seqeval import metrics
 
 from evertag import Document, Entity
-from evertag.agreement import TypeAgreement, compare
-from evertag.data.documents import join_words
-from evertag.data.tags import tags_to_spans
-from evertag.scoring import Score, score
+from evertag.evaluation.agreement import TypeAgreement, compare
+from evertag.evaluation.scoring import Score, score
+from evertag.text.documents import join_words
+from evertag.text.tags import tags_to_spans
 
 
 def document(tags, **more):

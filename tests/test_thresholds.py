@@ -8,9 +8,9 @@ from statistics import fmean
 import pytest
 
 from evertag import Document, Entity, EvertagError
-from evertag.cli.tune import show_tuning, targets
-from evertag.scoring import Score, score
-from evertag.thresholds import choose_thresholds
+from evertag.cli.commands.tune import show_tuning, targets
+from evertag.evaluation.scoring import Score, score
+from evertag.evaluation.thresholds import choose_thresholds
 
 
 def corpus(right, wrong, n_unfound=0):
@@ -140,5 +140,5 @@ def test_what_the_user_is_told(capsys, data, wanted, said):
 
 
 def test_mistakes_and_thresholds_need_no_pytorch():
-    code = "import sys, evertag.mistakes, evertag.thresholds; print('torch' in sys.modules)"
+    code = "import sys, evertag.evaluation.mistakes, evertag.evaluation.thresholds; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

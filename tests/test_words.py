@@ -5,10 +5,10 @@ import pytest
 import regex
 
 from evertag import Document, Entity, EvertagWarning
-from evertag.data import layout
-from evertag.data.sentences import into_sentences, warn_of_parted_entities
-from evertag.data.words import MAX_SENTENCE_CHARACTERS, MAX_SENTENCE_WORDS, is_link, split_sentences, split_words
-from evertag.data.writers import conll_pieces
+from evertag.annotations.writers import conll_pieces
+from evertag.text import spacing
+from evertag.text.sentences import into_sentences, warn_of_parted_entities
+from evertag.text.words import MAX_SENTENCE_CHARACTERS, MAX_SENTENCE_WORDS, is_link, split_sentences, split_words
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_lists_and_cells_are_told_from_wrapped_text(marked, line_end):
     """A bar stands before each gap that parts two things."""
     pieces = marked.replace("\n", line_end).split("|")
     text = "".join(pieces)
-    assert [text[:start] for start, _ in layout.partings(text)] == ["".join(pieces[:i]) for i in range(1, len(pieces))]
+    assert [text[:start] for start, _ in spacing.partings(text)] == ["".join(pieces[:i]) for i in range(1, len(pieces))]
 
 
 def test_links_are_punctuation_within_a_name():

@@ -6,7 +6,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
-from evertag.data.documents import Document, Entity, join_words
+from evertag.text.documents import Document, Entity, join_words
 
 NAMES = {
     "CITY": ["Oslo", "Lima", "Cairo", "New York", "Hong Kong"],

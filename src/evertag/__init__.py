@@ -5,11 +5,11 @@ The public API is these names, those of `evertag.methods`, `evertag.methods.loss
 change between releases.
 """
 
-from evertag.data.documents import Document, Entity
-from evertag.data.reading import read
+from evertag.annotations.reading import read
 from evertag.errors import EvertagError, EvertagWarning
 from evertag.tagger import ForgettingError, Tagger, load
 from evertag.teaching.project import Project
+from evertag.text.documents import Document, Entity
 
 __all__ = [
     "Document",

@@ -7,8 +7,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from evertag.data.documents import Document
 from evertag.errors import EvertagError
+from evertag.text.documents import Document
 
 T = TypeVar("T")
 

@@ -9,29 +9,29 @@ from itertools import tee
 from typing import TYPE_CHECKING, Any
 
 from evertag import arguments
-from evertag.agreement import Agreement, compare
-from evertag.data.documents import Document, Entity, annotated_types, join_words
-from evertag.data.sentences import into_sentences
 from evertag.errors import EvertagError, explaining_memory, warn
-from evertag.learning import editing, sharing
+from evertag.evaluation.agreement import Agreement, compare
+from evertag.evaluation.scoring import Scores, score
+from evertag.learning.edits import editing, sharing
 from evertag.learning.options import Options
-from evertag.learning.rules import gather_rules
-from evertag.loading import Opening
+from evertag.model.manifest import short_digest
 from evertag.progress import Progress, Workspace, silent
-from evertag.redaction import Redactor
-from evertag.scoring import Scores, score
+from evertag.redaction.redactor import Redactor
+from evertag.rescoring.decoding import check_decoding
+from evertag.rules.gathering import gather_rules
+from evertag.rules.matching import Overlaps
 from evertag.storage import store
 from evertag.storage.export import Export, save_export
 from evertag.storage.history import changes_since
-from evertag.storage.manifest import short_digest
+from evertag.storage.loading import Opening
 from evertag.storage.store import Folder
-from evertag.tagging.decoding import check_decoding
 from evertag.tagging.finder import Wanted
-from evertag.tagging.ruling import Overlaps
+from evertag.text.documents import Document, Entity, annotated_types, join_words
+from evertag.text.sentences import into_sentences
 
 if TYPE_CHECKING:
     from evertag.methods import Method
-    from evertag.storage.model import Model
+    from evertag.model.model import Model
 
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 MAX_SENTENCES = 20_000
@@ -45,7 +45,7 @@ class Entities(list[Entity]):
         self._text = document.text
 
     def _repr_html_(self) -> str:
-        from evertag.render import fragment
+        from evertag.evaluation.render import fragment
 
         return fragment([Document(self._text, tuple(self))])
 
@@ -264,7 +264,7 @@ class Tagger:
         """
         self._manifest.require_types()
         model, gold = self._editable("be tuned"), list(arguments.documents("documents", documents))
-        from evertag.learning.tuning import tune
+        from evertag.learning.edits.threshold_step import tune
 
         return Tagger(tune(model, gold, arguments.by_type("recall", recall), arguments.by_type("precision", precision)))
 
@@ -290,7 +290,7 @@ class Tagger:
         """
         self._manifest.require_types()
         teacher, documents = self._editable("teach a student"), arguments.documents("texts", texts)
-        from evertag.distilling.distil import Plan, distil
+        from evertag.distilling.distiller import Plan, distil
 
         workspace = Workspace(
             checkpoints=None if checkpoints is None else arguments.path("checkpoints", checkpoints), progress=progress

@@ -1,9 +1,9 @@
 import pytest
 import tiny
 
+from evertag.annotations.writers import to_conll
 from evertag.bench.protocol import Protocol
 from evertag.bench.runner import run_bench
-from evertag.data.writers import to_conll
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from evertag.cli.bench import bench as command
+from evertag.cli.commands.bench import bench as command
 from evertag.errors import EvertagError
 
 STEPS = ("--first", "2", "--per-step", "2")
@@ -64,5 +64,5 @@ def test_bad_options_are_refused_before_anything_is_written(invoke, tmp_path, op
 
 
 def test_importing_the_command_loads_no_pytorch():
-    code = "import sys, evertag.cli.bench; print('torch' in sys.modules)"
+    code = "import sys, evertag.cli.commands.bench; print('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"

@@ -1,6 +1,6 @@
 from evertag.bench.measures import confusion, forgetting, score_step
 from evertag.bench.protocol import Protocol, Task
-from evertag.data.documents import Document, Entity
+from evertag.text.documents import Document, Entity
 
 
 def tagged(*spans):

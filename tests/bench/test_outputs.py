@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from evertag.bench.measures import DECODINGS, summarise
-from evertag.bench.outputs import write_outputs
-from evertag.bench.paired import critical_t, paired
 from evertag.bench.presets import FEW_NERD
-from evertag.bench.report import to_html
+from evertag.bench.reporting.page import to_html
+from evertag.bench.reporting.paired import critical_t, paired
+from evertag.bench.reporting.publishing import write_outputs
+from evertag.bench.reporting.tables import differences, headline, tables, to_latex, to_markdown
 from evertag.bench.results import read_results, write_results
-from evertag.bench.tables import differences, headline, tables, to_latex, to_markdown
 from evertag.errors import EvertagWarning
 
 PLOTS = ("curves.svg", "drift.svg", "types.svg")

@@ -12,17 +12,17 @@ from shell import run
 from torch.nn import functional as F
 
 import evertag
-from evertag.bench.entrants import find_entrants
 from evertag.bench.presets import FEW_NERD
 from evertag.bench.profiles import find_profile
-from evertag.bench.published import TABLE_2, departures
-from evertag.data.lesson import Lesson
+from evertag.bench.reporting.published import TABLE_2, departures
+from evertag.bench.variants import find_entrants
 from evertag.encoder.network import CosineHead
 from evertag.errors import EvertagError
 from evertag.finetuning.loop import Loop
-from evertag.methods.extendner import ExtendNer
+from evertag.methods.rivals.extendner import ExtendNer
+from evertag.model.lesson import Lesson
+from evertag.model.model import open_model
 from evertag.progress import Workspace
-from evertag.storage.model import open_model
 
 PAPER = find_profile("paper", per_step=6)
 BRIEF = {"epochs": 1, "keep_best": False}

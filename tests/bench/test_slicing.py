@@ -8,8 +8,8 @@ from evertag.bench.corpus import Corpus
 from evertag.bench.presets import FEW_NERD, PRESETS
 from evertag.bench.protocol import Protocol, make_task
 from evertag.bench.slicing import greedy_slices
-from evertag.data.documents import Document, Entity, join_words
 from evertag.errors import EvertagError, EvertagWarning
+from evertag.text.documents import Document, Entity, join_words
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 

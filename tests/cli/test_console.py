@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from evertag import Document, Entity
-from evertag.cli import console, demo
+from evertag.cli import console
+from evertag.cli.commands import demo
 
 
 @pytest.mark.parametrize("width", range(36, 60, 3))

@@ -15,7 +15,7 @@ import torch
 from shell import run, start, write
 
 import evertag
-from evertag.storage.memory import arrays
+from evertag.model.memory import arrays
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POSIX signals")
 

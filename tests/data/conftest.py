@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 import shell
 
-from evertag.data.documents import Entity
-from evertag.data.reading import read
+from evertag.annotations.reading import read
+from evertag.text.documents import Entity
 
 
 @pytest.fixture

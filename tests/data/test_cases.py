@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from evertag.data.texts import read_texts
+from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError
 
 pytestmark = pytest.mark.filterwarnings("ignore::evertag.errors.EvertagWarning")

@@ -3,11 +3,11 @@ import string
 
 import pytest
 
-from evertag.data import type_names
-from evertag.data.checks import TypeCount, check, read_checked
-from evertag.data.documents import Document, Entity
-from evertag.data.type_names import are_alike
+from evertag.annotations.checks import TypeCount, check, read_checked
 from evertag.errors import EvertagError, EvertagWarning
+from evertag.text import type_names
+from evertag.text.documents import Document, Entity
+from evertag.text.type_names import are_alike
 
 
 def doc(text, *spans, **keys):

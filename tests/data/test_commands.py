@@ -9,10 +9,10 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from evertag.cli.check import check
-from evertag.cli.convert import convert
-from evertag.cli.reading import reading_options
-from evertag.data.writers import to_records
+from evertag.annotations.writers import to_records
+from evertag.cli.annotation_options import reading_options
+from evertag.cli.commands.check import check
+from evertag.cli.commands.convert import convert
 from evertag.errors import EvertagError, EvertagWarning
 
 GOOD, BAD = {"text": "take zinc", "label": [[5, 9, "DRUG"]]}, {"text": "iron", "label": [[0, 9, "DRUG"]]}
@@ -95,7 +95,7 @@ def run_alone(*args):
     command = [sys.executable, "-X", "importtime", "-m", "evertag", *args]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "evertag.data.reading" in imported
+    assert "evertag.annotations.reading" in imported
     return done, imported & {"torch", "transformers"}
 
 

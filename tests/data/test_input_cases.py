@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from evertag.data.checks import name_clashes, read_checked
+from evertag.annotations.checks import name_clashes, read_checked
 from evertag.errors import EvertagError
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evertag.data.texts import read_texts
+from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError
 
 NAMES = ["O", "B-DRUG", "I-DRUG", "B-PER"]

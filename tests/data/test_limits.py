@@ -9,10 +9,10 @@ import zipfile
 import openpyxl
 import pytest
 
-from evertag.data import limits
-from evertag.data.reading import read
-from evertag.data.texts import read_texts
+from evertag.annotations.reading import read
+from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError
+from evertag.files import limits
 
 
 def test_gzipped_files_count_together(write, monkeypatch):

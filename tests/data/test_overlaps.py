@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from evertag.data.checks import add_nesting, check, read_checked
-from evertag.data.documents import Document, Entity
-from evertag.data.overlaps import flatten, longest
-from evertag.data.writers import conll_pieces, to_json, to_label_studio, to_records
+from evertag.annotations.checks import add_nesting, check, read_checked
+from evertag.annotations.writers import conll_pieces, to_json, to_label_studio, to_records
 from evertag.errors import EvertagWarning
+from evertag.text.documents import Document, Entity
+from evertag.text.overlaps import flatten, longest
 
 BANK = {"text": "Oslo Bank", "label": [[0, 4, "LOC"], [0, 9, "ORG"], [5, 9, "ORG"], [0, 4, "CITY"]]}
 WHOLE = [("Oslo Bank", "ORG"), ("Oslo", "LOC"), ("Oslo", "CITY")]

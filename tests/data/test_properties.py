@@ -13,12 +13,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from evertag.data.characters import split_lines
-from evertag.data.checks import read_checked
-from evertag.data.documents import Document, Entity, join_words
-from evertag.data.texts import read_texts
-from evertag.data.writers import to_conll, to_json, to_label_studio, to_records
+from evertag.annotations.checks import read_checked
+from evertag.annotations.writers import to_conll, to_json, to_label_studio, to_records
+from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError
+from evertag.files.characters import split_lines
+from evertag.text.documents import Document, Entity, join_words
 
 seeded = settings(
     derandomize=True,

@@ -7,10 +7,10 @@ import zipfile
 
 import pytest
 
-from evertag.data import limits
-from evertag.data.documents import Document, Entity
-from evertag.data.reading import read
+from evertag.annotations.reading import read
 from evertag.errors import EvertagError
+from evertag.files import limits
+from evertag.text.documents import Document, Entity
 
 DRUGS, PLACES = "take O\nzinc B-DRUG\n\nrest O\n", "in O\nOslo B-LOC\n\ngo O\n"
 

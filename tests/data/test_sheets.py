@@ -12,7 +12,7 @@ import pytest
 import shell
 from python_calamine import CalamineWorkbook
 
-from evertag.data.texts import read_texts
+from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError
 
 FIRST, SECOND = "Anna Berg flew to Oslo", "Please call Zoë today"

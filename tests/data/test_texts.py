@@ -4,10 +4,10 @@ import tracemalloc
 
 import pytest
 
-from evertag.data.documents import Document
-from evertag.data.texts import read_texts
-from evertag.data.writers import to_record
+from evertag.annotations.writers import to_record
+from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError, EvertagWarning
+from evertag.text.documents import Document
 
 
 def texts(source, **options):

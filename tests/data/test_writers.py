@@ -1,8 +1,8 @@
 import pytest
 
-from evertag.data.documents import Document, Entity
-from evertag.data.writers import to_conll, to_json, to_label_studio, to_record, to_records
+from evertag.annotations.writers import to_conll, to_json, to_label_studio, to_record, to_records
 from evertag.errors import EvertagWarning
+from evertag.text.documents import Document, Entity
 
 ZINC = Document("Take zinc. Rest.", (Entity(5, 9, "DRUG", "zinc", 0.5),), types=("DRUG",), extra={"id": 3})
 

@@ -11,12 +11,12 @@ from shell import run
 
 import evertag
 from evertag import Document, EvertagError, EvertagWarning
-from evertag.distilling import reading
+from evertag.distilling import teacher_labels as reading
+from evertag.distilling.augmentation import Examples
 from evertag.distilling.casing import add_case, fold_case
-from evertag.distilling.examples import Examples
-from evertag.distilling.sample import Sample
-from evertag.packs.spans import Spans
-from evertag.scoring import score
+from evertag.distilling.text_sample import Sample
+from evertag.evaluation.scoring import score
+from evertag.text.spans import Spans
 
 TYPES = ["CITY", "PERSON", "DRUG", "FOOD"]
 TEXTS = [document.text for document in tiny.corpus(TYPES, present=TYPES, n=400, seed=5)]

@@ -4,11 +4,11 @@ import tiny
 import torch
 
 import evertag
-from evertag.data.documents import Document
 from evertag.encoder.arrays import ArrayStore
-from evertag.encoder.cache import Trunk
 from evertag.encoder.layers import Inputs
+from evertag.encoder.torch_backend import Trunk
 from evertag.encoder.windows import Packed
+from evertag.text.documents import Document
 
 LABELS = ["O", "B-CITY", "I-CITY"]
 TEXTS = ["Oslo", "Mira took insulin in Cairo " * 4, "so the rice"]

@@ -3,7 +3,7 @@ import tiny
 
 import evertag
 from evertag.finetuning.examples import Examples
-from evertag.tagging.prototypes import span_vectors
+from evertag.rescoring.discriminant import span_vectors
 
 
 def true_means(model, documents):

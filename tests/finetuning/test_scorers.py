@@ -4,9 +4,9 @@ import tiny
 import torch
 
 import evertag
-from evertag.finetuning import scorers as fitting
 from evertag.finetuning.examples import Examples
-from evertag.tagging.rescoring import N_VIEWS, Scorers
+from evertag.rescoring import scorer_fitting as fitting
+from evertag.rescoring.span_scorers import N_VIEWS, Scorers
 
 EDGES, FIRSTS, STOPS = np.array([0, 3, 7]), np.array([0, 1, 3, 4, 6]), np.array([3, 2, 5, 7, 7])
 

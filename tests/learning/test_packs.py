@@ -169,8 +169,8 @@ def test_every_sentence_counts_however_little_memory_there_is(packed, monkeypatc
     data = [*without([d for d in tiny.corpus(["SPORT"], n=200) if "judo" not in d.text], "tennis")]
     data.append(Document("so judo waits", (Entity(3, 7, "SPORT"),), types=("SPORT",)))
     roomy = packed.learn(data)
-    monkeypatch.setattr("evertag.learning.sampling._HELD_WORDS", 0)
-    monkeypatch.setattr("evertag.packs.descent._WORDS_AT_ONCE", 300)
+    monkeypatch.setattr("evertag.learning.sampler._HELD_WORDS", 0)
+    monkeypatch.setattr("evertag.packs.fitting.descent._WORDS_AT_ONCE", 300)
     cramped = packed.learn(data, cache_mb=0)
     assert cramped.steps[-1]["fitted_on"] == len(data) and named(cramped.tag("so judo waits")) == [("judo", "SPORT")]
     assert list(map(named, answers(cramped))) == list(map(named, answers(roomy)))
@@ -178,7 +178,7 @@ def test_every_sentence_counts_however_little_memory_there_is(packed, monkeypatc
 
 def test_a_step_that_was_stopped_does_not_encode_its_text_again(packed, tmp_path, monkeypatch):
     first = packed.learn(tiny.corpus(["SPORT"]), checkpoints=tmp_path)
-    monkeypatch.setattr("evertag.encoder.cache.Trunk.run", lambda *_, **__: pytest.fail("it encoded"))
+    monkeypatch.setattr("evertag.encoder.torch_backend.Trunk.run", lambda *_, **__: pytest.fail("it encoded"))
     assert packed.learn(tiny.corpus(["SPORT"]), checkpoints=tmp_path).version == first.version
 
 

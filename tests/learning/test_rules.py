@@ -11,9 +11,9 @@ from shell import run
 
 import evertag
 from evertag import Document, Entity, EvertagError, EvertagWarning
-from evertag.data.rules import Rules
-from evertag.data.term_lists import read_terms
-from evertag.tagging.ruling import Ruling
+from evertag.rules.matching import Ruling
+from evertag.rules.rule_set import Rules
+from evertag.rules.term_lists import read_terms
 
 
 def found(text, **rules):
@@ -184,4 +184,4 @@ def test_a_first_row_that_may_be_a_heading_is_named(tmp_path):
     with pytest.warns(EvertagWarning, match="Artikel.* was taken for a term"):
         assert read_terms(tmp_path / "a.csv", "PRODUCT") == ["Artikel", "Lampe"]
     with pytest.raises(EvertagError, match="list is empty"):
-        evertag.learning.rules.gather_rules(terms={"X": [" "]}, patterns=None, never=None)
+        evertag.learning.term_supervision.gather_rules(terms={"X": [" "]}, patterns=None, never=None)

@@ -9,7 +9,7 @@ from torch import nn
 
 from evertag.encoder.network import CosineHead
 from evertag.methods import Batch, Step
-from evertag.storage.memory import Memory, WordStatistics
+from evertag.model.memory import Memory, WordStatistics
 
 FOLDED = -1e4
 

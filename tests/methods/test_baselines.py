@@ -7,19 +7,19 @@ import pytest
 import torch
 from methods.by_hand import batch, floats, head, logs, memory, near, step, values
 
-from evertag.methods import cfner
-from evertag.methods.cfner import Cfner, nearest
 from evertag.methods.cosine import CosineMethod
-from evertag.methods.cpfd import Cpfd, attention_distillation, balanced_cross_entropy, uncertainty
-from evertag.methods.dld import Dld, evidence
-from evertag.methods.extendner import ExtendNer
 from evertag.methods.finetune import Finetune
-from evertag.methods.is3 import Is3
-from evertag.methods.learn_and_review import LearnAndReview, Review, joined
-from evertag.methods.lucir import Lucir
-from evertag.methods.podnet import PodNet
-from evertag.methods.rdp import Rdp, relation_distillation
-from evertag.methods.self_training import SelfTraining
+from evertag.methods.rivals import cfner
+from evertag.methods.rivals.cfner import Cfner, nearest
+from evertag.methods.rivals.cpfd import Cpfd, attention_distillation, balanced_cross_entropy, uncertainty
+from evertag.methods.rivals.dld import Dld, evidence
+from evertag.methods.rivals.extendner import ExtendNer
+from evertag.methods.rivals.is3 import Is3
+from evertag.methods.rivals.learn_and_review import LearnAndReview, Review, joined
+from evertag.methods.rivals.lucir import Lucir
+from evertag.methods.rivals.podnet import PodNet
+from evertag.methods.rivals.rdp import Rdp, relation_distillation
+from evertag.methods.rivals.self_training import SelfTraining
 
 # A marked word, an old entity and a word outside any. The marked word's cross-entropy is ln 2. KL from the teacher
 # is (1/2 + 1/4) ln 2 on the second word and (1/4 + 1/4) ln 2 on the third, so .43322 on average.

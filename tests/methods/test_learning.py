@@ -11,21 +11,21 @@ import tiny
 import torch
 
 import evertag
-from evertag.data.documents import annotated_types
-from evertag.data.lesson import Lesson, unlabelled_sentences
 from evertag.errors import EvertagWarning
+from evertag.evaluation.scoring import score
 from evertag.finetuning.review import generate
 from evertag.finetuning.settings import Settings
 from evertag.learning.learners import find_learner
 from evertag.methods import Method
-from evertag.methods.generator import Generator, count_generators, stored_generator
-from evertag.methods.learn_and_review import LearnAndReview
 from evertag.methods.registry import BUILT_IN, find_method
+from evertag.methods.rivals.generator import Generator, count_generators, stored_generator
+from evertag.methods.rivals.learn_and_review import LearnAndReview
+from evertag.model.lesson import Lesson, unlabelled_sentences
+from evertag.model.memory import Memory
+from evertag.model.model import open_model
 from evertag.progress import Workspace
-from evertag.scoring import score
-from evertag.storage.memory import Memory
-from evertag.storage.model import open_model
 from evertag.tagging.finder import Wanted
+from evertag.text.documents import annotated_types
 
 MANUAL = Path(__file__).parents[2] / "docs" / "methods.md"
 FAST = {"epochs": 4, "batch_size": 16, "learning_rate": 3e-3, "head_rate": 3e-2, "precision": "fp32"}

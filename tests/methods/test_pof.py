@@ -8,7 +8,7 @@ from methods.by_hand import batch, floats, head, logs, memory, near, step, value
 from evertag.methods.losses import focused_distillation
 from evertag.methods.pof import Pof, PofNoOfkd, PofNoReplay
 from evertag.methods.replay import Prototypes
-from evertag.storage.memory import WordStatistics, arrays
+from evertag.model.memory import WordStatistics, arrays
 
 # Tag 1 has lengths 5 and 15 and unit vectors (.6, .8) and (-.6, .8). Tag 2 has one word, tags 3 and 4 none.
 FEATURES, TAGS = np.array([[3.0, 4], [7, 7], [-9, 12], [2, 0]]), np.array([1, 0, 1, 2])

@@ -7,12 +7,12 @@ import pytest
 
 from evertag.packs import features, lattice
 from evertag.packs.calibration import Calibration, sigmoid
-from evertag.packs.finding import span_marginals
+from evertag.packs.candidates import span_marginals
+from evertag.packs.fitting.lbfgs import minimise
+from evertag.packs.fitting.objective import Block, Labels, Objective, Text
 from evertag.packs.layout import layers_for
-from evertag.packs.objective import Block, Labels, Objective, Text
-from evertag.packs.optimise import minimise
 from evertag.packs.prototypes import Prototype
-from evertag.packs.spans import Spans
+from evertag.text.spans import Spans
 
 EDGES = np.array([0, 5, 6, 13, 15])
 

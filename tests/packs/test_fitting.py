@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from planted import LAYOUT, WIDTH, f1, found, learned, rows, sample, unmarked
 
-from evertag.packs import curvature, fitting
-from evertag.packs.finding import candidates
-from evertag.packs.fitting import fit
+from evertag.packs.candidates import candidates
+from evertag.packs.fitting import curvature
+from evertag.packs.fitting import fit as fitting
+from evertag.packs.fitting.fit import fit
+from evertag.packs.fitting.selection import assign_folds, choose_sentences
 from evertag.packs.scorer import Scorer
-from evertag.packs.selection import assign_folds, choose_sentences
-from evertag.packs.spans import Spans, sentence_of
+from evertag.text.spans import Spans, sentence_of
 
 TEST = sample([0, 1, 2, 3], seed=9, background=0)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evertag.packs.calibration import shift_odds, sigmoid
-from evertag.packs.prevalence import Finds, estimate
+from evertag.packs.fitting.prevalence import Finds, estimate
 
 
 def draw(rng, n_mentions, n_lookalikes):

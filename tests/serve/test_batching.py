@@ -7,8 +7,8 @@ import httpx
 import pytest
 
 from evertag import Document, Entity
-from evertag.data.words import iter_words
 from evertag.serve.batching import Batcher
+from evertag.text.words import iter_words
 
 
 class Recorder:

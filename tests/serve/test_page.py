@@ -7,7 +7,7 @@ import tiny
 from playwright.sync_api import expect
 
 import evertag
-from evertag.render import fragment
+from evertag.evaluation.render import fragment
 
 SCRIPT = "<script>alert(1)</script>"
 LINES = ["💊 Mira took folic acid in Oslo", "Kenji waits near New York with zinc", "then we liked Lima", "so 👩‍⚕️ mango"]

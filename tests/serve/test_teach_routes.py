@@ -12,7 +12,7 @@ import shell
 import tiny
 
 import evertag
-from evertag.data.targets import Target
+from evertag.annotations.converting import Target
 
 TEXTS = ["so zinc and rice", "then zinc"]
 

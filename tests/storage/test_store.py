@@ -13,8 +13,8 @@ import tiny
 
 import evertag
 from evertag import EvertagError
+from evertag.model.manifest import Manifest
 from evertag.storage import store
-from evertag.storage.manifest import Manifest
 
 OLD, NEW = ("CITY", "PERSON"), ("CITY", "PERSON", "DRUG")
 _EVENTS = {"open", "os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.chmod", "os.scandir", "os.listdir"}

@@ -9,8 +9,8 @@ from pathlib import Path
 import tiny
 
 import evertag
-from evertag.data.readers.project import VERSION
-from evertag.data.writers import to_records
+from evertag.annotations.formats.project_answers import VERSION
+from evertag.annotations.writers import to_records
 
 HERE = Path(__file__).parent
 KEPT = ("name", "terms", "patterns", "always", "never", "answers", "mentions", "recent", "accepted")

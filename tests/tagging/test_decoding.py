@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from evertag.tagging import decoding
-from evertag.tagging.decoding import Words, best_legal_path, decode
-from evertag.tagging.rescoring import Scorers, choose, propose, rescore
+from evertag.rescoring import decoding
+from evertag.rescoring.decoding import Words, best_legal_path, decode
+from evertag.rescoring.span_scorers import Scorers, choose, propose, rescore
 
 
 def spans(rows, how, edges=None):

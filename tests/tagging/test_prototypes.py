@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evertag.tagging.prototypes import SpanStatistics, span_vectors
+from evertag.rescoring.discriminant import SpanStatistics, span_vectors
 
 WIDTH = 20
 

@@ -12,7 +12,7 @@ import tiny
 import evertag
 from evertag import Document, Entity, EvertagError
 from evertag.encoder.windows import Packed
-from evertag.tagging.decoding import DECODINGS
+from evertag.rescoring.decoding import DECODINGS
 from evertag.tagging.finder import Wanted
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evertag.data.documents import Document
-from evertag.data.reading import read
+from evertag.annotations.reading import read
 from evertag.errors import EvertagError, require
+from evertag.model.manifest import short_digest
 from evertag.storage.hub import download
-from evertag.storage.manifest import short_digest
+from evertag.text.documents import Document
 
 FEW_NERD_NAME = "few-nerd"
 _FEW_NERD_REPOSITORY, _FEW_NERD_FOLDER, _FEW_NERD_COLUMN = "DFKI-SLT/few-nerd", "supervised", "fine_ner_tags"

@@ -8,11 +8,11 @@ import torch
 
 from evertag.bench.measures import Record
 from evertag.bench.protocol import Task
-from evertag.encoder.cache import Trunk, piece_budget
 from evertag.encoder.network import Network, to_numpy
+from evertag.encoder.torch_backend import Trunk, piece_budget
 from evertag.encoder.windows import Window, batches_by_length
 from evertag.finetuning.examples import Examples
-from evertag.storage.model import Model
+from evertag.model.model import Model
 
 WORDS = {"old": "Words of old types", "other": "Other words"}
 _N_SENTENCES = 100  # each is encoded twice

@@ -5,12 +5,12 @@ from statistics import fmean
 from typing import Any
 
 from evertag.bench.protocol import Task
-from evertag.data.documents import Document
+from evertag.evaluation.scoring import judge, score
 from evertag.methods.base import Method
-from evertag.packs.file import to_bytes
-from evertag.scoring import judge, score
-from evertag.storage.memory import arrays
-from evertag.storage.model import Model
+from evertag.model.memory import arrays
+from evertag.model.model import Model
+from evertag.packs.pack_file import to_bytes
+from evertag.text.documents import Document
 
 DECODINGS = ("argmax", "boundary", "prototypes", "spans")
 _HEADLINE = ("macro_f1", "micro_f1", "old_f1", "new_f1", "forgetting")

@@ -8,8 +8,8 @@ from typing import Any
 from evertag.bench.corpus import Corpus
 from evertag.bench.presets import FEW_NERD
 from evertag.bench.slicing import greedy_slices, masked, random_slices
-from evertag.data.documents import Document
 from evertag.errors import EvertagError, warn
+from evertag.text.documents import Document
 
 ORDERS = ("alphabetical", "shuffled")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from evertag.bench.entrants import Entrant
+from evertag.bench.variants import Entrant
 from evertag.errors import EvertagError
 from evertag.storage.store import write_file
 

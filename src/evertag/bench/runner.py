@@ -12,22 +12,22 @@ from typing import Any
 import torch
 
 from evertag.bench.corpus import Corpus, load_corpus
-from evertag.bench.entrants import Entrant, find_entrants
 from evertag.bench.locks import in_turn, own_cache, waiting_for
 from evertag.bench.measures import DECODINGS, Record, confusion, summarise
-from evertag.bench.outputs import can_plot, write_outputs
 from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import Protocol, make_task
+from evertag.bench.reporting.example_sentences import EXAMPLES, add_examples
+from evertag.bench.reporting.publishing import can_plot, write_outputs
 from evertag.bench.results import Results, is_complete, open_results, write_results
-from evertag.bench.samples import EXAMPLES, add_examples
 from evertag.bench.trial import Trial
-from evertag.encoder.cache import uses_bf16
+from evertag.bench.variants import Entrant, find_entrants
+from evertag.encoder.torch_backend import uses_bf16
 from evertag.errors import EvertagError
 from evertag.methods.base import Method
+from evertag.model.manifest import short_digest
+from evertag.model.model import Model, open_model
 from evertag.progress import Progress, silent
 from evertag.storage.hub import locate
-from evertag.storage.manifest import short_digest
-from evertag.storage.model import Model, open_model
 from evertag.storage.store import write_file
 
 _IGNORED = f"# Working files, and the two that hold corpus sentences.\n/state/\n/cache/\n/{EXAMPLES}\n/report.html\n"

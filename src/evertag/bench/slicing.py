@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from evertag.data.documents import Document
-from evertag.data.words import covering_words, words_of
+from evertag.text.documents import Document
+from evertag.text.words import covering_words, words_of
 
 Steps = Sequence[Sequence[str]]
 """The types that each step adds."""

@@ -10,22 +10,22 @@ from pathlib import Path
 from typing import Any
 
 from evertag.bench.drift import measure_drift
-from evertag.bench.entrants import Entrant
 from evertag.bench.joint import Joint
 from evertag.bench.locks import waiting_for
 from evertag.bench.measures import DECODINGS, Record, kept_bytes, score_step
 from evertag.bench.protocol import Task
-from evertag.bench.state import State
-from evertag.data.documents import Document
-from evertag.data.lesson import Lesson, annotated_sentences
-from evertag.encoder.cache import Trunk
+from evertag.bench.resuming import State
+from evertag.bench.variants import Entrant
+from evertag.encoder.torch_backend import Trunk
 from evertag.finetuning.learner import FineTuning
 from evertag.methods.base import Method
+from evertag.model.lesson import Lesson, annotated_sentences
+from evertag.model.manifest import short_digest
+from evertag.model.model import Learned, Model
 from evertag.progress import Progress, Workspace
-from evertag.storage.manifest import short_digest
-from evertag.storage.model import Learned, Model
 from evertag.storage.store import write_file
 from evertag.tagging.finder import Wanted
+from evertag.text.documents import Document
 
 Predictions = dict[str, list[Document]]
 """The scored sentences as tagged under each decoding."""

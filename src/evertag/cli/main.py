@@ -9,7 +9,7 @@ from typing import Annotated, Any, TextIO, cast
 
 import typer
 
-from evertag.cli import (
+from evertag.cli.commands import (
     bench,
     check,
     convert,

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from evertag.agreement import MIN_VERIFIED
 from evertag.cli.console import out, plain, say, table
-from evertag.data.findings import count
+from evertag.evaluation.agreement import MIN_VERIFIED
+from evertag.text.findings import count
 
 
 def show_scores(scores: Mapping[str, Any]) -> None:

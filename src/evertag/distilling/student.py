@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from evertag.data.documents import Document
-from evertag.data.words import words_of
 from evertag.distilling.casing import add_case, fold_case, sees_case
 from evertag.encoder.network import Network
 from evertag.encoder.vocabulary import MULTILINGUAL, compare_vocabularies
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError, warn
+from evertag.model.manifest import Manifest
+from evertag.model.memory import Memory
+from evertag.model.model import Model
 from evertag.packs.pack import Pack
-from evertag.storage.manifest import Manifest
-from evertag.storage.memory import Memory
-from evertag.storage.model import Model
+from evertag.text.documents import Document
+from evertag.text.words import words_of
 
 
 @dataclass(frozen=True)

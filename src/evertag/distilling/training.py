@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from evertag.distilling.examples import Examples
-from evertag.distilling.reading import Reading
+from evertag.distilling.augmentation import Examples
 from evertag.distilling.student import Student
-from evertag.encoder.cache import Trunk
+from evertag.distilling.teacher_labels import Reading
+from evertag.encoder.torch_backend import Trunk
 from evertag.encoder.windows import Window
 from evertag.errors import EvertagError
 from evertag.finetuning.checkpoint import Checkpoint

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from evertag.encoder.backend import Backend, Taps, encode
-from evertag.encoder.files import COMPANION_FACTS, COMPANION_TOKENIZER
+from evertag.encoder.checkpoint_files import COMPANION_FACTS, COMPANION_TOKENIZER
 from evertag.encoder.windows import Sentence, Splitter, Window
 
 

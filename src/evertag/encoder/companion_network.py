@@ -9,12 +9,12 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForTokenClassification
 
 from evertag.encoder.backend import Backend
-from evertag.encoder.cache import TorchBackend
+from evertag.encoder.checkpoint_files import COMPANION_WEIGHTS
 from evertag.encoder.companion import CompanionReader, CompanionSpec
-from evertag.encoder.files import COMPANION_WEIGHTS
 from evertag.encoder.layers import PostNorm
 from evertag.encoder.network import Network
 from evertag.encoder.pretrained import of_parts, quiet_transformers
+from evertag.encoder.torch_backend import TorchBackend
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evertag.data.tags import split_tag
 from evertag.errors import EvertagError
+from evertag.text.tags import split_tag
 
 # A checkpoint with I- labels only cannot tell a start from a continuation. Both get a share, and continuing wins.
 _IO_START_SHARE = 0.4

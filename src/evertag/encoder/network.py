@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from evertag.data.tags import head_tags
 from evertag.encoder.labels import label_shares, label_types
 from evertag.encoder.layers import ARCHITECTURES, Architecture, Inputs, dropout, find_layers
 from evertag.encoder.windows import Packed, Window
+from evertag.text.tags import head_tags
 
 
 @dataclass

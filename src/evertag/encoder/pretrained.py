@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from evertag.encoder.files import PICKLED, SAFETENSORS, SENTENCEPIECE, has_any, pickle_refusal, stale_files
+from evertag.encoder.checkpoint_files import PICKLED, SAFETENSORS, SENTENCEPIECE, has_any, pickle_refusal, stale_files
 from evertag.encoder.labels import check_names
 from evertag.encoder.network import Network
 from evertag.errors import EvertagError, cause_of, require

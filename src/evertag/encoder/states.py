@@ -9,9 +9,9 @@ import torch
 
 from evertag.encoder.arrays import Arrays, ArrayStore
 from evertag.encoder.backend import Backend, Taps
-from evertag.encoder.cache import TorchBackend, Trunk, piece_budget
 from evertag.encoder.companion_network import Companion
 from evertag.encoder.network import Network, to_numpy
+from evertag.encoder.torch_backend import TorchBackend, Trunk, piece_budget
 from evertag.encoder.windows import Sentence, Window, batches_by_length, windows_of
 from evertag.progress import Advance
 

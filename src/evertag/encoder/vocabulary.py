@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evertag.data.documents import Document
 from evertag.encoder.windows import Splitter, windows_of
+from evertag.text.documents import Document
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 """A small encoder for text that an English vocabulary does not fit."""

@@ -9,10 +9,10 @@ from itertools import accumulate, chain
 import numpy as np
 from tokenizers import Tokenizer
 
-from evertag.data import layout
-from evertag.data.documents import Document, Span
-from evertag.data.tags import TypedSpan
-from evertag.data.words import covering_words, is_email, is_link, split_sentences, words_of
+from evertag.text import spacing
+from evertag.text.documents import Document, Span
+from evertag.text.tags import TypedSpan
+from evertag.text.words import covering_words, is_email, is_link, split_sentences, words_of
 
 MAX_WINDOW = 256
 """Attention costs the square of this, and taggers are trained on sentences far shorter."""
@@ -107,7 +107,7 @@ class Splitter:
         words: list[Span] = []
         pieces, walls = [], []
         for word in given:
-            if words and layout.parts(text, end := words[-1][1], word[0]):
+            if words and spacing.parts(text, end := words[-1][1], word[0]):
                 words.append((end, end))
                 pieces.append(self._pieces(_SEPARATOR))
                 walls.append(len(words))

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evertag.data.documents import Document
-from evertag.data.words import covering_words
 from evertag.encoder.windows import Sentence, Splitter, Window
+from evertag.text.documents import Document
+from evertag.text.words import covering_words
 
 _IMPOSSIBLE = -1e4
 _CHUNK = 256  # sentences

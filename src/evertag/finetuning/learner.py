@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from evertag.data.lesson import Lesson
 from evertag.encoder.network import Network
 from evertag.errors import EvertagError
+from evertag.evaluation.scoring import score
 from evertag.finetuning.checkpoint import Checkpoint
 from evertag.finetuning.loop import Loop
 from evertag.finetuning.material import Material
@@ -18,13 +18,13 @@ from evertag.finetuning.statistics import Recorder
 from evertag.methods.base import Method, Step
 from evertag.methods.cosine import imprint
 from evertag.methods.finetune import Finetune
+from evertag.model.lesson import Lesson
+from evertag.model.manifest import short_digest
+from evertag.model.memory import Memory
+from evertag.model.model import Learned, Model
 from evertag.progress import Workspace
-from evertag.scoring import score
+from evertag.rescoring.decoding import ON_THE_TRUNK
 from evertag.storage.history import lesson_entry
-from evertag.storage.manifest import short_digest
-from evertag.storage.memory import Memory
-from evertag.storage.model import Learned, Model
-from evertag.tagging.decoding import ON_THE_TRUNK
 from evertag.tagging.finder import Wanted
 
 

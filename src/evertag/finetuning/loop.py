@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from evertag.encoder.cache import piece_budget
 from evertag.encoder.network import Network, Output
+from evertag.encoder.torch_backend import piece_budget
 from evertag.encoder.windows import batches_by_length
 from evertag.errors import EvertagError
 from evertag.finetuning.checkpoint import Checkpoint

@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evertag.data.documents import Document
-from evertag.data.lesson import Lesson
-from evertag.encoder.cache import Trunk
+from evertag.encoder.torch_backend import Trunk
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.examples import Examples
 from evertag.finetuning.phrases import made_up_phrases
@@ -15,9 +13,11 @@ from evertag.finetuning.ranks import Ranks
 from evertag.finetuning.settings import Settings
 from evertag.finetuning.teacher import Teacher
 from evertag.methods.base import Method
+from evertag.model.lesson import Lesson
+from evertag.model.memory import Memory
+from evertag.model.model import Model
 from evertag.progress import Progress, Workspace
-from evertag.storage.memory import Memory
-from evertag.storage.model import Model
+from evertag.text.documents import Document
 
 ENOUGH_SPANS = 10
 """An adopted type's statistics are estimated again at each step until they rest on this many entities."""

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evertag.data.documents import Document, join_words
-from evertag.encoder.cache import Trunk
+from evertag.encoder.torch_backend import Trunk
+from evertag.model.model import Model
 from evertag.progress import Progress
-from evertag.storage.model import Model
 from evertag.tagging.finder import Wanted
+from evertag.text.documents import Document, join_words
 
 _CONTEXT = 3  # words on each side
 _SURE = 0.7  # the least score of an entity that is kept

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from evertag.data.documents import Document
-from evertag.data.lesson import Lesson, unlabelled_sentences
 from evertag.encoder.backend import Taps
 from evertag.errors import warn
 from evertag.finetuning.examples import Examples
 from evertag.finetuning.learner import FineTuning
-from evertag.methods.generator import count_generators, stored_generator
-from evertag.methods.learn_and_review import LearnAndReview, Review
+from evertag.methods.rivals.generator import count_generators, stored_generator
+from evertag.methods.rivals.learn_and_review import LearnAndReview, Review
+from evertag.model.lesson import Lesson, unlabelled_sentences
+from evertag.model.model import Learned, Model
 from evertag.progress import Workspace
-from evertag.storage.model import Learned, Model
+from evertag.text.documents import Document
 
 
 class Reviewing(FineTuning):

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from evertag.encoder.cache import piece_budget
 from evertag.encoder.network import Network, to_numpy
+from evertag.encoder.torch_backend import piece_budget
 from evertag.encoder.windows import Packed, batches_by_length
 from evertag.finetuning.examples import among, tags_of
 from evertag.finetuning.material import Material
-from evertag.finetuning.scorers import fit_scorers
+from evertag.model.memory import Memory, WordStatistics
 from evertag.progress import Progress
-from evertag.storage.memory import Memory, WordStatistics
-from evertag.tagging.prototypes import prototype_strength, span_vectors
+from evertag.rescoring.discriminant import prototype_strength, span_vectors
+from evertag.rescoring.scorer_fitting import fit_scorers
 
 _DRIFT_PRIOR = 200  # the identity map weighs as much as this many words
 

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from evertag.encoder.arrays import ArrayStore
-from evertag.encoder.cache import Trunk, piece_budget
 from evertag.encoder.network import Network, to_numpy
+from evertag.encoder.torch_backend import Trunk, piece_budget
 from evertag.encoder.windows import batches_by_length
 from evertag.finetuning.examples import Examples, tags_of
+from evertag.model.memory import WordStatistics
 from evertag.progress import Advance
-from evertag.storage.memory import WordStatistics
-from evertag.tagging.decoding import Words, decode
+from evertag.rescoring.decoding import Words, decode
 
 
 class Teacher:

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from evertag.data.documents import Entity
-from evertag.encoder.files import PICKLED
+from evertag.encoder.checkpoint_files import PICKLED
 from evertag.errors import EvertagError, require
+from evertag.model.manifest import MANIFEST, Manifest
 from evertag.storage import store
 from evertag.storage.hub import locate
-from evertag.storage.manifest import MANIFEST, Manifest
-from evertag.storage.names import HUB_PREFIX
+from evertag.storage.hub_names import HUB_PREFIX
 from evertag.tagger import Folder, Tagger, load
+from evertag.text.documents import Entity
 
 spacy = require("spacy", extra="spacy", purpose="The spaCy component")
 

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import torch
 
-from evertag.data.documents import Document
 from evertag.encoder.companion import CompanionName, CompanionSpec
 from evertag.encoder.companion_network import Companion, trim
 from evertag.encoder.pretrained import longest_input, open_checkpoint
 from evertag.encoder.vocabulary import MULTILINGUAL, compare_vocabularies
 from evertag.errors import EvertagError, warn
+from evertag.model.model import Model
 from evertag.packs.layout import layers_for
 from evertag.storage.hub import locate
-from evertag.storage.model import Model
-from evertag.storage.names import HUB_PREFIX
+from evertag.storage.hub_names import HUB_PREFIX
+from evertag.text.documents import Document
 
 ENGLISH = "sentence-transformers/all-mpnet-base-v2"
 NONE = "none"

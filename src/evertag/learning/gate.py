@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from evertag.agreement import MIN_VERIFIED
-from evertag.data.documents import Document, Entity
-from evertag.scoring import overlaps, wilson_interval
+from evertag.evaluation.agreement import MIN_VERIFIED
+from evertag.evaluation.scoring import overlaps, wilson_interval
+from evertag.text.documents import Document, Entity
 
 RUIN = 20
 """The percentage of one old type's entities that no step may cost unasked, unless `max_drop` is higher."""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evertag.data.documents import Document
-from evertag.data.lesson import Lesson
-from evertag.packs.selection import N_FOLDS, assign_folds
+from evertag.model.lesson import Lesson
+from evertag.packs.fitting.selection import N_FOLDS, assign_folds
+from evertag.text.documents import Document
 
 _USUAL_SHARE = 0.1
 _FEWEST = 100  # sentences; a tenth of fewer would score nothing, and be missed in training

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evertag.data.documents import Document
-from evertag.data.lesson import Lesson
 from evertag.encoder.backend import Taps
 from evertag.encoder.states import States
 from evertag.encoder.windows import windows_of
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.learner import FineTuning
 from evertag.finetuning.statistics import affine_map
+from evertag.model.lesson import Lesson
+from evertag.model.model import Learned, Model
 from evertag.packs.background import background
 from evertag.packs.pack import Pack
 from evertag.packs.scorer import Scorer
 from evertag.progress import Workspace
-from evertag.storage.model import Learned, Model
+from evertag.text.documents import Document
 
 _ENOUGH_SENTENCES = 500  # to measure how the layers moved
 

@@ -6,7 +6,6 @@ from dataclasses import asdict, fields, replace
 from typing import Any, Protocol
 
 from evertag.arguments import model_name, refuse
-from evertag.data.lesson import Lesson
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.learner import FineTuning
 from evertag.finetuning.ranks import Ranks
@@ -16,11 +15,12 @@ from evertag.learning.options import TRAINING_SETTINGS, Options, configured
 from evertag.learning.pack_learner import PACK_SETTINGS, PackLearner
 from evertag.learning.tuning_learner import TuningLearner
 from evertag.methods.base import Method
-from evertag.methods.learn_and_review import LearnAndReview
 from evertag.methods.registry import BUILT_IN, find_method
+from evertag.methods.rivals.learn_and_review import LearnAndReview
 from evertag.methods.span_rescoring import SpanRescoring
+from evertag.model.lesson import Lesson
+from evertag.model.model import Learned, Model
 from evertag.progress import Workspace
-from evertag.storage.model import Learned, Model
 
 DEFAULT = "default"
 _ABOVE_ZERO = ("temperature", "n_candidates", "generator_width", "generator_pieces", "generator_epochs")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evertag import arguments
-from evertag.data.rules import Rules
 from evertag.errors import EvertagError
 from evertag.finetuning.settings import Settings
 from evertag.progress import Workspace
+from evertag.rules.rule_set import Rules
 
 if TYPE_CHECKING:
     from evertag.methods import Method

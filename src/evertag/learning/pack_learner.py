@@ -4,25 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from evertag.data.documents import Document, Entity
-from evertag.data.lesson import Lesson
-from evertag.data.sentences import parted_entities, warn_of_parted_entities
-from evertag.data.words import words_of
 from evertag.encoder.backend import Taps
 from evertag.encoder.companion_network import Companion
 from evertag.encoder.states import States
 from evertag.finetuning.settings import Settings
 from evertag.learning.companions import NONE, choose_companion
-from evertag.learning.editing import undoable
-from evertag.learning.rules import marked_by_terms, planted, with_rules
-from evertag.learning.sampling import Encoded, Sampler
-from evertag.packs.fitting import Fitted, fit
+from evertag.learning.edits.editing import undoable
+from evertag.learning.sampler import Encoded, Sampler
+from evertag.learning.term_supervision import marked_by_terms, planted, with_rules
+from evertag.model.lesson import Lesson
+from evertag.model.model import Learned, Model
+from evertag.packs.fitting.fit import Fitted, fit
+from evertag.packs.fitting.selection import choose_sentences
 from evertag.packs.layout import layers_for
-from evertag.packs.selection import choose_sentences
 from evertag.progress import Progress, Workspace
 from evertag.storage.history import lesson_entry
-from evertag.storage.model import Learned, Model
 from evertag.tagging.predictor import entities_of
+from evertag.text.documents import Document, Entity
+from evertag.text.sentences import parted_entities, warn_of_parted_entities
+from evertag.text.words import words_of
 
 PACK_SETTINGS = ("precision", "cache_mb", "seed")
 """The fields of `Settings` that apply. All others are fine-tuning's."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any
 
-from evertag.agreement import compare
-from evertag.data.documents import Document
 from evertag.errors import warn
+from evertag.evaluation.agreement import compare
+from evertag.evaluation.scoring import Score, score, wilson_interval
 from evertag.learning.gate import RUIN, Change, Request, agreements, find_ruined, is_ruled_out
+from evertag.model.model import Learned, Model
 from evertag.progress import Progress
-from evertag.scoring import Score, score, wilson_interval
-from evertag.storage.model import Learned, Model
 from evertag.tagging.finder import Wanted
+from evertag.text.documents import Document
 
 MIN_SUPPORT = 10
 """The fewest annotated entities from which a score is shown."""

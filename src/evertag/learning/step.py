@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from evertag.data.checks import name_clashes
-from evertag.data.documents import Document, annotated_types
-from evertag.data.lesson import Lesson, annotated_sentences, unlabelled_sentences
-from evertag.data.rules import Rules
+from evertag.annotations.checks import name_clashes
 from evertag.errors import EvertagError, warn
 from evertag.learning.holdout import hold_out
 from evertag.learning.learners import learner_for
 from evertag.learning.options import Options
 from evertag.learning.report import Evidence, make_report
-from evertag.learning.rules import check_never
 from evertag.learning.stray_marks import refuse_stray_marks
-from evertag.storage.model import Model
+from evertag.model.lesson import Lesson, annotated_sentences, unlabelled_sentences
+from evertag.model.model import Model
+from evertag.rules.gathering import check_never
+from evertag.rules.rule_set import Rules
+from evertag.text.documents import Document, annotated_types
 
 
 def take_step(

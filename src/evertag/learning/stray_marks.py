@@ -7,12 +7,12 @@ would say that all its other names are not people, and the step would unlearn PE
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from evertag.data.documents import Document, annotated_types
-from evertag.data.findings import Finding, count, quote, raise_errors
-from evertag.data.sentences import into_sentences
-from evertag.scoring import overlaps
-from evertag.storage.model import Model
+from evertag.evaluation.scoring import overlaps
+from evertag.model.model import Model
 from evertag.tagging.finder import Wanted
+from evertag.text.documents import Document, annotated_types
+from evertag.text.findings import Finding, count, quote, raise_errors
+from evertag.text.sentences import into_sentences
 
 _SENTENCES_TRIED = 250  # of a file; they are tagged only if it has a known type beside another
 _LEAST_UNMARKED = 5  # fewer finds without a mark may well be the model's own mistakes

@@ -5,21 +5,21 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from evertag.data.documents import Document
-from evertag.data.lesson import Lesson
-from evertag.data.overlaps import flatten
-from evertag.data.sentences import warn_of_parted_entities
 from evertag.errors import EvertagError, EvertagWarning, warn
 from evertag.finetuning.learner import FineTuning
 from evertag.finetuning.settings import Settings
 from evertag.learning.holdout import split_into_folds
 from evertag.learning.keeping_packs import tune_beneath_packs
 from evertag.learning.report import MIN_SUPPORT
-from evertag.learning.rules import with_rules
+from evertag.learning.term_supervision import with_rules
+from evertag.model.lesson import Lesson
+from evertag.model.model import Learned, Model
 from evertag.progress import Advance, Workspace
-from evertag.storage.model import Learned, Model
-from evertag.tagging.decoding import ON_THE_TRUNK
+from evertag.rescoring.decoding import ON_THE_TRUNK
 from evertag.tagging.finder import Wanted
+from evertag.text.documents import Document
+from evertag.text.overlaps import flatten
+from evertag.text.sentences import warn_of_parted_entities
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 from torch import Tensor, nn
 
-from evertag.storage.memory import Memory
+from evertag.model.memory import Memory
 
 
 @dataclass(frozen=True, kw_only=True)

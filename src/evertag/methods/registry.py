@@ -7,18 +7,18 @@ from pathlib import Path
 
 from evertag.errors import EvertagError
 from evertag.methods.base import Method
-from evertag.methods.cfner import Cfner
-from evertag.methods.cpfd import Cpfd
-from evertag.methods.dld import Dld
-from evertag.methods.extendner import ExtendNer
 from evertag.methods.finetune import Finetune
-from evertag.methods.is3 import Is3
-from evertag.methods.learn_and_review import LearnAndReview
-from evertag.methods.lucir import Lucir
-from evertag.methods.podnet import PodNet
 from evertag.methods.pof import Pof, PofNoOfkd, PofNoReplay
-from evertag.methods.rdp import Rdp
-from evertag.methods.self_training import SelfTraining
+from evertag.methods.rivals.cfner import Cfner
+from evertag.methods.rivals.cpfd import Cpfd
+from evertag.methods.rivals.dld import Dld
+from evertag.methods.rivals.extendner import ExtendNer
+from evertag.methods.rivals.is3 import Is3
+from evertag.methods.rivals.learn_and_review import LearnAndReview
+from evertag.methods.rivals.lucir import Lucir
+from evertag.methods.rivals.podnet import PodNet
+from evertag.methods.rivals.rdp import Rdp
+from evertag.methods.rivals.self_training import SelfTraining
 from evertag.methods.span_rescoring import SpanRescoring
 
 _BASELINES = (Finetune, SelfTraining, ExtendNer, Lucir, PodNet, Cfner, Dld, Rdp, Is3, Cpfd, LearnAndReview)

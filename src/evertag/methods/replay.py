@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from evertag.storage.memory import WordStatistics
+from evertag.model.memory import WordStatistics
 
 
 @dataclass(frozen=True)

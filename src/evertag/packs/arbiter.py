@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from evertag.packs.calibration import beta_terms, log_odds, shift_odds, sigmoid
-from evertag.packs.finding import block_size, likely_spans, span_marginals
+from evertag.packs.candidates import block_size, likely_spans, span_marginals
 from evertag.packs.layout import Layout
 from evertag.packs.prototypes import fit_discriminant, mention_size, mention_vectors
 from evertag.packs.sample import WordVectors
 from evertag.packs.scorer import Scorer
-from evertag.packs.spans import Spans, blocks
+from evertag.text.spans import Spans, blocks
 
 _STRENGTH = 1.8  # times the root of all the mentions: how many independent dimensions the discriminant counts as
 _CROWD = 20  # types; each one beyond these is mostly one more chance of a false claim

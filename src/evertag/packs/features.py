@@ -9,7 +9,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from evertag.packs.spans import sentence_of
+from evertag.text.spans import sentence_of
 
 VIEWS = ("mean", "first", "last", "before", "after", "sum", "context")
 N_VIEWS = len(VIEWS)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from evertag.data.rules import Rules
 from evertag.encoder.companion import CompanionName
 from evertag.packs.calibration import shift_odds
 from evertag.packs.layout import Layout, layers_for
 from evertag.packs.scorer import Scorer
+from evertag.rules.rule_set import Rules
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from evertag.packs.features import range_means
 from evertag.packs.layout import Layout
-from evertag.packs.spans import Spans, sentence_of
+from evertag.text.spans import Spans, sentence_of
 
 N_DIRECTIONS = 32
 """The principal components that a prototype keeps."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evertag.packs.layout import Layout
-from evertag.packs.spans import Spans, blocks
+from evertag.text.spans import Spans, blocks
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from evertag.data.documents import Document, Entity, Span
-from evertag.data.layout import SIGHT
-from evertag.data.words import iter_words, split_sentences
 from evertag.errors import EvertagError
 from evertag.serve.limits import Refusal, check_count
 from evertag.tagger import Tagger
+from evertag.text.documents import Document, Entity, Span
+from evertag.text.spacing import SIGHT
+from evertag.text.words import iter_words, split_sentences
 
 _log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree import ElementTree
 
-from evertag.data.documents import Entity
-from evertag.data.writers import label_studio_result
+from evertag.annotations.writers import label_studio_result
 from evertag.serve.limits import MAX_CONTROLS, MAX_NAME_CHARACTERS, Refusal, check_count
+from evertag.text.documents import Entity
 
 _UNNAMED_KEY = "$undefined$"  # where Label Studio keeps the lines of an uploaded text file
 

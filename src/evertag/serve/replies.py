@@ -6,7 +6,7 @@ from typing import Any
 from starlette.responses import JSONResponse
 from starlette.types import Scope
 
-from evertag.data.writers import to_json
+from evertag.annotations.writers import to_json
 
 _log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from evertag.data.findings import count
 from evertag.serve import label_studio, schemas
 from evertag.serve.batching import Batcher
 from evertag.serve.limits import Limits, Refusal
 from evertag.serve.live import LiveModel
 from evertag.serve.replies import Reply
+from evertag.text.findings import count
 
 _log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 import re
 
+from evertag.model.manifest import Manifest
 from evertag.storage.history import describe_step
-from evertag.storage.manifest import Manifest
 
 _PIPELINE = r"""`transformers.pipeline` loads it too, and can be less accurate: it decodes word by word, without the
 packs, their rules or the statistics. With RoBERTa's and XLM-R's tokenizers it takes all between two spaces for one

@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from evertag.data.documents import Document, join_words
 from evertag.encoder.backend import Taps
+from evertag.encoder.checkpoint_files import COMPANION_GRAPH
 from evertag.encoder.companion import CompanionReader
-from evertag.encoder.files import COMPANION_GRAPH
-from evertag.encoder.int8 import Rounding
 from evertag.encoder.network import Network
-from evertag.encoder.onnx_backend import OnnxBackend
-from evertag.encoder.onnx_export import write_graph
+from evertag.encoder.onnx.int8 import Rounding
+from evertag.encoder.onnx.runtime import OnnxBackend
+from evertag.encoder.onnx.tracing import write_graph
 from evertag.encoder.windows import MAX_WINDOW, Sentence, Window, windows_of
 from evertag.errors import EvertagError, cause_of, require, warn
+from evertag.model.manifest import ONNX_GRAPH
+from evertag.model.model import Model
 from evertag.packs.background import background
-from evertag.storage.manifest import ONNX_GRAPH
-from evertag.storage.model import Model
-from evertag.tagging.decoding import Words
+from evertag.rescoring.decoding import Words
 from evertag.tagging.finder import Wanted
+from evertag.text.documents import Document, join_words
 
 _SAMPLE_PIECES, _MEASURING_PIECES = 10_000, 2_000
 _LEFT_IN_FP32 = (0, 1 / 8, 1 / 4, 1 / 2)  # shares of the products, tried in turn

@@ -6,23 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evertag.data.documents import Document
+from evertag.encoder.checkpoint_files import COMPANION_GRAPH
 from evertag.encoder.companion import CompanionReader, CompanionSpec
-from evertag.encoder.files import COMPANION_GRAPH
-from evertag.encoder.onnx_backend import OnnxBackend
+from evertag.encoder.onnx.runtime import OnnxBackend
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError
-from evertag.storage.manifest import DECODER, ONNX_GRAPH, Manifest, damaged
-from evertag.storage.memory import arrays, pack, unpack
-from evertag.storage.snapshots import check_companion, read_parts, write_parts
+from evertag.model.manifest import DECODER, ONNX_GRAPH, Manifest, damaged
+from evertag.model.memory import arrays, pack, unpack
+from evertag.model.snapshots import check_companion, read_parts, write_parts
+from evertag.rescoring.discriminant import Discriminant
+from evertag.rescoring.span_scorers import Scorers
 from evertag.storage.store import Folder, reserve
 from evertag.tagging.finder import Finder
 from evertag.tagging.predictor import Predictor
-from evertag.tagging.prototypes import Discriminant
-from evertag.tagging.rescoring import Scorers
+from evertag.text.documents import Document
 
 if TYPE_CHECKING:
-    from evertag.storage.model import Model
+    from evertag.model.model import Model
 
 
 class Export:

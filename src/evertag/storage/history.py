@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from evertag.data.lesson import Lesson
-from evertag.storage.manifest import Manifest, short_digest
+from evertag.model.lesson import Lesson
+from evertag.model.manifest import Manifest, short_digest
 
 
 def history_entry(action: str, **facts: Any) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from evertag.encoder.files import COMPANION_GRAPH, PICKLED, SAFETENSORS, has_any, pickle_refusal
+from evertag.encoder.checkpoint_files import COMPANION_GRAPH, PICKLED, SAFETENSORS, has_any, pickle_refusal
 from evertag.errors import EvertagError, cause_of, warn
-from evertag.storage.manifest import MANIFEST, ONNX_GRAPH, Manifest
-from evertag.storage.names import HUB_PREFIX, HubName, is_usual_folder, resemblance
+from evertag.model.manifest import MANIFEST, ONNX_GRAPH, Manifest
+from evertag.storage.hub_names import HUB_PREFIX, HubName, is_usual_folder, resemblance
 
 _PLAIN_FILES = ("*.json", "*.safetensors", "*.txt", "*.model")
 _PATIENCE, _PATIENCE_WITH_A_COPY = 30, 2  # seconds that the hub has to answer

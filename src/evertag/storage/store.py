@@ -18,11 +18,11 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
 from evertag import arguments
-from evertag.encoder.files import PICKLED, SAFETENSORS, has_any, stale_files
+from evertag.encoder.checkpoint_files import PICKLED, SAFETENSORS, has_any, stale_files
 from evertag.errors import EvertagError
+from evertag.model.manifest import MANIFEST, MEMORY, Manifest, checksum, damaged, has_checksum, short_digest
 from evertag.storage.card import model_card
 from evertag.storage.history import describe_step
-from evertag.storage.manifest import MANIFEST, MEMORY, Manifest, checksum, damaged, has_checksum, short_digest
 
 T = TypeVar("T")
 Folder = str | os.PathLike[str]

@@ -6,17 +6,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from evertag.data.documents import Document
 from evertag.encoder.backend import Taps
 from evertag.packs.arbiter import Arbiter
 from evertag.packs.layout import layers_for
 from evertag.packs.pack import Pack
-from evertag.packs.spans import Spans, sentence_of
-from evertag.tagging.decoding import ON_THE_TRUNK, Words, decode
+from evertag.rescoring.decoding import ON_THE_TRUNK, Words, decode
+from evertag.rescoring.discriminant import Discriminant
+from evertag.rescoring.span_scorers import Scorers, rescore
+from evertag.rules.matching import Overlaps, Ruling
 from evertag.tagging.mending import mended
-from evertag.tagging.prototypes import Discriminant
-from evertag.tagging.rescoring import Scorers, rescore
-from evertag.tagging.ruling import Overlaps, Ruling
+from evertag.text.documents import Document
+from evertag.text.spans import Spans, sentence_of
 
 
 @dataclass(frozen=True, kw_only=True)

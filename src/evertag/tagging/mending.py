@@ -7,8 +7,8 @@ that were never meant to be read.
 
 import numpy as np
 
-from evertag.packs.spans import Spans
-from evertag.tagging.decoding import Words, role_chances, softmax
+from evertag.rescoring.decoding import Words, role_chances, softmax
+from evertag.text.spans import Spans
 
 # A checkpoint is all but certain where a hyphen does part two names (Paris-London), and wavers inside one.
 _LEAST_DOUBT = 0.001

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evertag.data.documents import Document, Entity
 from evertag.encoder.backend import Backend, Taps, encode
 from evertag.encoder.companion import CompanionReader
 from evertag.encoder.windows import Sentence, Splitter, windows_of
 from evertag.errors import explaining_memory
-from evertag.packs.spans import Spans, sentence_of
-from evertag.tagging.decoding import Words
+from evertag.rescoring.decoding import Words
 from evertag.tagging.finder import Finder, Wanted
+from evertag.text.documents import Document, Entity
+from evertag.text.spans import Spans, sentence_of
 
 _CHUNK_PIECES = 10_000  # enough sentences to sort into batches of like length
 _WAITING_BYTES = 8_000_000  # a document may be large and add few pieces: it may be blank, or have a large `extra`

@@ -5,9 +5,9 @@ from itertools import chain, count
 
 from evertag.teaching.check import Check
 from evertag.teaching.choosing import Lead, best_first, words_asked
-from evertag.teaching.records import Records
+from evertag.teaching.project_file.records import Records
+from evertag.teaching.project_file.topics import Topic
 from evertag.teaching.seeds import rules_of, seed_leads
-from evertag.teaching.topics import Topic
 
 _SEEDED = 10  # answers that begin with the terms
 _RANDOM_EVERY = 10  # so that a kind of mention that the model never suspects can still come up

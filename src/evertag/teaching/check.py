@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evertag.teaching.answers import Marks
-from evertag.teaching.database import Database
-from evertag.teaching.topics import Topic
+from evertag.teaching.project_file.answers import Marks
+from evertag.teaching.project_file.database import Database
+from evertag.teaching.project_file.topics import Topic
 
 _FOUND, _DOUBTED, _REST = range(3)
 _SIZES = (30, 10, 10)

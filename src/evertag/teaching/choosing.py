@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 
-from evertag.data.documents import Document
-from evertag.data.words import split_words
 from evertag.teaching.pool import Candidate
-from evertag.teaching.sentences import Sentences
+from evertag.teaching.project_file.sentence_table import Sentences
+from evertag.text.documents import Document
+from evertag.text.words import split_words
 
 _MOST_LEADS = 1000
 _SPANS_COUNTED = 3  # so that a long list does not win by its length

@@ -6,16 +6,16 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from evertag.data.documents import Document
-from evertag.storage.model import Model
-from evertag.teaching.answers import marks_of
+from evertag.model.model import Model
 from evertag.teaching.check import Census, Outcome
 from evertag.teaching.choosing import Lead, leads_from
 from evertag.teaching.fits import Fit, assemble, fit_topic
 from evertag.teaching.pool import Candidate, Pool
-from evertag.teaching.records import Records
+from evertag.teaching.project_file.answers import marks_of
+from evertag.teaching.project_file.records import Records
+from evertag.teaching.project_file.topics import Topic
 from evertag.teaching.survey import Survey
-from evertag.teaching.topics import Topic
+from evertag.text.documents import Document
 
 RANKED = 5000
 """Sentences that one ranking or check reads, so that its cost does not grow with the text."""

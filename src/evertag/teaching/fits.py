@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evertag.data.documents import Document
-from evertag.data.lesson import Lesson
-from evertag.data.rules import Rules
 from evertag.encoder.companion_network import Companion
 from evertag.finetuning.settings import Settings
-from evertag.learning.editing import undoable
+from evertag.learning.edits.editing import undoable
 from evertag.learning.pack_learner import PackLearner
+from evertag.model.lesson import Lesson
+from evertag.model.model import Learned, Model
 from evertag.packs.pack import Pack
 from evertag.packs.scorer import Scorer
 from evertag.progress import silent
-from evertag.storage.model import Learned, Model
+from evertag.rules.rule_set import Rules
 from evertag.teaching.pool import Pool
+from evertag.teaching.project_file.topics import Topic
 from evertag.teaching.seeds import refuted_terms, rules_of, terms_as_sentences
-from evertag.teaching.topics import Topic
+from evertag.text.documents import Document
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

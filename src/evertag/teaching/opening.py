@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evertag.errors import EvertagError, explaining_memory, warn
-from evertag.loading import Opening
 from evertag.storage.export import Export
+from evertag.storage.loading import Opening
 from evertag.storage.store import Folder
-from evertag.teaching.database import Database
-from evertag.teaching.records import Records
+from evertag.teaching.project_file.database import Database
+from evertag.teaching.project_file.records import Records
 
 if TYPE_CHECKING:
-    from evertag.storage.model import Model
+    from evertag.model.model import Model
 
 
 @dataclass(frozen=True, kw_only=True)

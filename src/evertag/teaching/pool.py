@@ -9,21 +9,21 @@ from pathlib import Path
 
 import torch
 
-from evertag.data.documents import Document
 from evertag.encoder.companion_network import Companion
 from evertag.encoder.states import States, name_states
 from evertag.encoder.windows import Sentence
 from evertag.learning.companions import choose_companion
 from evertag.learning.pack_learner import pack_taps
-from evertag.learning.sampling import head_words
-from evertag.packs.finding import candidates
+from evertag.learning.sampler import head_words
+from evertag.model.model import Model
+from evertag.packs.candidates import candidates
 from evertag.packs.pack import Pack
-from evertag.packs.spans import Spans
-from evertag.storage.model import Model
 from evertag.tagging.finder import Wanted
 from evertag.tagging.predictor import edges_of, entities_of
 from evertag.teaching.cache import Cache
-from evertag.teaching.sentences import Sentences
+from evertag.teaching.project_file.sentence_table import Sentences
+from evertag.text.documents import Document
+from evertag.text.spans import Spans
 
 Candidate = tuple[int, int, float]
 """Offsets into a sentence, and the probability that it is a mention."""

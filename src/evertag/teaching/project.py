@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from evertag import arguments
-from evertag.data.documents import Document, Entity
-from evertag.data.words import words_of
 from evertag.errors import EvertagError, warn
-from evertag.loading import Opening
+from evertag.storage.loading import Opening
 from evertag.storage.store import Folder
 from evertag.tagger import Tagger
-from evertag.teaching.answers import Answer, checked_marks, marked, marks_of, string_of
 from evertag.teaching.check import Check
 from evertag.teaching.opening import open_project
-from evertag.teaching.topics import Topic
+from evertag.teaching.project_file.answers import Answer, checked_marks, marked, marks_of, string_of
+from evertag.teaching.project_file.topics import Topic
 from evertag.teaching.trend import trend
 from evertag.teaching.worker import Worker
+from evertag.text.documents import Document, Entity
+from evertag.text.words import words_of
 
 
 class AnsweredElsewhere(EvertagError):

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from evertag.data.documents import Document, Entity
-from evertag.data.rules import Rules
-from evertag.packs.terms import Terms, Text
-from evertag.tagging.ruling import Ruling
-from evertag.teaching.answers import marks_of
+from evertag.rules.matching import Ruling
+from evertag.rules.rule_set import Rules
+from evertag.rules.terms import Terms, Text
 from evertag.teaching.choosing import Lead, folded_words
-from evertag.teaching.sentences import Sentences
-from evertag.teaching.topics import Topic
+from evertag.teaching.project_file.answers import marks_of
+from evertag.teaching.project_file.sentence_table import Sentences
+from evertag.teaching.project_file.topics import Topic
+from evertag.text.documents import Document, Entity
 
 _MOST_LEADS = 300
 _MOST_SEARCHED = 20_000  # sentences, since a person is waiting. The model finds the rest once it has an example.

@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Mapping
 
-from evertag.data.documents import Entity
-from evertag.storage.model import Model
+from evertag.model.model import Model
 from evertag.teaching.pool import SENTENCES_AT_ONCE, Pool
+from evertag.text.documents import Entity
 
 
 class Survey:

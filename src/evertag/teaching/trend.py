@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evertag.teaching.answers import Answer
+from evertag.teaching.project_file.answers import Answer
 
 _RECENT = 20
 _MOST_POINTS = 100

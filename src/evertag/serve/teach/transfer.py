@@ -14,8 +14,8 @@ from fastapi import APIRouter
 from pydantic import Base64Bytes, BaseModel
 
 import evertag
-from evertag.data.targets import Target, pieces
-from evertag.data.texts import read_texts
+from evertag.annotations.converting import Target, pieces
+from evertag.documents.texts import read_texts
 from evertag.serve.limits import Refusal
 from evertag.serve.replies import Reply
 from evertag.serve.teach.review import OfType

@@ -1,0 +1,1 @@
+"""Annotated text: reading it in any format, checking it, and writing it."""

@@ -1,0 +1,203 @@
+"""`evertag learn`."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from evertag.annotations.checks import read_checked
+from evertag.annotations.reading import read
+from evertag.cli import options
+from evertag.cli.annotation_options import with_reading_options
+from evertag.cli.console import is_first_process, is_one_of_several, note, progress_bars, say
+from evertag.cli.options import option
+from evertag.cli.reports import show_report
+from evertag.documents.texts import read_texts
+from evertag.errors import EvertagError, warn
+from evertag.finetuning.settings import Settings
+from evertag.learning.options import TRAINING_SETTINGS, configured
+from evertag.rules.gathering import gather_rules
+from evertag.rules.term_lists import read_terms
+from evertag.storage import store
+from evertag.tagger import ForgettingError, Tagger
+from evertag.text.documents import Document
+
+_RULES = "Rules (each is repeatable)"
+_TRAINING, _TUNING = "Training", "Fine-tuning"
+
+
+@with_reading_options
+def learn(
+    start: Annotated[str, option("--from", "MODEL", "An evertag model, any token classifier, or a bare encoder.")],
+    out: options.Out,
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(help="Annotation files or folders, or - for standard input.", show_default=False),
+    ] = None,
+    terms: Annotated[
+        list[str] | None, option("--terms", "TYPE=FILE", "A term a line, or a sheet's first column.", _RULES)
+    ] = None,
+    patterns: Annotated[list[str] | None, option("--pattern", "TYPE=REGEX", "A regular expression.", _RULES)] = None,
+    never: Annotated[
+        list[str] | None, option("--never", "TYPE=FILE", "Strings that are never that type.", _RULES)
+    ] = None,
+    dev: Annotated[str | None, option("--dev", "FILE", "Annotated text to report on.")] = None,
+    unlabelled: Annotated[
+        list[str] | None,
+        option("--unlabelled", "FILE", "Plain text like that which you will tag. It sets the thresholds."),
+    ] = None,
+    holdout: Annotated[
+        float | None, option("--holdout", "SHARE", "A share to report on. Fine-tuning takes 0.1 without --dev.")
+    ] = None,
+    max_drop: Annotated[
+        float | None,
+        option(
+            "--max-drop", "POINTS", "Save nothing to --out, and exit 1, if a higher percentage of old entities goes."
+        ),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    companion: options.Companion = None,
+    method: Annotated[
+        str,
+        option("--method", "NAME", "packs (the default), or to fine-tune span-rescoring, pof and others.", _TRAINING),
+    ] = "default",
+    changes: Annotated[
+        list[str] | None,
+        option("--set", "NAME=VALUE", "Any setting. Repeatable.", _TUNING),
+    ] = None,
+    train_layers: Annotated[
+        str | None, option("--train-layers", "N|all", "Top layers to train. Default: a third, at most 4.", _TUNING)
+    ] = None,
+    epochs: Annotated[int | None, option("--epochs", "N", "Default: more for less data.", _TUNING)] = None,
+    batch_size: Annotated[int | None, option("--batch-size", "N", "Sentences an update.", _TUNING)] = None,
+    learning_rate: Annotated[
+        float | None, option("--learning-rate", "RATE", "Of the layers, not the head.", _TUNING)
+    ] = None,
+    seed: Annotated[int, option("--seed", "N", "The same seed gives the same model.", _TRAINING)] = 0,
+    precision: Annotated[str, option("--precision", "NAME", "auto, fp32 or bf16.", _TRAINING)] = Settings.precision,
+    cache_mb: Annotated[
+        int, option("--cache-mb", "MB", "Memory for cached activations; more goes to disk. Default: 1024.", _TRAINING)
+    ] = Settings.cache_mb,
+    device: options.Device = None,
+    labels: options.Labels = None,
+    trust: options.Trust = False,
+    allow_pickle: options.Pickle = False,
+    **how: Any,
+) -> None:
+    """Teach a model the types that DATA is annotated for, or that rules describe, keeping those it knows.
+
+    Example: evertag learn drugs.jsonl --from dslim/bert-base-NER --out models/with-drugs
+    """
+    flags = {name: value for name, value in locals().items() if name in TRAINING_SETTINGS and value is not None}
+    settings: dict[str, Any] = flags | options.pairs(changes, "replay_weight=0.5")
+    if companion is not None:
+        settings["companion"] = companion
+    configured(Settings(), settings)  # everything that can fail quickly does so before the model loads
+    if is_one_of_several() and "-" in (*(data or ()), dev, *(unlabelled or ())):
+        raise EvertagError("Several processes cannot share standard input. Give the data as a file.")
+    rules = _rules(terms, patterns, never, how["encoding"])
+    if data:
+        documents, dev_documents, findings = read_checked(data, dev=dev, nested=True, **how)
+        findings.enforce()
+    elif any(rules.values()):
+        documents, dev_documents = [], read(dev, nested=True, **how) if dev else None
+    else:
+        raise EvertagError("There is nothing to learn from. Give annotation files, --terms, --pattern or --never.")
+    texts = [document for path in unlabelled or () for document in _texts(path, how["encoding"], how["text_column"])]
+
+    with _destination(out, overwrite) as destination:
+        from evertag.finetuning.ranks import Ranks
+        from evertag.learning.learners import find_learner
+
+        find_learner(method, settings, Settings())
+        if (own := Ranks.detect(device).device) and own.startswith(device or ""):
+            device = own  # of several processes, "cuda" means each one's own GPU
+        old = options.open_tagger(start, labels, trust, allow_pickle, device=device)
+        try:
+            with progress_bars() as progress:
+                new = old.learn(
+                    documents,
+                    dev=dev_documents or (),
+                    unlabelled=texts,
+                    method=method,
+                    holdout=holdout,
+                    max_drop=max_drop,
+                    checkpoints=store.work_folder(out),
+                    progress=progress,
+                    **rules,
+                    **settings,
+                )
+        except KeyboardInterrupt:
+            note(f"Stopped. Nothing was saved to {out}. Run the same command to continue.")
+            raise
+        except ForgettingError as error:
+            if destination:
+                _set_aside(error, destination, out)
+                raise typer.Exit(1) from error
+            return
+        if destination:
+            new.save(destination)
+            _conclude(new, out)
+
+
+def _rules(
+    terms: list[str] | None, patterns: list[str] | None, never: list[str] | None, encoding: str | None
+) -> dict[str, Any]:
+    """Arguments of `Tagger.learn`, checked."""
+
+    def by_type(values: list[str] | None, flag: str, what: str) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for value in values or ():
+            name, _, given = value.partition("=")
+            if not (name := name.strip()) or not given:
+                raise EvertagError(f"{flag} {value}: that is not a pair. Write {flag} TYPE={what}.")
+            found.setdefault(name, []).extend(
+                read_terms(Path(given).expanduser(), name, encoding=encoding) if what == "FILE" else [given]
+            )
+        return found
+
+    rules = {
+        "terms": by_type(terms, "--terms", "FILE"),
+        "patterns": by_type(patterns, "--pattern", "REGEX"),
+        "never": by_type(never, "--never", "FILE"),
+    }
+    gather_rules(**rules)
+    return rules
+
+
+def _texts(path: str, encoding: str | None, column: str | None) -> list[Document]:
+    """--text-column is the annotations' too, so it is applied only to a table."""
+    is_table = Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx")
+    documents = list(read_texts(path, encoding=encoding, text_column=column if is_table else None))
+    if not any(document.text.strip() for document in documents):
+        warn(f"{path}: there is no text in it, so it teaches nothing. Check the file given to --unlabelled.")
+    return documents
+
+
+@contextmanager
+def _destination(out: Path, overwrite: bool) -> Iterator[store.Destination | None]:
+    """Of several processes, only the first writes."""
+    if is_first_process():
+        with store.reserve(out, overwrite=overwrite) as destination:
+            yield destination
+    else:
+        yield None
+
+
+def _conclude(tagger: Tagger, out: Path) -> None:
+    show_report(tagger.steps[-1]["report"])
+    say(f"\nSaved {out}. Its types: {', '.join(tagger.types)}.")
+
+
+def _set_aside(error: ForgettingError, destination: store.Destination, out: Path) -> None:
+    names = (f"{destination.path.name}.rejected" + (f"-{n}" if n > 1 else "") for n in count(1))
+    aside = next(path for name in names if not (path := destination.work.with_name(name)).exists())
+    show_report(error.tagger.steps[-1]["report"])
+    note(f"{error} Nothing was saved to {out}.", label="Rejected: ", style="bold red")
+    error.tagger.save(aside)
+    shutil.rmtree(destination.work, ignore_errors=True)
+    note(f"The rejected model is in {aside}. `evertag diff` shows what it changes.")

@@ -1,1 +1,0 @@
-"""Documents, annotation formats, word splitting and checks. Nothing here imports PyTorch."""

@@ -1,0 +1,102 @@
+"""What the teacher says of each word. It reads a part of the text at a time, and each part can be kept for a rerun."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from evertag.encoder.backend import Taps
+from evertag.encoder.torch_backend import Trunk
+from evertag.encoder.windows import Sentence
+from evertag.errors import warn
+from evertag.model.model import Model
+from evertag.packs.layout import layers_for
+from evertag.progress import Workspace
+from evertag.storage.store import write_file
+from evertag.tagging.finder import Wanted
+from evertag.text.documents import Document
+from evertag.text.spans import Spans
+
+_PART = 400  # sentences
+_HINT_WIDTH = 256
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The words of all the sentences, end to end.
+
+    Attributes:
+        words: Their text. The empty word before a cell or a list's item is there too.
+        edges: `(n_sentences + 1,)` the row where each sentence starts, and where the last ends.
+        spans: The teacher's entities before its rules, in order. Types are positions in the student's head.
+        hints: `(n_words, width)` the main directions of the teacher's states, in float16.
+    """
+
+    words: list[str]
+    edges: np.ndarray
+    spans: Spans
+    hints: np.ndarray
+
+    @classmethod
+    def of(
+        cls, teacher: Model, types: Sequence[str], texts: Sequence[Document], workspace: Workspace, key: str
+    ) -> "Reading":
+        advance = workspace.progress("The teacher tags the text", len(texts))
+        words: list[str] = []
+        lengths, spans, parts = [0], [], list[Arrays]()
+        for start in range(0, len(texts), _PART):
+            some = texts[start : start + _PART]
+            sentences = [teacher.splitter.annotated(text) for text in some]
+            path = workspace.checkpoints and workspace.checkpoints / f"{key}-{start}.safetensors"
+            if not (part := _kept(path)):
+                part = _read(teacher, types, sentences, parts[0] if parts else {})
+                if path:
+                    write_file(path, save(part))
+            parts.append(part)
+            spans.append(Spans(part["firsts"], part["stops"], part["types"], part["scores"]).shifted(len(words)))
+            words += (word for sentence in sentences for word in sentence.word_texts)
+            lengths += (len(sentence.words) for sentence in sentences)
+            advance(len(some))
+        return cls(words, np.cumsum(lengths), Spans.joined(spans), np.concatenate([part["hints"] for part in parts]))
+
+    def counts(self, n_types: int) -> np.ndarray:
+        return np.bincount(self.spans.types, minlength=n_types)
+
+
+def _kept(path: Path | None) -> Arrays:
+    try:
+        return load_file(path) if path and path.exists() else {}
+    except (OSError, SafetensorError) as error:
+        warn(f"{path}: the checkpoint is damaged ({error}), so that part of the text is tagged again.")
+        return {}
+
+
+def _read(teacher: Model, types: Sequence[str], sentences: Sequence[Sentence], first: Arrays) -> Arrays:
+    """The hints' directions are those of the `first` part, which has them unless it is this one."""
+    finder, taps = teacher.finder, teacher.finder.taps()
+    layers = layers_for(teacher.network.n_layers)
+    layer = layers[len(layers) // 2] if taps.span_layer is None else taps.span_layer
+    predictor = teacher.predictor(Trunk(teacher.network, None, budget=0, precision="auto"))
+    words = predictor.words(sentences, Taps(layer, taps.pack_layers, taps.head))
+    assert words.vectors is not None and words.walls is not None
+    axes = {} if first else _axes(words.vectors)
+    hints = (words.vectors - (first or axes)["centre"]) @ (first or axes)["axes"]
+    spans = finder.find(words, Wanted(decoding=teacher.manifest.decoding)).in_order()
+    positions = np.array([types.index(name) if name in types else -1 for name in finder.types])
+    # No entity starts with the empty word before a wall, as in `entities_of`.
+    firsts = spans.firsts + np.isin(spans.firsts + 1, words.walls)
+    found = Spans(firsts, spans.stops, positions[spans.types], spans.scores).select(firsts < spans.stops)
+    return {**vars(found), "hints": hints.clip(-1e4, 1e4).astype(np.float16), **axes}
+
+
+def _axes(vectors: np.ndarray) -> Arrays:
+    """Principal components, evened half-way so that the few largest are not all that counts, of mean variance 1."""
+    centre = vectors.mean(0)
+    variances, axes = np.linalg.eigh(np.cov((vectors - centre).T))
+    sizes = np.sqrt(variances[-_HINT_WIDTH:].clip(1e-6))
+    scaled = axes[:, -_HINT_WIDTH:] / np.sqrt(sizes * sizes.mean())
+    return {"centre": centre, "axes": np.ascontiguousarray(scaled, np.float32)}

@@ -1,0 +1,1 @@
+"""Text out of users' files, and results back into them."""

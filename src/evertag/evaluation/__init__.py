@@ -1,0 +1,1 @@
+"""Scores, mistakes, agreement and thresholds, and their HTML."""

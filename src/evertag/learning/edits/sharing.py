@@ -1,0 +1,117 @@
+"""Move packs between models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evertag.encoder.checkpoint_files import COMPANION_WEIGHTS
+from evertag.errors import EvertagError, warn
+from evertag.learning.edits.editing import undoable
+from evertag.model.manifest import Manifest
+from evertag.model.snapshots import read_parts
+from evertag.packs.pack import Pack
+from evertag.packs.pack_file import read_packs, to_bytes
+from evertag.storage import store
+from evertag.storage.history import history_entry
+
+if TYPE_CHECKING:
+    from evertag.encoder.companion_network import Companion
+    from evertag.model.model import Model
+
+
+def write_packs(
+    manifest: Manifest, packs: Sequence[Pack], types: Sequence[str], path: Path, *, overwrite: bool
+) -> None:
+    manifest.check_types(types)
+    by_type = {pack.type: pack for pack in packs}
+    if others := [name for name in types if name not in by_type]:
+        raise EvertagError(
+            f"{others[0]} is in the checkpoint's own weights, so it has no pack. "
+            + (f"The types that have one are: {', '.join(by_type)}." if packs else "Teach it with `evertag learn`.")
+        )
+    if path.is_dir() or (path.exists() and not overwrite):
+        raise EvertagError(
+            f"{path} exists already. Name a new file" + ("." if path.is_dir() else ", or pass --overwrite.")
+        )
+    if path.exists():
+        try:
+            read_packs(path)
+        except EvertagError as error:
+            raise EvertagError(f"{path} is no pack file, so it is not overwritten. Name a new file.") from error
+    store.write_file(path, to_bytes([by_type[name] for name in dict.fromkeys(types)]))
+
+
+def add(model: "Model", sources: Sequence[Path], companion: str | None = None) -> "Model":
+    """Each source is a pack file, or a model's folder. `companion` says where to find one that the model lacks."""
+    if not sources:
+        raise EvertagError("There is nothing to add. Give a pack file, or another model's folder.")
+    new = model
+    added = []
+    for source in sources:
+        for pack in _new_in_folder(new, source) if source.is_dir() else read_packs(source):
+            _check(new, pack, source)
+            added.append(pack)
+            new = new.with_packs([replace(pack, encoder=model.encoder)], _companion_for(new, pack, source, companion))
+    types, amended = ([pack.type for pack in added if pack.amends == amends] for amends in (False, True))
+    return undoable(model, new, history_entry("add", types=types, amended=amended))
+
+
+def _companion_for(model: "Model", pack: Pack, source: Path, wanted: str | None) -> "Companion | None":
+    from evertag.encoder.companion_network import Companion
+    from evertag.learning.companions import fetch_companion
+
+    if pack.companion is None:
+        return None
+    if model.companion is None and (source / COMPANION_WEIGHTS).is_file():
+        return store.read_whole(source, lambda manifest: Companion.read(source, model.network.device))
+    if model.companion is None:
+        return fetch_companion(pack.companion, wanted, model.network.device, place=f"{source}: {pack.type}")
+    if not (ours := model.companion.spec.name).matches(pack.companion):
+        raise EvertagError(
+            f"{source}: {pack.type} reads the companion {pack.companion.name} ({pack.companion.hash:.12}), where this "
+            f"model's packs read {ours.name} ({ours.hash:.12}). A model has one companion, so teach the type to this "
+            "one with `evertag learn`."
+        )
+    return model.companion
+
+
+def _new_in_folder(model: "Model", folder: Path) -> list[Pack]:
+    """Two models that were taught from one share its packs, and those are no clash."""
+
+    def read(manifest: Manifest | None) -> tuple[tuple[str, ...], tuple[Pack, ...]]:
+        return (manifest.types, read_parts(folder, manifest)[0]) if manifest else ((), ())
+
+    types, packs = store.read_whole(folder, read)
+    if not packs:
+        raise EvertagError(f"{folder}: it has no packs. Types that were fine-tuned cannot be added.")
+    ours = {pack.type: pack for pack in model.packs}
+    new = [pack for pack in packs if pack.type not in ours or to_bytes([pack]) != to_bytes([ours[pack.type]])]
+    if not new:
+        raise EvertagError(
+            f"{folder}: the model has all its packs already ({', '.join(p.type for p in packs)}). Leave it out."
+        )
+    if left := [name for name in types if name not in model.manifest.types and all(p.type != name for p in packs)]:
+        warn(f"{folder}: these types are in its checkpoint, not in packs, so they are not added: {', '.join(left)}.")
+    return new
+
+
+def _check(model: "Model", pack: Pack, source: Path) -> None:
+    theirs, ours = pack.encoder, model.encoder
+    if replace(theirs, base=ours.base) != ours:
+        raise EvertagError(
+            f"{source}: {pack.type} was taught on another encoder: {theirs.base} with weights {theirs.hash!s:.12}, "
+            f"where this model has {ours.base} with {ours.hash[:12]}. Add it to a model that has the same weights "
+            "(fine-tuning changes them), or teach it to this one with `evertag learn`."
+        )
+    if pack.amends and pack.type not in model.network.types:
+        raise EvertagError(
+            f"{source}: it amends the checkpoint's type {pack.type}, which this model's checkpoint does not have. "
+            "If the type has another name here, give it that one with `evertag rename`."
+        )
+    if any(own.type == pack.type for own in model.packs) or (pack.type in model.manifest.types and not pack.amends):
+        raise EvertagError(
+            f"{source}: the model has {'amended' if pack.amends else 'a type called'} {pack.type} already. Give one of "
+            "the two another name with `evertag rename`, or take the model's out with `evertag "
+            f"{'undo' if pack.amends else 'remove'}`."
+        )

@@ -1,0 +1,1 @@
+"""The published methods that POF is compared with."""

@@ -1,0 +1,1 @@
+"""How a pack's scorer is fitted, corrected and calibrated."""

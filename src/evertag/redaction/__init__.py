@@ -1,0 +1,1 @@
+"""What to remove from a text, and the file that comes back without it."""

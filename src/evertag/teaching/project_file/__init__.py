@@ -1,0 +1,1 @@
+"""A project's SQLite file, and its tables."""

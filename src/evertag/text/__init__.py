@@ -1,0 +1,1 @@
+"""Text and what is marked in it: documents, spans, words and sentences."""
