@@ -29,13 +29,13 @@ from common import ROOT, SMALL, Results, parser
 
 from evertag.bench import Protocol, run_bench
 from evertag.bench.corpus import Corpus, load_corpus
-from evertag.bench.locks import in_turn, own_cache
 from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import make_task
 from evertag.bench.results import RESULTS, read_results
 from evertag.bench.runner import open_encoder
 from evertag.bench.trial import Trial
-from evertag.bench.variants import Entrant, find_entrants
+from evertag.bench.variants import Variant, find_variants
+from evertag.files.locks import in_turn, own_cache
 from evertag.model.manifest import short_digest
 from evertag.progress import silent
 
@@ -114,12 +114,12 @@ class Ablation:
     def seeds(self, arm: str) -> tuple[int, ...]:
         return self.size.seeds[:1] if arm == "dev" else self.size.seeds
 
-    def entrant(self, method: str) -> Entrant:
-        return find_entrants(method, find_profile(PROFILE, per_step=PER_STEP), self.settings["dev"])[0]
+    def variant(self, method: str) -> Variant:
+        return find_variants(method, find_profile(PROFILE, per_step=PER_STEP), self.settings["dev"])[0]
 
     def recorded(self, arm: str, method: str, seed: int) -> dict[str, Any] | None:
         runs = read_results(self.outs[arm])["runs"] if (self.outs[arm] / RESULTS).exists() else []
-        wanted = self.entrant(method).label, seed
+        wanted = self.variant(method).label, seed
         return next((run for run in runs if (run["method"], run["seed"]) == wanted), None)
 
     def run(self, arm: str, method: str, seed: int) -> None:
@@ -137,9 +137,9 @@ class Ablation:
         """With the ablation's own epochs this is the model that seed 0's runs go on from."""
         base, task = open_encoder(self.options.encoder, None, False), make_task(self.corpus, self.protocol("dev"))
         with own_cache(self.cache, base.network.fingerprint()) as own:
-            entrant, seed = self.entrant(f"pof[epochs={epochs}]"), self.size.seeds[0]
+            variant, seed = self.variant(f"pof[epochs={epochs}]"), self.size.seeds[0]
             places = {"states": self.work, "first_steps": self.cache, "cache": own, "key": "convergence"}
-            trial = Trial(base=base, task=task, entrant=entrant, seed=seed, progress=silent, log=log, **places)
+            trial = Trial(base=base, task=task, variant=variant, seed=seed, progress=silent, log=log, **places)
             (step,) = trial.first_step()[1]
         scores = {name: step["decodings"]["argmax"][name] for name in ("macro_f1", "micro_f1")}
         return {"split": "dev", **scores, "loss": step["loss"], "seconds": step["seconds"]}
@@ -156,7 +156,7 @@ class Ablation:
     def candidates(self, method: str) -> list[str]:
         """The settings that are tried beside the published ones."""
         name = MAIN_WEIGHTS[method]
-        published = getattr(self.entrant(method).learner.method, name)
+        published = getattr(self.variant(method).learner.method, name)
         return [*(f"{name}={published * k:g}" for k in FACTORS), *(READINGS if method == "pof" else ())]
 
     def searched(self) -> Iterator[str]:

@@ -10,7 +10,7 @@ import evertag
 from evertag import Document, Entity, Tagger
 from evertag.encoder.states import States
 from evertag.learning.companions import ENGLISH, open_companion
-from evertag.learning.pack_learner import pack_taps
+from evertag.learning.pack_learner import layers_for_packs
 from evertag.model.model import Model
 from evertag.text.documents import annotated_types
 
@@ -23,7 +23,7 @@ class Encoder:
         model = evertag.load(name)._editable("learn")
         self.companion = open_companion(ENGLISH, model.network.device)
         self.states = states = States(
-            model.network, pack_taps(model), companion=self.companion, budget=0, folder=folder
+            model.network, layers_for_packs(model), companion=self.companion, budget=0, folder=folder
         )
 
         class Cached(Model):

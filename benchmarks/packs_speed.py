@@ -30,7 +30,7 @@ def refit() -> dict[str, Any]:
     encoder, documents = Encoder(NER, options.work), only(evertag.read(STEP)[:100], ["CHEMICAL"])
     model = encoder.learn(encoder.start, documents)._editable("learn")
     sentences = [model.splitter.annotated(document) for document in documents]
-    empty = States(model.network, encoder.states.taps, companion=encoder.companion, budget=2**30)
+    empty = States(model.network, encoder.states.hidden_layers, companion=encoder.companion, budget=2**30)
     encoding = timed(lambda: empty.fill(sentences))[0]
     fitting = median(timed(lambda: encoder.learn(encoder.start, documents))[0] for _ in range(3))
     return {"encoding_seconds": round(encoding, 2), "fitting_seconds": round(fitting, 2)}

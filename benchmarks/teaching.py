@@ -157,7 +157,7 @@ class Bench:
         self.answer(name, 1)
         base, some = self.project._engine.base, list(self.gold.values())[:: POOL // 100]
         states = self.project._engine.pool.encoders().states
-        empty = partial(States, base.network, states.taps, companion=states.companion, budget=2**30)
+        empty = partial(States, base.network, states.hidden_layers, companion=states.companion, budget=2**30)
         sentences, refits, encodings = [base.splitter.annotated(one) for one in some], [], []
         for _ in range(3):
             refits.append(seconds(partial(self.answer, name, 1)))

@@ -15,7 +15,7 @@ import evertag
 from evertag.bench.presets import FEW_NERD
 from evertag.bench.profiles import find_profile
 from evertag.bench.reporting.published import TABLE_2, departures
-from evertag.bench.variants import find_entrants
+from evertag.bench.variants import find_variants
 from evertag.encoder.network import CosineHead
 from evertag.errors import EvertagError
 from evertag.finetuning.loop import Loop
@@ -30,9 +30,9 @@ FROZEN = ("finetune", "self-training", "extendner", "lucir", "podnet", "cfner", 
 
 
 def learn(model, name, types, **changes):
-    (entrant,) = find_entrants(name, PAPER, BRIEF | changes)
+    (variant,) = find_variants(name, PAPER, BRIEF | changes)
     lesson = Lesson(sentences=tiny.corpus(types, n=16), new_types=types)
-    return entrant.learner_at(len(model.manifest.steps), 0).learn(model, lesson, Workspace()).model
+    return variant.learner_at(len(model.manifest.steps), 0).learn(model, lesson, Workspace()).model
 
 
 @pytest.fixture(scope="module")
@@ -64,14 +64,14 @@ def test_new_rows_start_from_class_means_and_the_head_has_no_dropout(firsts, nam
 
 def test_what_is_given_overrides_the_published_set_up_which_other_profiles_lack():
     def made(method, profile=PAPER, **common):
-        learner = find_entrants([method], profile, common)[0].learner
+        learner = find_variants([method], profile, common)[0].learner
         return learner.method.distillation_weight, learner.method.temperature, learner.settings.freeze_old_rows
 
     assert made("extendner") == (1, 2, True)
     assert made("extendner[temperature=3]", freeze_old_rows="false") == (1, 3, False)
     assert made(ExtendNer(temperature=3)) == (1, 3, True)
     assert made("extendner", find_profile("quick", per_step=6)) == (2, 1, False)
-    podnet = find_entrants("podnet", PAPER, {})[0].learner.method
+    podnet = find_variants("podnet", PAPER, {})[0].learner.method
     assert (podnet.margin, podnet.layer_weight) == (0, 0)
 
 

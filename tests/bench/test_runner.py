@@ -7,10 +7,10 @@ import pytest
 from filelock import FileLock
 
 from evertag.bench.corpus import load_corpus
-from evertag.bench.locks import if_free, in_turn
 from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import Protocol
 from evertag.errors import EvertagError
+from evertag.files.locks import if_free, in_turn
 from evertag.finetuning.learner import FineTuning
 
 ENOUGH = {"epochs": 8, "head_rate": 0.03, "precision": "fp32"}

@@ -71,7 +71,9 @@ def rounded(packed_model, tmp_path_factory):
 def test_in_int8_a_window_gets_the_same_numbers_alone_and_in_any_batch(rounded, stored):
     predictor = evertag.load(STORED if stored else rounded)._predictor
     sentences = [sentence for text in TEXTS for sentence in predictor.splitter.sentences(Document(text))]
-    together, *alone = (predictor.words(part, predictor.finder.taps()) for part in (sentences, *zip(sentences)))
+    together, *alone = (
+        predictor.words(part, predictor.finder.hidden_layers()) for part in (sentences, *zip(sentences))
+    )
     for name in ("logits", "vectors" if stored else "states"):
         apart = np.concatenate([getattr(words, name) for words in alone])
         np.testing.assert_allclose(getattr(together, name), apart, rtol=0, atol=2e-5 if name == "logits" else 0)

@@ -10,7 +10,7 @@ def true_means(model, documents):
     """What the statistics would be if the old data were still there."""
     examples = Examples.of(documents, model.splitter, model.manifest.types)
     firsts, stops, types = examples.spans.T
-    words = model.predictor().words(examples.sentences, model.finder.taps())
+    words = model.predictor().words(examples.sentences, model.finder.hidden_layers())
     vectors = span_vectors(words.vectors, words.edges, firsts, stops)
     return np.stack([vectors[types == i].mean(0) for i in (0, 1)])
 

@@ -26,7 +26,7 @@ def test_types_are_learned_beside_the_heads(scorers):
 
 def test_a_fit_repeats_and_survives_its_arrays(scorers):
     again = learned(sample([1, 2]), [1, 2])
-    opened = {i: Scorer.from_arrays(s.to_arrays(), LAYOUT, amends=False) for i, s in again.items()}
+    opened = {i: Scorer.from_arrays(s.to_arrays(), LAYOUT, corrects_head=False) for i, s in again.items()}
     assert rows(found(opened, TEST)) == rows(found({i: scorers[i] for i in (1, 2)}, TEST))
 
 
@@ -37,7 +37,7 @@ def test_damaged_arrays_are_refused(scorers, harm):
         others = {key: value for key, value in arrays.items() if key != name}
         given = others if harm == "missing" else others | {name: ruined.get(harm, array.astype(int))}
         with pytest.raises(ValueError, match=name):
-            Scorer.from_arrays(given, LAYOUT, amends=False)
+            Scorer.from_arrays(given, LAYOUT, corrects_head=False)
 
 
 def test_a_types_own_answer_does_not_depend_on_the_others(scorers):
@@ -99,7 +99,7 @@ def test_a_correction_that_only_removes_leaves_other_names(scorers, kind):
     assert not len(found(corrected, wrong.select(~wrong.background)).of_type(kind).firsts)
     others = sample([kind], seed=3, names=range(1, 6), background=0)
     assert f1(found(corrected, others), others.spans) > 95
-    assert corrected[kind].amends == (kind == 0)
+    assert corrected[kind].corrects_head == (kind == 0)
 
 
 def test_curvature_is_what_protects_them(scorers, monkeypatch):

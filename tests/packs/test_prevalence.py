@@ -10,7 +10,7 @@ def draw(rng, n_mentions, n_lookalikes):
     return sigmoid(rng.normal(1.2, 1.2, n_mentions)), sigmoid(-2.2 + rng.exponential(1 / 0.8, n_lookalikes) ** 0.8)
 
 
-def estimated(n_mentions, n_lookalikes, n_marked=300):
+def estimated(n_mentions, n_lookalikes, n_marked=300, usual_threshold=0.3, **options):
     rng = np.random.default_rng(0)
     right, wrong = draw(rng, n_marked, n_marked // 3)
     real, false = draw(rng, n_mentions, n_lookalikes)
@@ -18,7 +18,7 @@ def estimated(n_mentions, n_lookalikes, n_marked=300):
     finds = Finds(
         held_out=held_out, right=np.arange(len(held_out)) < n_marked, n_marked=n_marked, plain=np.append(real, false)
     )
-    return estimate(finds, usual_threshold=0.3), real, false
+    return estimate(finds, usual_threshold, **options), real, false
 
 
 def f1(real, false, threshold):
@@ -37,6 +37,13 @@ def test_the_threshold_is_near_the_best_and_the_precision_near_the_true_one(n_lo
 
 def test_a_rarer_type_gets_a_higher_threshold():
     assert estimated(300, 3000)[0].threshold > estimated(300, 100)[0].threshold + 0.15
+
+
+def test_hard_examples_can_only_make_a_type_stricter():
+    assert estimated(300, 100, usual_threshold=0.5)[0].threshold < 0.4
+    cautious = estimated(300, 100, usual_threshold=0.5, hard_examples=True)[0]
+    assert cautious.threshold == 0.5 and cautious.prior_shift <= 0
+    assert estimated(300, 3000, hard_examples=True)[0] == estimated(300, 3000)[0]
 
 
 def test_text_with_no_find_leaves_the_usual_threshold():

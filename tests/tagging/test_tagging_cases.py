@@ -69,7 +69,7 @@ def test_a_combining_mark_stays_with_its_word(first_model):
 
 
 def test_b_on_every_piece_gives_one_entity_a_word(first_model):
-    def always_b(windows, taps):
+    def always_b(windows, hidden_layers):
         packed = Packed.of(windows)
         return np.tile(np.float32([0, 9, 0, 0, 0]), (len(packed.firsts), 1)), packed.word_means()
 
@@ -127,8 +127,8 @@ def test_few_large_records_are_held_at_once(first_model, large):
 @pytest.mark.parametrize("decoding", DECODINGS)
 @pytest.mark.parametrize("gap", ["\n", "\t"])
 def test_no_decoding_joins_items(second_model, decoding, gap):
-    def always_inside(windows, taps):
-        logits, means = inner.backend.run(windows, taps)
+    def always_inside(windows, hidden_layers):
+        logits, means = inner.backend.run(windows, hidden_layers)
         return np.tile(np.float32([0, 0, 9, 0, 0, 0, 0]), (len(logits), 1)), means
 
     inner = evertag.load(second_model)._predictor

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from evertag.bench.variants import Entrant
+from evertag.bench.variants import Variant
 from evertag.errors import EvertagError
-from evertag.storage.store import write_file
+from evertag.files.atomic import write_file
 
 FORMAT_VERSION = 1
 RESULTS = "results.json"
@@ -44,22 +44,22 @@ def open_results(out: Path, config: Mapping[str, Any]) -> Results:
     return results
 
 
-def is_complete(results: Results, out: Path, entrant: Entrant, seed: int) -> bool:
+def is_complete(results: Results, out: Path, variant: Variant, seed: int) -> bool:
     """Whether the run is recorded. Runs that share a label are averaged, so all must have had the same settings."""
-    same = [run for run in results["runs"] if run["method"] == entrant.label]
+    same = [run for run in results["runs"] if run["method"] == variant.label]
     for run in same:
-        if found := "; ".join(changed_settings(run, entrant)):
+        if found := "; ".join(changed_settings(run, variant)):
             raise EvertagError(
-                f"{out / RESULTS}: {entrant.label} was run under other settings: {found}. Give the new settings in "
+                f"{out / RESULTS}: {variant.label} was run under other settings: {found}. Give the new settings in "
                 "brackets to add a run beside it, remove it from that file, or choose another --out."
             )
     return any(run["seed"] == seed for run in same)
 
 
-def changed_settings(run: Mapping[str, Any], entrant: Entrant) -> list[str]:
-    wanted = _as_json(entrant.describe())
+def changed_settings(run: Mapping[str, Any], variant: Variant) -> list[str]:
+    wanted = _as_json(variant.describe())
     recorded = {key: run.get(key) for key in wanted}
-    recorded |= {key: values | (run.get(key) or {}) for key, values in _as_json(entrant.defaults()).items()}
+    recorded |= {key: values | (run.get(key) or {}) for key, values in _as_json(variant.defaults()).items()}
     return list(_differences(recorded, wanted))
 
 

@@ -12,7 +12,6 @@ from typing import Any
 import torch
 
 from evertag.bench.corpus import Corpus, load_corpus
-from evertag.bench.locks import in_turn, own_cache, waiting_for
 from evertag.bench.measures import DECODINGS, Record, confusion, summarise
 from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import Protocol, make_task
@@ -20,15 +19,16 @@ from evertag.bench.reporting.example_sentences import EXAMPLES, add_examples
 from evertag.bench.reporting.publishing import can_plot, write_outputs
 from evertag.bench.results import Results, is_complete, open_results, write_results
 from evertag.bench.trial import Trial
-from evertag.bench.variants import Entrant, find_entrants
+from evertag.bench.variants import Variant, find_variants
 from evertag.encoder.torch_backend import uses_bf16
 from evertag.errors import EvertagError
+from evertag.files.atomic import write_file
+from evertag.files.locks import in_turn, own_cache, waiting_for
 from evertag.methods.base import Method
 from evertag.model.manifest import short_digest
 from evertag.model.model import Model, open_model
 from evertag.progress import Progress, silent
 from evertag.storage.hub import locate
-from evertag.storage.store import write_file
 
 _IGNORED = f"# Working files, and the two that hold corpus sentences.\n/state/\n/cache/\n/{EXAMPLES}\n/report.html\n"
 _LOCK = "state/lock"  # held while the results, and all that is drawn from them, are rewritten
@@ -68,10 +68,10 @@ def run_bench(
     """
     folder, found = Path(out), find_profile(profile, per_step=protocol.per_step)
     chosen = replace(found, encoder=str(encoder or found.encoder), decoding=decoding or found.decoding)
-    entrants = find_entrants(methods, chosen, settings or {})
+    variants = find_variants(methods, chosen, settings or {})
     data = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, tag_column=tag_column)
     task = make_task(data, protocol)
-    _check(entrants, seeds, has_dev=bool(task.dev), place=data.name)
+    _check(variants, seeds, has_dev=bool(task.dev), place=data.name)
     plots = plots and can_plot()
     config: dict[str, Any] = {
         "corpus": data.describe(),
@@ -83,8 +83,8 @@ def run_bench(
     }
     with waiting_for(folder / _LOCK, "--out"):
         results = open_results(folder, config)
-        wanted = [(entrant, seed) for seed in dict.fromkeys(seeds) for entrant in entrants]
-        pending = [(entrant, seed) for entrant, seed in wanted if not is_complete(results, folder, entrant, seed)]
+        wanted = [(variant, seed) for seed in dict.fromkeys(seeds) for variant in variants]
+        pending = [(variant, seed) for variant, seed in wanted if not is_complete(results, folder, variant, seed)]
         if not (folder / ".gitignore").exists():
             write_file(folder / ".gitignore", _IGNORED)
         if not pending:
@@ -96,48 +96,48 @@ def run_bench(
     with own_cache(caches, weights) as own:
         places = {"states": folder / "state", "first_steps": caches, "cache": own}
         trials = [
-            Trial(base=base, task=task, entrant=entrant, seed=seed, key=key, progress=progress, log=log, **places)
-            for entrant, seed in pending
+            Trial(base=base, task=task, variant=variant, seed=seed, key=key, progress=progress, log=log, **places)
+            for variant, seed in pending
         ]
         for trial in in_turn(trials, lambda trial: trial.state.lock, "--out"):
-            if not is_complete(open_results(folder, config), folder, trial.entrant, trial.seed):
+            if not is_complete(open_results(folder, config), folder, trial.variant, trial.seed):
                 _finish(trial, folder, config, plots=plots)
     return open_results(folder, config)
 
 
 def _finish(trial: Trial, out: Path, config: Mapping[str, Any], *, plots: bool) -> None:
-    entrant, (steps, predicted) = trial.entrant, trial.run()
-    tagged, figures = predicted[entrant.decoding], summarise(steps, entrant.decoding)
-    run = {"method": entrant.label, "seed": trial.seed, **entrant.describe(), "environment": _environment(trial)}
+    variant, (steps, predicted) = trial.variant, trial.run()
+    tagged, figures = predicted[variant.decoding], summarise(steps, variant.decoding)
+    run = {"method": variant.label, "seed": trial.seed, **variant.describe(), "environment": _environment(trial)}
     run |= {**figures, "confusion": confusion(trial.task, tagged)}
     with waiting_for(out / _LOCK, "--out"):
         results = open_results(out, config)  # with what other processes have added meanwhile
-        if not is_complete(results, out, entrant, trial.seed):
-            add_examples(out, results, trial.task, entrant.label, trial.seed, tagged)
+        if not is_complete(results, out, variant, trial.seed):
+            add_examples(out, results, trial.task, variant.label, trial.seed, tagged)
             write_results(out, {**results, "runs": [*results["runs"], run]})
         trial.state.delete()
         trial.log(
-            f"{entrant.label}, seed {trial.seed}: done, macro-F1 {figures['last_macro_f1']:.1f} after the last step "
-            f"and {figures['average_macro_f1']:.1f} on average ({entrant.decoding})"
+            f"{variant.label}, seed {trial.seed}: done, macro-F1 {figures['last_macro_f1']:.1f} after the last step "
+            f"and {figures['average_macro_f1']:.1f} on average ({variant.decoding})"
         )
         write_outputs(out, plots=plots)
 
 
-def _check(entrants: Sequence[Entrant], seeds: Sequence[int], *, has_dev: bool, place: str) -> None:
+def _check(variants: Sequence[Variant], seeds: Sequence[int], *, has_dev: bool, place: str) -> None:
     """Refuse now what would otherwise fail hours in."""
     if not seeds:
         raise EvertagError("--seeds names no seed. Give at least one, as in --seeds 0,1,2.")
-    for entrant in entrants:
+    for variant in variants:
         for seed in seeds:
-            entrant.learner_at(0, seed)
-        if entrant.decoding not in DECODINGS:
+            variant.learner_at(0, seed)
+        if variant.decoding not in DECODINGS:
             raise EvertagError(
-                f"{entrant.label}: bench does not score the decoding {entrant.decoding!r}. "
+                f"{variant.label}: bench does not score the decoding {variant.decoding!r}. "
                 f"Give --decoding one of: {', '.join(DECODINGS)}."
             )
-        if entrant.learner.method and entrant.learner.settings.keep_best and not has_dev:
+        if variant.learner.method and variant.learner.settings.keep_best and not has_dev:
             raise EvertagError(
-                f"{place}: there is no dev file, and {entrant.label} keeps the epoch that is best on dev. "
+                f"{place}: there is no dev file, and {variant.label} keeps the epoch that is best on dev. "
                 "Add one, or pass --set keep_best=false."
             )
 
@@ -157,6 +157,6 @@ def _environment(trial: Trial) -> Record:
         if device.type == "cuda"
         else f"{device.type} {platform.machine()}",
         "threads": torch.get_num_threads(),
-        "precision": "bf16" if uses_bf16(trial.entrant.learner.settings.precision, device) else "fp32",
+        "precision": "bf16" if uses_bf16(trial.variant.learner.settings.precision, device) else "fp32",
         **{name: version(name) for name in ("evertag", "torch", "transformers")},
     }

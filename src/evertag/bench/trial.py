@@ -11,19 +11,19 @@ from typing import Any
 
 from evertag.bench.drift import measure_drift
 from evertag.bench.joint import Joint
-from evertag.bench.locks import waiting_for
 from evertag.bench.measures import DECODINGS, Record, kept_bytes, score_step
 from evertag.bench.protocol import Task
 from evertag.bench.resuming import State
-from evertag.bench.variants import Entrant
+from evertag.bench.variants import Variant
 from evertag.encoder.torch_backend import Trunk
+from evertag.files.atomic import write_file
+from evertag.files.locks import waiting_for
 from evertag.finetuning.learner import FineTuning
 from evertag.methods.base import Method
 from evertag.model.lesson import Lesson, annotated_sentences
 from evertag.model.manifest import short_digest
 from evertag.model.model import Learned, Model
 from evertag.progress import Progress, Workspace
-from evertag.storage.store import write_file
 from evertag.tagging.finder import Wanted
 from evertag.text.documents import Document
 
@@ -38,7 +38,7 @@ class Trial:
 
     base: Model
     task: Task
-    entrant: Entrant
+    variant: Variant
     seed: int
     key: str
     states: Path
@@ -49,13 +49,13 @@ class Trial:
 
     @property
     def state(self) -> State:
-        described = self.entrant.describe()
-        deciding = [self.key, self.entrant.label, described["method_settings"]]
+        described = self.variant.describe()
+        deciding = [self.key, self.variant.label, described["method_settings"]]
         return self._state(self.states, "run", described["settings"], deciding)
 
     def run(self) -> tuple[list[Record], Predictions]:
         """Each step's record, and the last model's predictions. It continues from the last step that was saved."""
-        if isinstance(self.entrant.learner.method, Joint):
+        if isinstance(self.variant.learner.method, Joint):
             return self._joint()
         if resumed := self.state.load(self.base):
             self.log(f"{self._title}: continuing after step {len(resumed[1])}")
@@ -74,19 +74,19 @@ class Trial:
         with waiting_for(state.lock, "--cache", lambda: self.log(f"{self._title}: waiting for another bench's step 1")):
             if saved := state.load(self.base):
                 # With no cache, but at the precision at which a step is scored when it has just been trained.
-                whole = Trunk(saved[0].network, None, budget=0, precision=self.entrant.learner.settings.precision)
+                whole = Trunk(saved[0].network, None, budget=0, precision=self.variant.learner.settings.precision)
                 learned, (facts,) = Learned(saved[0], whole), saved[1]
             else:
                 learned, facts = self._learn(self.base, self.task.training(0), self.task.steps[0], 0, state)
                 state.save(learned.model, [facts])
             scores = self._first_scores(learned, state.folder / f"scores-{self.key}.json")
-        steps = [{**facts, **kept_bytes(learned.model, self.entrant.learner.method), **scores}]
+        steps = [{**facts, **kept_bytes(learned.model, self.variant.learner.method), **scores}]
         self._announce(steps)
         return learned.model, steps
 
     def _first_state(self) -> State:
         """Step 1 is plain cross-entropy under every loss, so methods share it unless they remember something of it."""
-        learner, described, types = self.entrant.learner, self.entrant.describe(), self.task.steps[0]
+        learner, described, types = self.variant.learner, self.variant.describe(), self.task.steps[0]
         own = not learner.method or type(learner.method).remember is not Method.remember
         texts = [
             short_digest((d.text, d.words, d.unknown, [(e.start, e.end, e.type) for e in d.entities]) for d in part)
@@ -123,13 +123,13 @@ class Trial:
         return steps, predicted
 
     def _dev(self, types: Sequence[str]) -> list[Document]:
-        learner = self.entrant.learner
+        learner = self.variant.learner
         return self.task.validation(types) if learner.method and learner.settings.keep_best else []
 
     def _learn(
         self, model: Model, documents: Sequence[Document], types: Sequence[str], step: int, state: State
     ) -> tuple[Learned, Record]:
-        learner = self.entrant.learner_at(step, self.seed)
+        learner = self.variant.learner_at(step, self.seed)
         workspace = Workspace(cache=self.cache, checkpoints=state.checkpoints, progress=self.progress)
         started = time.monotonic()
         sentences, sources = annotated_sentences(documents)
@@ -158,7 +158,7 @@ class Trial:
         return predicted, round(time.monotonic() - started, 1)
 
     def _state(self, folder: Path, kind: str, settings: Record, deciding: Sequence[Any]) -> State:
-        learner = self.entrant.learner
+        learner = self.variant.learner
         cosine, top = (learner.cosine_head, learner.settings.top) if isinstance(learner, FineTuning) else (False, 0)
         companion = None if isinstance(learner, FineTuning) else learner.companion
         settings = settings | {"cache_mb": None, "cosine_head": cosine}
@@ -167,7 +167,7 @@ class Trial:
 
     @property
     def _title(self) -> str:
-        return f"{self.entrant.label}, seed {self.seed}"
+        return f"{self.variant.label}, seed {self.seed}"
 
     def _announce(self, steps: Sequence[Record]) -> None:
         scores = ", ".join(f"{name} {scores['macro_f1']:.1f}" for name, scores in steps[-1]["decodings"].items())

@@ -1,7 +1,7 @@
 """What `--methods` names: a method, with any settings of its own in brackets."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from evertag.learning.learners import DEFAULT, find_learner, tuning_settings
 from evertag.learning.pack_learner import PackLearner, used_settings
 from evertag.methods.base import Method
 from evertag.methods.registry import BUILT_IN
+from evertag.text.assignments import read_settings
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Variant:
     """One row of the tables. `decoding` is the one its headline figures use."""
 
     label: str
@@ -57,35 +58,25 @@ def split_list(text: str) -> list[str]:
     return [part.strip() for part in re.split(r",(?![^\[]*\])", text) if part.strip()]
 
 
-def assignments(parts: Iterable[str], place: str) -> dict[str, str]:
-    values = {}
-    for part in parts:
-        name, equals, value = (piece.strip() for piece in part.partition("="))
-        if not (name and equals and value):
-            raise EvertagError(f"{place}: {part!r} sets nothing. Write NAME=VALUE, as in epochs=5.")
-        values[name.replace("-", "_")] = value
-    return values
-
-
-def find_entrants(methods: str | Sequence[str | Method], profile: Profile, common: Mapping[str, Any]) -> list[Entrant]:
+def find_variants(methods: str | Sequence[str | Method], profile: Profile, common: Mapping[str, Any]) -> list[Variant]:
     """`common` are settings for them all."""
-    entrants = [
-        _entrant(one, profile, common) for one in (split_list(methods) if isinstance(methods, str) else methods)
+    variants = [
+        _variant(one, profile, common) for one in (split_list(methods) if isinstance(methods, str) else methods)
     ]
-    if not entrants:
+    if not variants:
         raise EvertagError("--methods names no method. Give at least one, as in --methods pof,extendner.")
-    labels = [entrant.label for entrant in entrants]
+    labels = [variant.label for variant in variants]
     if repeated := [label for label in labels if labels.count(label) > 1]:
         raise EvertagError(f"--methods has {repeated[0]} twice. List it once, or give each class a name of its own.")
-    return entrants
+    return variants
 
 
-def _entrant(given: str | Method, profile: Profile, common: Mapping[str, Any]) -> Entrant:
+def _variant(given: str | Method, profile: Profile, common: Mapping[str, Any]) -> Variant:
     if isinstance(given, Method):
         changed = [part.name for part in fields(given) if getattr(given, part.name) != part.default]
         name, shown, changes = given.name, {key: str(getattr(given, key)) for key in changed}, common
     elif match := re.fullmatch(r"([^\[\]]+)(?:\[([^\[\]]*)\])?", given):
-        name, shown = match[1].strip(), assignments(split_list(match[2] or ""), given)
+        name, shown = match[1].strip(), read_settings(split_list(match[2] or ""), given)
         given, changes = Joint() if name == Joint.name else name, {**common, **shown}
     else:
         raise EvertagError(f"--methods: cannot read {given!r}. Write NAME, or NAME[SETTING=VALUE,SETTING=VALUE].")
@@ -107,6 +98,6 @@ def _entrant(given: str | Method, profile: Profile, common: Mapping[str, Any]) -
         raise EvertagError(f"{type(method).__name__} has the name of the built-in {method.name}. Give it its own.")
     name = learner.name if ":" in name else name  # a path has no place in the results
     suffix = ",".join(f"{key}={value}" for key, value in sorted(shown.items()))
-    return Entrant(
+    return Variant(
         f"{name}[{suffix}]" if suffix else name, learner, profile.decoding or (method.decoding if method else "spans")
     )

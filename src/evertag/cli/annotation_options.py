@@ -10,6 +10,7 @@ import typer
 from evertag.annotations.detection import FORMATS
 from evertag.annotations.offsets import UNITS
 from evertag.errors import EvertagError
+from evertag.text.assignments import read_assignments
 from evertag.text.findings import quote
 
 
@@ -76,12 +77,10 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _renames(values: Sequence[str]) -> dict[str, str]:
-    names: dict[str, str] = {}
-    for value in values:
-        for pair in value.split(",") if value.count("=") > 1 else [value]:
-            old, _, new = (part.strip() for part in pair.partition("="))
-            if not old or not new or "=" in new:
-                raise EvertagError(f"--rename {quote(pair)} is not a pair of names. Write it as in PERSON=PER.")
-            if names.setdefault(old, new) != new:
-                raise EvertagError(f"--rename gives {old} two names, {names[old]} and {new}. Keep one.")
+    """One value may hold several pairs, parted by commas."""
+    pairs = [pair for value in values for pair in (value.split(",") if value.count("=") > 1 else [value])]
+    names = read_assignments(pairs, "--rename", "PERSON=PER")
+    for old, new in names.items():
+        if "=" in new:
+            raise EvertagError(f"--rename: {quote(f'{old}={new}')} is not a pair of names. Write it as in PERSON=PER.")
     return names

@@ -92,17 +92,6 @@ def type_names(tagger: evertag.Tagger, given: Sequence[str]) -> list[str]:
     ]
 
 
-def pairs(values: Sequence[str] | None, example: str) -> dict[str, str]:
-    """Parse `NAME=VALUE` arguments."""
-    found = {}
-    for value in values or ():
-        name, _, given = (part.strip() for part in value.partition("="))
-        if not name or not given or name in found:
-            raise EvertagError(f"{value!r} is not a pair, or repeats a name. Write each once, as in {example}.")
-        found[name] = given
-    return found
-
-
 def choose(value: str, flag: str, *choices: str) -> str:
     if value not in choices:
         raise EvertagError(f"{flag} is {value!r}. Choose one of: {', '.join(choices)}.")

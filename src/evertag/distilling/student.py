@@ -62,7 +62,10 @@ class Student:
         model = Model(network, self.tokenizer, self.splitter, manifest, memory)
         ruled = (pack for pack in teacher.packs if any(pack.rules.counts().values()))
         return model.with_packs(
-            [Pack(type=p.type, encoder=model.encoder, amends=p.type in network.types, rules=p.rules) for p in ruled]
+            [
+                Pack(type=p.type, encoder=model.encoder, corrects_head=p.type in network.types, rules=p.rules)
+                for p in ruled
+            ]
         )
 
 

@@ -8,14 +8,14 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from evertag.encoder.backend import Taps
+from evertag.encoder.backend import HiddenLayers
 from evertag.encoder.torch_backend import Trunk
 from evertag.encoder.windows import Sentence
 from evertag.errors import warn
+from evertag.files.atomic import write_file
 from evertag.model.model import Model
 from evertag.packs.layout import layers_for
 from evertag.progress import Workspace
-from evertag.storage.store import write_file
 from evertag.tagging.finder import Wanted
 from evertag.text.documents import Document
 from evertag.text.spans import Spans
@@ -77,18 +77,18 @@ def _kept(path: Path | None) -> Arrays:
 
 def _read(teacher: Model, types: Sequence[str], sentences: Sequence[Sentence], first: Arrays) -> Arrays:
     """The hints' directions are those of the `first` part, which has them unless it is this one."""
-    finder, taps = teacher.finder, teacher.finder.taps()
+    finder, hidden_layers = teacher.finder, teacher.finder.hidden_layers()
     layers = layers_for(teacher.network.n_layers)
-    layer = layers[len(layers) // 2] if taps.span_layer is None else taps.span_layer
+    layer = layers[len(layers) // 2] if hidden_layers.span_layer is None else hidden_layers.span_layer
     predictor = teacher.predictor(Trunk(teacher.network, None, budget=0, precision="auto"))
-    words = predictor.words(sentences, Taps(layer, taps.pack_layers, taps.head))
-    assert words.vectors is not None and words.walls is not None
+    words = predictor.words(sentences, HiddenLayers(layer, hidden_layers.pack_layers, hidden_layers.head))
+    assert words.vectors is not None and words.item_starts is not None
     axes = {} if first else _axes(words.vectors)
     hints = (words.vectors - (first or axes)["centre"]) @ (first or axes)["axes"]
     spans = finder.find(words, Wanted(decoding=teacher.manifest.decoding)).in_order()
     positions = np.array([types.index(name) if name in types else -1 for name in finder.types])
     # No entity starts with the empty word before a wall, as in `entities_of`.
-    firsts = spans.firsts + np.isin(spans.firsts + 1, words.walls)
+    firsts = spans.firsts + np.isin(spans.firsts + 1, words.item_starts)
     found = Spans(firsts, spans.stops, positions[spans.types], spans.scores).select(firsts < spans.stops)
     return {**vars(found), "hints": hints.clip(-1e4, 1e4).astype(np.float16), **axes}
 

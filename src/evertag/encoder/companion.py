@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from evertag.encoder.backend import Backend, Taps, encode
+from evertag.encoder.backend import Backend, HiddenLayers, encode
 from evertag.encoder.checkpoint_files import COMPANION_FACTS, COMPANION_TOKENIZER
 from evertag.encoder.windows import Sentence, Splitter, Window
 
@@ -52,8 +52,8 @@ class CompanionName:
         return len(self.layers) * self.width
 
     @property
-    def taps(self) -> Taps:
-        return Taps(pack_layers=self.layers, head=False)
+    def hidden_layers(self) -> HiddenLayers:
+        return HiddenLayers(pack_layers=self.layers, head=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,4 +105,4 @@ class CompanionReader:
 
     def vectors(self, sentences: Sequence[Sentence]) -> np.ndarray:
         """`(n_words, n_dimensions)`."""
-        return encode(self.backend, self.spec.windows(sentences), self.spec.name.taps)[1]
+        return encode(self.backend, self.spec.windows(sentences), self.spec.name.hidden_layers)[1]

@@ -24,14 +24,14 @@ class Output:
 
     Attributes:
         features, logits: `(n_words, width)` and `(n_words, n_tags)`, at each word's first piece.
-        tapped: For each depth asked for, the `(n_pieces, width)` hidden state after that many layers.
+        hidden_states: For each depth asked for, the `(n_pieces, width)` hidden state after that many layers.
         layers: With `inspect`, each computed layer's `(n_words, width)` output.
         attentions: With `inspect`, each computed layer's `(n_windows, n_heads, length, length)` probabilities.
     """
 
     features: Tensor
     logits: Tensor
-    tapped: list[Tensor] = field(default_factory=list)
+    hidden_states: list[Tensor] = field(default_factory=list)
     layers: list[Tensor] = field(default_factory=list)
     attentions: list[Tensor] = field(default_factory=list)
 
@@ -117,32 +117,32 @@ class Network(nn.Module):
         inputs: Inputs,
         *,
         start: tuple[int, Tensor] | None = None,
-        taps: Sequence[int] = (),
+        hidden_layers: Sequence[int] = (),
         inspect: bool = False,
     ) -> Output:
-        """Run from the pieces, or from `start`: a depth and the trunk's output there. No tap is the last layer."""
+        """Run from the pieces, or from `start`: a depth and the trunk's output there."""
         if self.architecture is None:
-            return self._whole(inputs, taps)
+            return self._whole(inputs, hidden_layers)
         depth, hidden = start or (0, self.trunk(inputs, 0))
-        tapped, layers = {}, []
+        hidden_states, layers = {}, []
         maps: list[Tensor] | None = [] if inspect else None
         for index in range(depth, self.n_layers):
-            if index in taps:
-                tapped[index] = hidden
+            if index in hidden_layers:
+                hidden_states[index] = hidden
             last = index == self.n_layers - 1  # nothing reads the last layer's other pieces
             rows = inputs.firsts if last else None
             hidden = self.architecture.run(self.model.base_model, index, hidden, inputs, rows, maps)
             if inspect:
                 layers.append(hidden if last else hidden[inputs.firsts])
         features = self.architecture.finish(self.model, hidden)
-        return Output(features, self.classify(features), [tapped[tap] for tap in taps], layers, maps or [])
+        return Output(features, self.classify(features), [hidden_states[i] for i in hidden_layers], layers, maps or [])
 
-    def _whole(self, inputs: Inputs, taps: Sequence[int]) -> Output:
+    def _whole(self, inputs: Inputs, hidden_layers: Sequence[int]) -> Output:
         base = self.model.base_model(input_ids=inputs.ids, attention_mask=inputs.mask, output_hidden_states=True)
         features = inputs.unpad(base.last_hidden_state)[inputs.firsts]
         if self.model.config.model_type == "modernbert":
             features = self.model.head(features)
-        return Output(features, self.classify(features), [inputs.unpad(base.hidden_states[tap]) for tap in taps])
+        return Output(features, self.classify(features), [inputs.unpad(base.hidden_states[i]) for i in hidden_layers])
 
     def classify(self, features: Tensor) -> Tensor:
         """In fp32 even under autocast: bf16 would round a logit of 10 to sixteenths."""

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from evertag.encoder.arrays import Arrays, ArrayStore
-from evertag.encoder.backend import Backend, Taps
+from evertag.encoder.backend import Backend, HiddenLayers
 from evertag.encoder.companion_network import Companion
 from evertag.encoder.network import Network, to_numpy
 from evertag.encoder.torch_backend import TorchBackend, Trunk, piece_budget
@@ -18,27 +18,27 @@ from evertag.progress import Advance
 _LARGEST = float(np.finfo(np.float16).max)
 
 
-def name_states(network: Network, taps: Taps, precision: str) -> str:
+def name_states(network: Network, hidden_layers: HiddenLayers, precision: str) -> str:
     """A name that only these states of this checkpoint have."""
-    return "-".join([network.fingerprint(depth=network.n_layers), *map(str, taps.depths), precision])
+    return "-".join([network.fingerprint(depth=network.n_layers), *map(str, hidden_layers.depths), precision])
 
 
 class States:
     """The word vectors of a checkpoint and its companion, in float16. Each distinct window is encoded once.
 
-    For the checkpoint, a word's row holds its means at `taps.depths` and then the head's input, so the cache serves
-    any head.
+    For the checkpoint, a word's row holds its means at `hidden_layers.depths` and then the head's input, so the
+    cache serves any head.
 
     Args:
         budget: The bytes to hold in memory. The rest goes to a temporary file.
         folder: Keep all of it there, for later processes too. Only one process may use the folder at a time.
-        store: Another place to keep it, which must be of this checkpoint and these taps alone: see `name_states`.
+        store: Another place to keep it, which must be of this checkpoint and these layers alone: see `name_states`.
     """
 
     def __init__(
         self,
         network: Network,
-        taps: Taps,
+        hidden_layers: HiddenLayers,
         *,
         budget: int,
         companion: Companion | None = None,
@@ -46,7 +46,7 @@ class States:
         precision: str = "fp32",
         store: Arrays | None = None,
     ) -> None:
-        self.taps = taps
+        self.hidden_layers = hidden_layers
         self.companion = companion
         self._network = network
         self._width = network.head.in_features
@@ -56,7 +56,7 @@ class States:
             return ArrayStore(budget=budget, path=folder and folder / f"{name}.states", dtype=np.float16)
 
         precision = self._whole.precision
-        arrays = open_store(name_states(network, taps, precision)) if store is None else store
+        arrays = open_store(name_states(network, hidden_layers, precision)) if store is None else store
         self._of_checkpoint = _WindowCache(arrays, self._run_checkpoint, network.device)
         self._of_companion = None
         if companion:
@@ -64,7 +64,7 @@ class States:
             backend = TorchBackend(companion.network, Trunk(companion.network, None, budget=0, precision=precision))
             self._of_companion = _WindowCache(
                 open_store(name) if folder else arrays,  # a file of its own serves every checkpoint
-                lambda windows: backend.run(windows, companion.spec.name.taps)[1],
+                lambda windows: backend.run(windows, companion.spec.name.hidden_layers)[1],
                 network.device,
                 prefix=f"{name}:",
             )
@@ -72,7 +72,7 @@ class States:
     @property
     def bytes_a_word(self) -> int:
         n_companion = self.companion.spec.name.n_dimensions if self.companion else 0
-        return ((len(self.taps.depths) + 1) * self._width + n_companion) * np.float16().nbytes
+        return ((len(self.hidden_layers.depths) + 1) * self._width + n_companion) * np.float16().nbytes
 
     def has(self, sentences: Sequence[Sentence]) -> bool:
         return all(window in cache for cache, windows in self._windows(sentences) for window in windows)
@@ -86,24 +86,24 @@ class States:
         for cache, windows in self._windows(sentences):
             cache.fill(windows, advance)
 
-    def read(self, windows: Sequence[Window], taps: Taps) -> tuple[np.ndarray, np.ndarray]:
-        """The head's input, and the checkpoint's means at `taps.depths`, for windows that `fill` has seen."""
-        rows = self._of_checkpoint.read(windows).reshape(-1, len(self.taps.depths) + 1, self._width)
-        wanted = [self.taps.depths.index(depth) for depth in taps.depths]
+    def read(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
+        """The head's input, and the checkpoint's means at `hidden_layers.depths`, for windows that `fill` has seen."""
+        rows = self._of_checkpoint.read(windows).reshape(-1, len(self.hidden_layers.depths) + 1, self._width)
+        wanted = [self.hidden_layers.depths.index(depth) for depth in hidden_layers.depths]
         return rows[:, -1], rows.take(np.array(wanted, int), axis=1).reshape(len(rows), len(wanted) * self._width)
 
     def pack_vectors(self, sentences: Sequence[Sentence]) -> np.ndarray:
         """What packs read of sentences that `fill` has seen: the checkpoint's vectors, then the companion's."""
-        first = self._width * (self.taps.span_layer is not None)
+        first = self._width * (self.hidden_layers.span_layer is not None)
         own, *others = (cache.read(windows) for cache, windows in self._windows(sentences))
         return np.concatenate([own[:, first : -self._width], *others], axis=1)
 
     def backend(self, network: Network) -> Backend:
         """`network` has the same encoder, under any head."""
 
-        def run(windows: Sequence[Window], taps: Taps) -> tuple[np.ndarray, np.ndarray]:
+        def run(windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
             self._of_checkpoint.fill(windows)
-            features, means = self.read(windows, taps)
+            features, means = self.read(windows, hidden_layers)
             return network.logits_of(features), means
 
         return _CachedBackend(run)
@@ -112,7 +112,7 @@ class States:
         if (cache := self._of_companion) is None:
             return None
 
-        def run(windows: Sequence[Window], taps: Taps) -> tuple[np.ndarray, np.ndarray]:
+        def run(windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
             cache.fill(windows)
             means = cache.read(windows)
             return means[:, :0], means
@@ -127,8 +127,8 @@ class States:
 
     def _run_checkpoint(self, windows: Sequence[Window]) -> np.ndarray:
         with torch.inference_mode():
-            packed, output = self._whole.run(self._network, windows, taps=self.taps.depths)
-        means = packed.word_means(*map(to_numpy, output.tapped))
+            packed, output = self._whole.run(self._network, windows, hidden_layers=self.hidden_layers.depths)
+        means = packed.word_means(*map(to_numpy, output.hidden_states))
         return np.concatenate([means, to_numpy(output.features)], axis=1)
 
 
@@ -169,8 +169,8 @@ class _CachedBackend:
     budget = 16_384  # reading needs no small batches, and `fill` makes its own
     pads = True
 
-    def __init__(self, run: Callable[[Sequence[Window], Taps], tuple[np.ndarray, np.ndarray]]) -> None:
+    def __init__(self, run: Callable[[Sequence[Window], HiddenLayers], tuple[np.ndarray, np.ndarray]]) -> None:
         self._run = run
 
-    def run(self, windows: Sequence[Window], taps: Taps) -> tuple[np.ndarray, np.ndarray]:
-        return self._run(windows, taps)
+    def run(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
+        return self._run(windows, hidden_layers)

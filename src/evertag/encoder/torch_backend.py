@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from evertag.encoder.arrays import ArrayStore
-from evertag.encoder.backend import Backend, Taps
+from evertag.encoder.backend import Backend, HiddenLayers
 from evertag.encoder.layers import Inputs
 from evertag.encoder.network import Network, Output, to_numpy
 from evertag.encoder.windows import Packed, Window, batches_by_length
@@ -71,18 +71,20 @@ class Trunk:
         return np.concatenate([self._store[_key(window)] for window in windows])
 
     def run(
-        self, network: Network, windows: Sequence[Window], *, taps: Sequence[int] = (), inspect: bool = False
+        self, network: Network, windows: Sequence[Window], *, hidden_layers: Sequence[int] = (), inspect: bool = False
     ) -> tuple[Packed, Output]:
         """Run `network` on windows that `fill` has seen."""
         packed, start = Packed.of(windows), None
         if self.depth is not None:
             start = self.depth, torch.from_numpy(self.output(windows)).to(network.device)
         with self.autocast():
-            return packed, network(Inputs.of(packed, network.device), start=start, taps=taps, inspect=inspect)
+            return packed, network(
+                Inputs.of(packed, network.device), start=start, hidden_layers=hidden_layers, inspect=inspect
+            )
 
 
 class TorchBackend:
-    """With `trunk`, which must be the network's and no deeper than any tap, text is run through that."""
+    """With `trunk`, which must be the network's and no deeper than any wanted layer, text is run through that."""
 
     pads = True
 
@@ -90,16 +92,16 @@ class TorchBackend:
         self._network, self.budget = network, piece_budget(network.device)
         self._trunk = trunk or Trunk(network, None, budget=0)
 
-    def run(self, windows: Sequence[Window], taps: Taps) -> tuple[np.ndarray, np.ndarray]:
+    def run(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
         with torch.inference_mode():
-            if not taps.head and self._network.architecture and self._trunk.depth is None:
+            if not hidden_layers.head and self._network.architecture and self._trunk.depth is None:
                 packed = Packed.of(windows)
                 with self._trunk.autocast():
-                    states = self._network.states(Inputs.of(packed, self._network.device), taps.depths)
+                    states = self._network.states(Inputs.of(packed, self._network.device), hidden_layers.depths)
                 return np.empty((len(packed.firsts), 0), np.float32), packed.word_means(*map(to_numpy, states))
             self._trunk.fill(windows)
-            packed, output = self._trunk.run(self._network, windows, taps=taps.depths)
-        return to_numpy(output.logits), packed.word_means(*map(to_numpy, output.tapped))
+            packed, output = self._trunk.run(self._network, windows, hidden_layers=hidden_layers.depths)
+        return to_numpy(output.logits), packed.word_means(*map(to_numpy, output.hidden_states))
 
 
 def _key(window: Window) -> str:

@@ -44,8 +44,8 @@ class Sentence:
 
     Attributes:
         text: The document's text.
-        walls: The words that start a cell or an item of a list. Each follows an empty word, which the encoder sees
-            as a comma.
+        item_starts: The words that start a cell or an item of a list. Each follows an empty word, which the
+            encoder sees as a comma.
         links: The words that may be a name's own punctuation.
     """
 
@@ -53,7 +53,7 @@ class Sentence:
     words: Sequence[Span]
     windows: tuple[Window, ...]
     spans: tuple[TypedSpan, ...] = ()
-    walls: tuple[int, ...] = ()
+    item_starts: tuple[int, ...] = ()
     links: tuple[int, ...] = ()
 
     @property
@@ -105,17 +105,19 @@ class Splitter:
 
     def _sentence(self, text: str, given: Sequence[Span]) -> Sentence:
         words: list[Span] = []
-        pieces, walls = [], []
+        pieces, item_starts = [], []
         for word in given:
             if words and spacing.parts(text, end := words[-1][1], word[0]):
                 words.append((end, end))
                 pieces.append(self._pieces(_SEPARATOR))
-                walls.append(len(words))
+                item_starts.append(len(words))
             words.append(word)
             pieces.append(self._pieces(text[word[0] : min(word[1], word[0] + _MAX_WORD_CHARACTERS)]))
         links = tuple(i for i, word in enumerate(words) if is_link(text, word))
         windows = tuple(self._windows(pieces))
-        return Sentence(text, tuple(words) if walls else given, windows, walls=tuple(walls), links=links)
+        return Sentence(
+            text, tuple(words) if item_starts else given, windows, item_starts=tuple(item_starts), links=links
+        )
 
     def _windows(self, pieces: list[tuple[int, ...]]) -> Iterator[Window]:
         """Each window answers for its middle, and sees a margin of context on each side that has any."""

@@ -11,7 +11,7 @@ from evertag.errors import EvertagError
 from evertag.evaluation.scoring import score
 from evertag.finetuning.checkpoint import Checkpoint
 from evertag.finetuning.loop import Loop
-from evertag.finetuning.material import Material
+from evertag.finetuning.material import TrainingData
 from evertag.finetuning.ranks import Ranks
 from evertag.finetuning.settings import Settings
 from evertag.finetuning.statistics import Recorder
@@ -45,7 +45,7 @@ class FineTuning:
         return self.method.cosine_head or self.settings.cosine_head
 
     def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
-        material = Material(model, lesson, self.method, self.settings, self.ranks, workspace)
+        material = TrainingData(model, lesson, self.method, self.settings, self.ranks, workspace)
         how = {"method_settings": asdict(self.method), "settings": asdict(material.settings)}
         entry = lesson_entry(lesson, method=self.method.name, **how) | {"made_up_phrases": material.n_phrases}
         device = model.network.device
@@ -66,7 +66,7 @@ class FineTuning:
         return Learned(replace(model, network=student, manifest=manifest, memory=memory, earlier=()), material.trunk)
 
     def _train(
-        self, material: Material, student: Model, step: Step, entry: dict[str, Any], workspace: Workspace
+        self, material: TrainingData, student: Model, step: Step, entry: dict[str, Any], workspace: Workspace
     ) -> dict[str, float]:
         network, dev = student.network, material.lesson.dev
         objective = self.method if material.teacher else Finetune()
@@ -91,7 +91,7 @@ class FineTuning:
         return loss
 
 
-def _step(material: Material, student: Network) -> Step:
+def _step(material: TrainingData, student: Network) -> Step:
     examples, teacher = material.examples, material.teacher
 
     def outputs() -> tuple[torch.Tensor, torch.Tensor]:

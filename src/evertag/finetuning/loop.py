@@ -16,7 +16,7 @@ from evertag.encoder.torch_backend import piece_budget
 from evertag.encoder.windows import batches_by_length
 from evertag.errors import EvertagError
 from evertag.finetuning.checkpoint import Checkpoint
-from evertag.finetuning.material import Material
+from evertag.finetuning.material import TrainingData
 from evertag.methods.base import Batch, Method
 from evertag.progress import Progress
 
@@ -81,7 +81,9 @@ class Loop:
     checkpoint: Checkpoint | None = None
     judge: Callable[[], float] | None = None
 
-    def __init__(self, student: Network, material: Material, method: Method, prepared: Any, progress: Progress) -> None:
+    def __init__(
+        self, student: Network, material: TrainingData, method: Method, prepared: Any, progress: Progress
+    ) -> None:
         self.student, self.method, self.prepared, self.progress = student, method, prepared, progress
         self.teacher, self.trunk, self.examples = material.teacher, material.trunk, material.examples
         self.settings, self.ranks = material.settings, material.ranks

@@ -23,7 +23,7 @@ ENOUGH_SPANS = 10
 """An adopted type's statistics are estimated again at each step until they rest on this many entities."""
 
 
-class Material:
+class TrainingData:
     """This rank's share of a lesson, ready to train on.
 
     Attributes:

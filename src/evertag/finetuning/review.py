@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from evertag.encoder.backend import Taps
+from evertag.encoder.backend import HiddenLayers
 from evertag.errors import warn
 from evertag.finetuning.examples import Examples
 from evertag.finetuning.learner import FineTuning
@@ -38,7 +38,7 @@ class Reviewing(FineTuning):
 
         # The words as the second phase is about to number them.
         examples = Examples.of(lesson.texts[self.ranks.rank :: self.ranks.size], model.splitter, interim.manifest.types)
-        old_logits = torch.from_numpy(model.predictor(first.cache).words(examples.sentences, Taps()).logits)
+        old_logits = torch.from_numpy(model.predictor(first.cache).words(examples.sentences, HiddenLayers()).logits)
         review = Review(self.method, examples.correct_teacher(old_logits, np.arange(len(old_logits))))
 
         # Start from the old statistics, or this step's entities would be counted twice.

@@ -10,7 +10,7 @@ from evertag.encoder.network import Network, to_numpy
 from evertag.encoder.torch_backend import piece_budget
 from evertag.encoder.windows import Packed, batches_by_length
 from evertag.finetuning.examples import among, tags_of
-from evertag.finetuning.material import Material
+from evertag.finetuning.material import TrainingData
 from evertag.model.memory import Memory, WordStatistics
 from evertag.progress import Progress
 from evertag.rescoring.discriminant import prototype_strength, span_vectors
@@ -21,7 +21,7 @@ _DRIFT_PRIOR = 200  # the identity map weighs as much as this many words
 
 @dataclass(frozen=True)
 class Recorder:
-    material: Material
+    material: TrainingData
     student: Network
     progress: Progress
 
@@ -51,9 +51,14 @@ class Recorder:
         features, vectors = np.empty((2, at[-1], self.student.head.in_features), np.float32)
         for batch in batches_by_length(chosen, budget=piece_budget(self.student.device)):
             with torch.no_grad():
-                packed, output = trunk.run(self.student, [chosen[i] for i in batch], taps=[self.material.span_layer])
+                packed, output = trunk.run(
+                    self.student, [chosen[i] for i in batch], hidden_layers=[self.material.span_layer]
+                )
             rows = np.concatenate([np.arange(at[i], at[i + 1]) for i in batch])
-            features[rows], vectors[rows] = to_numpy(output.features), packed.word_means(to_numpy(output.tapped[0]))
+            features[rows], vectors[rows] = (
+                to_numpy(output.features),
+                packed.word_means(to_numpy(output.hidden_states[0])),
+            )
         return features, vectors
 
     def _vectors(self, sentences: Sequence[int]) -> np.ndarray:

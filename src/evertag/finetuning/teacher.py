@@ -32,10 +32,10 @@ class Teacher:
         windows = examples.windows[done:]
         for batch in batches_by_length(windows, budget=piece_budget(self.network.device)):
             with torch.no_grad():
-                packed, output = trunk.run(self.network, [windows[i] for i in batch], taps=self._taps)
+                packed, output = trunk.run(self.network, [windows[i] for i in batch], hidden_layers=self._taps)
             parts = {"outputs": to_numpy(torch.cat([output.logits.float(), output.features.float()], 1))}
-            if output.tapped:
-                parts["vectors"] = packed.word_means(to_numpy(output.tapped[0]))
+            if output.hidden_states:
+                parts["vectors"] = packed.word_means(to_numpy(output.hidden_states[0]))
             cuts = np.cumsum([windows[i].n_words for i in batch[:-1]], dtype=int)
             for kind, rows in parts.items():
                 for i, own in zip(batch, np.split(rows, cuts), strict=True):

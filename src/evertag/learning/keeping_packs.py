@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evertag.encoder.backend import Taps
+from evertag.encoder.backend import HiddenLayers
 from evertag.encoder.states import States
 from evertag.encoder.windows import windows_of
 from evertag.errors import EvertagError, warn
@@ -24,12 +24,14 @@ _ENOUGH_SENTENCES = 500  # to measure how the layers moved
 
 def tune_beneath_packs(learner: FineTuning, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
     """Unless told how many layers to train, it trains only those above the ones that the packs read."""
-    if taught := [pack.type for pack in model.packs if pack.scorer and not pack.amends and pack.type in lesson.types]:
+    if taught := [
+        pack.type for pack in model.packs if pack.scorer and not pack.corrects_head and pack.type in lesson.types
+    ]:
         raise EvertagError(
             f"{taught[0]} is a pack, which fine-tuning cannot add to. Teach it more without those options, or remove "
             "it with `evertag remove` and teach it anew."
         )
-    network, layers = model.network, model.finder.taps().pack_layers
+    network, layers = model.network, model.finder.hidden_layers().pack_layers
     free = 0 if network.shares_layers else network.n_layers - max(layers, default=0)
     if layers and learner.settings.train_layers is None:
         learner = replace(learner, settings=replace(learner.settings, train_layers=min(free, 4)))
@@ -37,10 +39,12 @@ def tune_beneath_packs(learner: FineTuning, model: Model, lesson: Lesson, worksp
     joining = [name for name in lesson.types if name not in network.types]
     tuned = learner.learn(bare, replace(lesson, new_types=joining), workspace).model
 
-    packs = [replace(pack, encoder=tuned.encoder, amends=pack.type in tuned.network.types) for pack in model.packs]
+    packs = [
+        replace(pack, encoder=tuned.encoder, corrects_head=pack.type in tuned.network.types) for pack in model.packs
+    ]
     if layers:
         moves = learner.settings.top is None or learner.settings.top > free
-        packs = _Drift.between(model, tuned, lesson.texts, Taps(pack_layers=layers)).carry(packs, moves=moves)
+        packs = _Drift.between(model, tuned, lesson.texts, HiddenLayers(pack_layers=layers)).carry(packs, moves=moves)
         if moves:
             warn(
                 f"This trained layers that the packs read ({', '.join(pack.type for pack in packs if pack.scorer)}). "
@@ -59,15 +63,15 @@ class _Drift:
     shift: np.ndarray
 
     @classmethod
-    def between(cls, old: Model, new: Model, texts: Sequence[Document], taps: Taps) -> "_Drift":
+    def between(cls, old: Model, new: Model, texts: Sequence[Document], hidden_layers: HiddenLayers) -> "_Drift":
         some = [*texts[:: len(texts) // _ENOUGH_SENTENCES + 1], *map(Document, background())]
         sentences = [old.splitter.annotated(text) for text in some]
         width, seen = old.network.head.in_features, []
         for model in (old, new):
-            states = States(model.network, taps, budget=0)
+            states = States(model.network, hidden_layers, budget=0)
             states.fill(sentences)
-            features, means = states.read(windows_of(sentences), taps)
-            seen.append([*np.split(means, len(taps.depths), axis=1), features])
+            features, means = states.read(windows_of(sentences), hidden_layers)
+            seen.append([*np.split(means, len(hidden_layers.depths), axis=1), features])
         maps = []
         for before, after in zip(*seen, strict=True):
             both = np.concatenate([after, before, np.ones((len(before), 1))], axis=1)

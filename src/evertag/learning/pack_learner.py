@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from evertag.encoder.backend import Taps
+from evertag.encoder.backend import HiddenLayers
 from evertag.encoder.companion_network import Companion
 from evertag.encoder.states import States
 from evertag.finetuning.settings import Settings
@@ -38,6 +38,7 @@ class PackLearner:
     Attributes:
         companion: A name, a folder or "none". By default it is chosen for the model and the text.
         cross_validate: Without it there is no report, and plain text sets no threshold.
+        hard_examples: The sentences were picked for being hard, as a project picks them.
     """
 
     name: ClassVar[str] = "packs"
@@ -47,6 +48,7 @@ class PackLearner:
     settings: Settings
     companion: str | None = None
     cross_validate: bool = True
+    hard_examples: bool = False
 
     def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
         warn_of_parted_entities(lesson.sentences, by_paragraphs_only=True)
@@ -55,7 +57,7 @@ class PackLearner:
             companion = choose_companion(model, self.companion, lesson.texts)
         states = States(
             model.network,
-            pack_taps(model),
+            layers_for_packs(model),
             companion=model.companion or companion,
             budget=self._budget,
             folder=workspace.cache or workspace.checkpoints,
@@ -87,6 +89,7 @@ class PackLearner:
             n_head_types=len(model.network.types),
             earlier={types.index(pack.type): pack.scorer for pack in model.packs if pack.scorer},
             plain=sampler.encode_plain(self._choose(lesson.unlabelled, _PLAIN_WORDS)),
+            hard_examples=self.hard_examples,
             budget=self._budget,
             seed=self.settings.seed,
             cross_validate=self.cross_validate,
@@ -98,7 +101,11 @@ class PackLearner:
         for position, scorer in fitted.scorers.items():
             pack = grown.pack_of(types[position])
             reads = (pack.companion or name) if scorer.layout.n_companion else None
-            packs.append(replace(pack, scorer=scorer, companion=reads, spreads=pack.spreads or pack.type in spreading))
+            packs.append(
+                replace(
+                    pack, scorer=scorer, companion=reads, crosses_items=pack.crosses_items or pack.type in spreading
+                )
+            )
         new = grown.with_packs(packs, companion)
         return Learned(
             undoable(model, new, self.describe_step(lesson, companion, n_fitted=len(texts))),
@@ -132,9 +139,9 @@ def used_settings(settings: Settings) -> dict[str, Any]:
     return {name: value if name in PACK_SETTINGS else None for name, value in vars(settings).items()}
 
 
-def pack_taps(model: Model) -> Taps:
+def layers_for_packs(model: Model) -> HiddenLayers:
     """All that the model reads of its checkpoint, once it has packs."""
-    return Taps(model.manifest.span_layer, layers_for(model.network.n_layers))
+    return HiddenLayers(model.manifest.span_layer, layers_for(model.network.n_layers))
 
 
 def _types_to_fit(model: Model, lesson: Lesson) -> list[str]:

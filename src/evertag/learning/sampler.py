@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evertag.encoder.backend import Taps
+from evertag.encoder.backend import HiddenLayers
 from evertag.encoder.states import States
 from evertag.encoder.windows import Sentence, windows_of
 from evertag.errors import warn
@@ -94,7 +94,7 @@ class Sampler:
         return Sample(
             layout=self.layout,
             vectors=_word_rows(self.states.pack_vectors, sentences),
-            features=_word_rows(lambda some: self.states.read(windows_of(some), Taps())[0], sentences),
+            features=_word_rows(lambda some: self.states.read(windows_of(some), HiddenLayers())[0], sentences),
             logits=np.concatenate(logits),
             edges=edges,
             spans=spans,
@@ -108,7 +108,7 @@ class Sampler:
 def head_words(model: Model, states: States, sentences: Sequence[Sentence]) -> Words:
     """What the checkpoint's head decodes from, for sentences that `states` has."""
     layer = model.manifest.span_layer
-    features, trunk = states.read(windows_of(sentences), Taps(layer))
+    features, trunk = states.read(windows_of(sentences), HiddenLayers(layer))
     vectors = None if layer is None else trunk.astype(np.float32)
     return Words(model.network.logits_of(features), vectors, edges_of(sentences), links=links_of(sentences))
 

@@ -75,7 +75,7 @@ class Model:
     def pack_of(self, name: str) -> Pack:
         """The type's pack, or an empty one."""
         own = (pack for pack in self.packs if pack.type == name)
-        return next(own, None) or Pack(type=name, encoder=self.encoder, amends=name in self.network.types)
+        return next(own, None) or Pack(type=name, encoder=self.encoder, corrects_head=name in self.network.types)
 
     def with_packs(self, packs: Sequence[Pack], companion: Companion | None = None) -> "Model":
         """Each replaces the pack of its type, or adds a type. `companion` is what they read, if the model lacks it."""
@@ -154,7 +154,7 @@ def open_model(
     packs, earlier = read_parts(folder, manifest)
     if n_added := len(_pipeline_rows(packs)[0]):
         network = network.with_head(network.labels[:-n_added], network.rows[:-n_added])
-    taught = [pack.type for pack in packs if not pack.amends]
+    taught = [pack.type for pack in packs if not pack.corrects_head]
     if tuple(name for name in manifest.types if name not in taught) != network.types or set(taught) - {*manifest.types}:
         raise EvertagError(
             f"{folder / MANIFEST}: its types were edited, and the model's are {', '.join([*network.types, *taught])}. "

@@ -34,11 +34,11 @@ class Arbiter:
         # Sums round by their order, so that is set by the scorers themselves, and not by their positions.
         def order(position: int) -> tuple[bool, bytes, int]:
             scorer = scorers[position]
-            return scorer.amends, scorer.weight[0, : scorer.layout.width].tobytes(), position
+            return scorer.corrects_head, scorer.weight[0, : scorer.layout.width].tobytes(), position
 
         self._positions = sorted(scorers, key=order)
         self._scorers = [scorers[i] for i in self._positions]
-        self._taught = [scorer for scorer in self._scorers if not scorer.amends]
+        self._taught = [scorer for scorer in self._scorers if not scorer.corrects_head]
         self._insisting = [i for i, scorer in scorers.items() if scorer.insists]
         self._prior_shifts = {i: scorer.prior_shift for i, scorer in scorers.items() if scorer.prior_shift}
 
@@ -61,7 +61,7 @@ class Arbiter:
         n_taught = len(self._taught)
         n_words = len(vectors)
         pairs = zip(self._positions, self._scorers, strict=True)
-        head_finds = [head.of_type(position) if scorer.amends else None for position, scorer in pairs]
+        head_finds = [head.of_type(position) if scorer.corrects_head else None for position, scorer in pairs]
         chances = span_marginals(self._scorers, vectors, edges, head_finds)
         amended = Spans.joined(self._find_alone(i, chances, head) for i in range(n_taught, len(self._scorers)))
         unamended = self._filter(head.select(~np.isin(head.types, self._positions)))
@@ -84,7 +84,7 @@ class Arbiter:
         scorer = self._scorers[column]
         position = self._positions[column]
         spans = likely_spans(scorer, chances[:, :, column], self._thresholds[position], position)
-        if scorer.amends:  # it has nothing to say of what is too long for it
+        if scorer.corrects_head:  # it has nothing to say of what is too long for it
             too_long = head.select((head.types == position) & (head.lengths > scorer.max_words))
             spans = Spans.joined([spans, self._filter(too_long)])
         return spans.flat()

@@ -86,7 +86,7 @@ def candidates(
     """
     parts = []
     for rows, block_edges in blocks(edges, block_size([scorer])):
-        found = head.within(rows.start, rows.stop) if head is not None and scorer.amends else None
+        found = head.within(rows.start, rows.stop) if head is not None and scorer.corrects_head else None
         chances = span_marginals([scorer], vectors[rows], block_edges, [found])[:, :, 0]
         parts.append(likely_spans(scorer, chances, floor).shifted(rows.start))
     return Spans.joined(parts).in_order()

@@ -29,18 +29,18 @@ class Pack:
 
     Attributes:
         companion: The second encoder that its scorer reads, if any.
-        amends: The type is one of the checkpoint's own, and the pack only changes what the head finds of it.
+        corrects_head: The type is one of the checkpoint's own, and the pack only changes what the head finds of it.
         threshold: The least score of an entity, in place of the scorer's own.
-        spreads: Some example ran over several items or cells, as a postal address does, so its entities may too.
+        crosses_items: Some example ran over several items or cells, as a postal address does, so its entities may too.
     """
 
     type: str
     encoder: EncoderName
     companion: CompanionName | None = None
-    amends: bool = False
+    corrects_head: bool = False
     scorer: Scorer | None = None
     threshold: float | None = None
-    spreads: bool = False
+    crosses_items: bool = False
     rules: Rules = field(default_factory=Rules)
 
     def describe(self) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class Pack:
         if threshold is None and self.scorer:
             threshold = round(float(shift_odds(self.scorer.threshold, self.scorer.prior_shift)), 4)
         return {
-            "amends": self.amends,
+            "amends": self.corrects_head,
             "companion": self.companion and self.companion.name,
             "examples": self.scorer.n_mentions if self.scorer else 0,
             "threshold": threshold,

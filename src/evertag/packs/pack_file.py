@@ -44,9 +44,9 @@ def to_bytes(packs: Sequence[Pack]) -> bytes:
 def _describe(pack: Pack) -> dict[str, Any]:
     return {
         "type": pack.type,
-        "amends": pack.amends,
+        "amends": pack.corrects_head,
         "threshold": pack.threshold,
-        "spreads": pack.spreads,
+        "spreads": pack.crosses_items,
         "companion": pack.companion and asdict(pack.companion),
     }
 
@@ -113,10 +113,10 @@ def _make_pack(encoder: EncoderName, facts: Mapping[str, Any], arrays: Mapping[s
         type=name,
         encoder=encoder,
         companion=companion,
-        amends=amends,
-        scorer=Scorer.from_arrays(learned, encoder.layout(companion), amends=amends) if learned else None,
+        corrects_head=amends,
+        scorer=Scorer.from_arrays(learned, encoder.layout(companion), corrects_head=amends) if learned else None,
         threshold=threshold,
-        spreads=facts.get("spreads") is True,
+        crosses_items=facts.get("spreads") is True,
         rules=Rules.from_json(arrays["rules"].tobytes()) if "rules" in arrays else Rules(),
     )
 

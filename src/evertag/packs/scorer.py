@@ -27,7 +27,7 @@ class Scorer:
 
     Attributes:
         layout: Of the word vectors that it reads.
-        amends: It corrects one of the checkpoint's own types, so its scores are added to what the head found.
+        corrects_head: It corrects one of the checkpoint's own types, so its scores are added to what the head found.
         insists: It amends, and was taught to take back mentions that another pack had claimed.
         weight, bias: `(N_VIEWS, n_dimensions)` and `(N_VIEWS,)`, which project raw word vectors.
         length_bias: The bias of a span of each number of words. Longer spans are not found.
@@ -42,7 +42,7 @@ class Scorer:
     """
 
     layout: Layout
-    amends: bool = False
+    corrects_head: bool = False
     insists: bool = False
     weight: np.ndarray
     bias: np.ndarray
@@ -86,7 +86,7 @@ class Scorer:
         return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], layout: Layout, *, amends: bool) -> "Scorer":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], layout: Layout, *, corrects_head: bool) -> "Scorer":
         """Raises `ValueError` if these are not the arrays of such a scorer."""
         checked = _CheckedArrays(arrays)
         size = layout.n_dimensions
@@ -101,11 +101,11 @@ class Scorer:
         )
         half = float(np.finfo(np.float16).max)
         curvature = checked.take("curvature", range(N_CURVATURES + 1), N_VIEWS, size + 1, least=-half, most=half)
-        if amends and "rows" in arrays:
+        if corrects_head and "rows" in arrays:
             raise ValueError("a scorer is of the wrong kind")
         return cls(
             layout=layout,
-            amends=amends,
+            corrects_head=corrects_head,
             insists=bool(checked.number("insists", least=0, most=1)),
             weight=checked.single("weight", N_VIEWS, size),
             bias=checked.single("bias", N_VIEWS),
@@ -117,7 +117,7 @@ class Scorer:
             centre=checked.single("centre", size),
             scale=checked.single("scale", size, least=1 / _LARGEST),
             curvature=curvature.astype(np.float16, copy=False),
-            head_rows=None if amends else checked.single("rows", 2, layout.width + 1),
+            head_rows=None if corrects_head else checked.single("rows", 2, layout.width + 1),
         )
 
     def through(self, matrix: np.ndarray, shift: np.ndarray) -> "Scorer":

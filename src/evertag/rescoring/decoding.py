@@ -28,7 +28,7 @@ class Words:
         edges: `(n_sentences + 1,)` the row where each sentence starts, and where the last ends.
         states: `(n_words, n_layers * width)` what packs read, if there are any.
         links: `(n_words,)` true for what may be a name's own punctuation.
-        walls: Those of `edges` that only part two items or cells of one sentence.
+        item_starts: Those of `edges` that only part two items or cells of one sentence.
     """
 
     logits: np.ndarray
@@ -36,7 +36,7 @@ class Words:
     edges: np.ndarray
     states: np.ndarray | None = None
     links: np.ndarray | None = None
-    walls: np.ndarray | None = None
+    item_starts: np.ndarray | None = None
 
 
 def check_decoding(name: str) -> str:

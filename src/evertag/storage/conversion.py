@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from evertag.encoder.backend import Taps
+from evertag.encoder.backend import HiddenLayers
 from evertag.encoder.checkpoint_files import COMPANION_GRAPH
 from evertag.encoder.companion import CompanionReader
 from evertag.encoder.network import Network
@@ -43,11 +43,11 @@ class _Reference:
         text, words = join_words(list(islice(cycle(" ".join(background()).split()), MAX_WINDOW)))
         # The short sentence is for padding: it shares a batch with a full window, where a back end pads.
         self._parts = [self.sentences, [model.splitter.annotated(Document(text, words=words)), bundled[0]]]
-        self._exact = [self._predictor.words(part, model.finder.taps()) for part in self._parts]
+        self._exact = [self._predictor.words(part, model.finder.hidden_layers()) for part in self._parts]
 
     def compare(self, backend: OnnxBackend, companion: CompanionReader | None) -> dict[str, Any]:
         converted = replace(self._predictor, backend=backend, companion=companion)
-        given = [converted.words(part, converted.finder.taps()) for part in self._parts]
+        given = [converted.words(part, converted.finder.hidden_layers()) for part in self._parts]
         exact, found = (self._entities(words) for words in (self._exact, given))
         return {
             "sentences": len(self.sentences),
@@ -87,12 +87,12 @@ def convert(model: Model, folder: Path, *, int8: bool, texts: Iterable[Document]
         require(package, extra="onnx", purpose="Exporting a model")
     reference = _Reference(model, texts)
     some = list(_first(reference.sentences[::3], _MEASURING_PIECES))
-    graphs = [_Graph(model.network, model.finder.taps(), folder / ONNX_GRAPH, windows_of(some))]
+    graphs = [_Graph(model.network, model.finder.hidden_layers(), folder / ONNX_GRAPH, windows_of(some))]
     companion = model.companion if model.finder.reads_companion else None
     if companion:
         companion.spec.write(folder)
-        taps = companion.spec.name.taps
-        graphs.append(_Graph(companion.network, taps, folder / COMPANION_GRAPH, companion.spec.windows(some)))
+        hidden_layers = companion.spec.name.hidden_layers
+        graphs.append(_Graph(companion.network, hidden_layers, folder / COMPANION_GRAPH, companion.spec.windows(some)))
     for share in _LEFT_IN_FP32 if int8 else [None]:
         counts = Counter[str]()
         for graph in graphs:
@@ -121,18 +121,18 @@ class _Graph:
     """One encoder to convert. How each of its products takes to rounding is measured on `windows`."""
 
     network: Network
-    taps: Taps
+    hidden_layers: HiddenLayers
     path: Path
     windows: Sequence[Window]
 
     def write(self, left_in_fp32: float | None) -> dict[str, int]:
         """In 8 bits but for that share of the products, or with `None` wholly in fp32. Gives their numbers."""
         if left_in_fp32 is None:
-            write_graph(self.network, self.taps, self.path)
+            write_graph(self.network, self.hidden_layers, self.path)
             return {}
         names = list(self._rounding.twins)
         rounded = names[round(left_in_fp32 * len(names)) :]
-        write_graph(self._rounding.applied(self.network, rounded), self.taps, self.path)
+        write_graph(self._rounding.applied(self.network, rounded), self.hidden_layers, self.path)
         return {"products": len(names), "int8_products": len(rounded)}
 
     @cached_property

@@ -31,7 +31,7 @@ class Export:
         splitter = Splitter(pieces, max_pieces=manifest.max_pieces, unknown_id=manifest.unknown_id)
         groups, packs = unpack(folder / DECODER), read_parts(folder, manifest)[0]
         decoder = Discriminant(**groups["discriminant"]), Scorers(**groups["scorers"])
-        taught = {pack.type for pack in packs if not pack.amends}
+        taught = {pack.type for pack in packs if not pack.corrects_head}
         head_types = tuple(name for name in manifest.types if name not in taught)
         finder = Finder(head_types, manifest.span_layer, *decoder, packs, mends=not manifest.distilled)
         if len(finder.head_types) != len(finder.scorers.known) or (

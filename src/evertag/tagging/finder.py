@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from evertag.encoder.backend import Taps
+from evertag.encoder.backend import HiddenLayers
 from evertag.packs.arbiter import Arbiter
 from evertag.packs.layout import layers_for
 from evertag.packs.pack import Pack
@@ -43,12 +43,12 @@ class Finder:
     @cached_property
     def types(self) -> tuple[str, ...]:
         """By the positions that spans give: the head's come first."""
-        return (*self.head_types, *(pack.type for pack in self.packs if not pack.amends))
+        return (*self.head_types, *(pack.type for pack in self.packs if not pack.corrects_head))
 
     @cached_property
     def learned_types(self) -> tuple[str, ...]:
         """Those that are not only rules."""
-        return (*self.head_types, *(pack.type for pack in self.packs if pack.scorer and not pack.amends))
+        return (*self.head_types, *(pack.type for pack in self.packs if pack.scorer and not pack.corrects_head))
 
     @cached_property
     def reads_companion(self) -> bool:
@@ -78,10 +78,10 @@ class Finder:
     def _headless(self, packs: Sequence[Pack]) -> "Finder":
         return replace(self, head_types=(), span_layer=None, packs=packs)
 
-    def taps(self, decodings: Collection[str] = ON_THE_TRUNK) -> Taps:
+    def hidden_layers(self, decodings: Collection[str] = ON_THE_TRUNK) -> HiddenLayers:
         read = next((layers_for(pack.encoder.n_layers) for pack in self.packs if pack.scorer), ())
         span_layer = self.span_layer if set(decodings).intersection(ON_THE_TRUNK) else None
-        return Taps(span_layer, read, head=bool(self.head_types))
+        return HiddenLayers(span_layer, read, head=bool(self.head_types))
 
     def head(self, words: Words, decoding: str) -> Spans:
         """What the checkpoint finds alone."""
@@ -99,10 +99,10 @@ class Finder:
             return spans
         states = np.empty((words.edges[-1], 0), np.float32) if words.states is None else words.states
         find = partial(self.arbiter.find, states, head=spans, overlaps=bool(wanted.overlaps))
-        found, spreading = find(words.edges), [self.types.index(pack.type) for pack in self.packs if pack.spreads]
-        if not spreading or words.walls is None or not len(words.walls):
+        found, spreading = find(words.edges), [self.types.index(pack.type) for pack in self.packs if pack.crosses_items]
+        if not spreading or words.item_starts is None or not len(words.item_starts):
             return found
-        wide = find(np.setdiff1d(words.edges, words.walls))
+        wide = find(np.setdiff1d(words.edges, words.item_starts))
         crosses = sentence_of(words.edges, wide.firsts) < sentence_of(words.edges, wide.stops - 1)
         wide = wide.select(crosses & np.isin(wide.types, spreading))
         displaced = np.zeros(len(found.firsts), bool)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evertag.encoder.backend import Backend, Taps, encode
+from evertag.encoder.backend import Backend, HiddenLayers, encode
 from evertag.encoder.companion import CompanionReader
 from evertag.encoder.windows import Sentence, Splitter, windows_of
 from evertag.errors import explaining_memory
@@ -63,22 +63,22 @@ class Predictor:
     @explaining_memory()
     def _find(self, chunk: Sequence[tuple[Sentence, list[list[Entity]]]], ways: Sequence[Wanted]) -> None:
         sentences, found = zip(*chunk, strict=True)
-        words = self.words(sentences, self.finder.taps([wanted.decoding for wanted in ways]))
+        words = self.words(sentences, self.finder.hidden_layers([wanted.decoding for wanted in ways]))
         for which, wanted in enumerate(ways):
             for owner, entity in entities_of(self.finder.find(words, wanted), sentences, self.finder.types):
                 found[owner][which].append(entity)
 
-    def words(self, sentences: Sequence[Sentence], taps: Taps) -> Words:
-        logits, means = encode(self.backend, windows_of(sentences), taps)
-        cut = 0 if taps.span_layer is None else means.shape[1] // len(taps.depths)
+    def words(self, sentences: Sequence[Sentence], hidden_layers: HiddenLayers) -> Words:
+        logits, means = encode(self.backend, windows_of(sentences), hidden_layers)
+        cut = 0 if hidden_layers.span_layer is None else means.shape[1] // len(hidden_layers.depths)
         edges = edges_of(sentences)
         # To whatever finds entities, each cell and each item of a list is a sentence.
-        walls = _rows(edges, (sentence.walls for sentence in sentences))
+        item_starts = _rows(edges, (sentence.item_starts for sentence in sentences))
         vectors = means[:, :cut] if cut else None
         states = means[:, cut:]
         if self.companion and self.finder.reads_companion:
             states = np.concatenate([states, self.companion.vectors(sentences)], axis=1)
-        return Words(logits, vectors, np.union1d(edges, walls), states, links_of(sentences), walls)
+        return Words(logits, vectors, np.union1d(edges, item_starts), states, links_of(sentences), item_starts)
 
 
 def edges_of(sentences: Sequence[Sentence]) -> np.ndarray:
@@ -119,7 +119,7 @@ def entities_of(spans: Spans, sentences: Sequence[Sentence], types: Sequence[str
     owners = sentence_of(edges, spans.firsts)
     columns = (owners, spans.firsts - edges[owners], spans.stops - edges[owners], spans.types, spans.scores)
     for owner, first, stop, kind, score in zip(*(column.tolist() for column in columns), strict=True):
-        first += first + 1 in sentences[owner].walls  # no entity starts with the empty word before a wall
+        first += first + 1 in sentences[owner].item_starts  # no entity starts with the empty word there
         if first < stop:
             start, end = sentences[owner].words[first][0], sentences[owner].words[stop - 1][1]
             yield owner, Entity(start, end, types[kind], sentences[owner].text[start:end], round(score, 4))

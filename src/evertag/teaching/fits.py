@@ -50,7 +50,7 @@ def fit_topic(base: Model, topic: Topic, answered: Sequence[Document], plain: Se
     def learn(sentences: Sequence[Document], unlabelled: Sequence[Document]) -> Learned:
         encoders = pool.encoders(sentences)
         lesson = Lesson(sentences=sentences, new_types=[topic.name] if is_new else [], unlabelled=unlabelled)
-        learner = PackLearner(Settings(), cross_validate=bool(unlabelled))
+        learner = PackLearner(Settings(), cross_validate=bool(unlabelled), hard_examples=True)
         return learner.fit(base, lesson, encoders.companion, encoders.states, silent)
 
     fit = Fit(topic=topic, refuted=refuted_terms(topic, answered), n_answers=len(answered), n_plain=len(plain))

@@ -13,7 +13,7 @@ from evertag.encoder.companion_network import Companion
 from evertag.encoder.states import States, name_states
 from evertag.encoder.windows import Sentence
 from evertag.learning.companions import choose_companion
-from evertag.learning.pack_learner import pack_taps
+from evertag.learning.pack_learner import layers_for_packs
 from evertag.learning.sampler import head_words
 from evertag.model.model import Model
 from evertag.packs.candidates import candidates
@@ -49,7 +49,7 @@ class Pool:
     """
 
     def __init__(self, model: Model, sentences: Sentences, folder: Path, companion: str | None) -> None:
-        self.cache = Cache(folder, name_states(model.network, pack_taps(model), "fp32"))
+        self.cache = Cache(folder, name_states(model.network, layers_for_packs(model), "fp32"))
         self.encoded: list[int] = []
         self._model = model
         self._sentences = sentences
@@ -68,7 +68,7 @@ class Pool:
                 model = self._model
                 companion = choose_companion(model, self._wanted_companion, self.first(_ENOUGH_TO_JUDGE) or examples)
                 read = model.companion or companion
-                states = States(model.network, pack_taps(model), companion=read, budget=0, store=self.cache)
+                states = States(model.network, layers_for_packs(model), companion=read, budget=0, store=self.cache)
                 self._encoders = Encoders(states, companion)
             return self._encoders
 
@@ -149,7 +149,7 @@ class Pool:
         states = self.encoders().states
         states.fill(sentences)
         head = None
-        if pack.amends:
+        if pack.corrects_head:
             head = model.finder.head(head_words(model, states, sentences), model.manifest.decoding)
             head = head.of_type(model.network.types.index(pack.type))
         # PyTorch widens float16 several times as fast as NumPy does.

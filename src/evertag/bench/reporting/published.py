@@ -6,7 +6,7 @@ from evertag.bench.presets import FEW_NERD
 from evertag.bench.profiles import find_profile
 from evertag.bench.reporting.summary import groups, types_of
 from evertag.bench.results import Results, changed_settings
-from evertag.bench.variants import find_entrants
+from evertag.bench.variants import find_variants
 
 SOURCE = "Table 2 of Liu, Zhu, Li and Chen (AAAI 2025)"
 TABLE_2 = {
@@ -49,7 +49,7 @@ def departures(results: Results) -> Iterator[str]:
     changed = [
         run["method"]
         for run in runs
-        if changed_settings({**run, "decoding": paper.decoding}, *find_entrants(run["method_name"], paper, {}))
+        if changed_settings({**run, "decoding": paper.decoding}, *find_variants(run["method_name"], paper, {}))
     ]
     if changed:
         yield "the training settings" + (f" of {', '.join(changed)}" if len(changed) < len(runs) else "")

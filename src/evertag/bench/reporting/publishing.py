@@ -9,7 +9,7 @@ from evertag.bench.reporting.plots import draw_plots, require_matplotlib
 from evertag.bench.reporting.tables import to_latex, to_markdown
 from evertag.bench.results import read_results
 from evertag.errors import EvertagError, warn
-from evertag.storage.store import write_file
+from evertag.files.atomic import write_file
 
 REPORT = "report.html"
 

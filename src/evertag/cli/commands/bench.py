@@ -7,6 +7,7 @@ import typer
 
 from evertag.cli.options import Pickle
 from evertag.errors import EvertagError
+from evertag.text.assignments import read_settings
 
 
 def _option(text: str, panel: str, *names: str, **more: Any) -> Any:
@@ -61,7 +62,7 @@ def bench(
     from evertag.bench.reporting.publishing import REPORT
     from evertag.bench.reporting.tables import beside_published, differences, headline
     from evertag.bench.runner import run_bench
-    from evertag.bench.variants import assignments, split_list
+    from evertag.bench.variants import split_list
     from evertag.cli import console
 
     types = order if order is None or order in ORDERS else tuple(split_list(order))
@@ -95,7 +96,7 @@ def bench(
             profile=profile,
             seeds=[int(seed) for seed in split_list(seeds)],
             encoder=encoder,
-            settings={**assignments(changes or (), "--set"), **named},
+            settings={**read_settings(changes, "--set"), **named},
             decoding=decoding,
             tag_column=tag_column,
             cache=cache,

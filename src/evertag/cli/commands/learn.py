@@ -24,6 +24,7 @@ from evertag.rules.gathering import gather_rules
 from evertag.rules.term_lists import read_terms
 from evertag.storage import store
 from evertag.tagger import ForgettingError, Tagger
+from evertag.text.assignments import read_settings, split_assignment
 from evertag.text.documents import Document
 
 _RULES = "Rules (each is repeatable)"
@@ -93,7 +94,7 @@ def learn(
     Example: evertag learn drugs.jsonl --from dslim/bert-base-NER --out models/with-drugs
     """
     flags = {name: value for name, value in locals().items() if name in TRAINING_SETTINGS and value is not None}
-    settings: dict[str, Any] = flags | options.pairs(changes, "replay_weight=0.5")
+    settings: dict[str, Any] = flags | read_settings(changes, "--set")
     if companion is not None:
         settings["companion"] = companion
     configured(Settings(), settings)  # everything that can fail quickly does so before the model loads
@@ -152,9 +153,7 @@ def _rules(
     def by_type(values: list[str] | None, flag: str, what: str) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for value in values or ():
-            name, _, given = value.partition("=")
-            if not (name := name.strip()) or not given:
-                raise EvertagError(f"{flag} {value}: that is not a pair. Write {flag} TYPE={what}.")
+            name, given = split_assignment(value, flag, f"TYPE={what}")
             found.setdefault(name, []).extend(
                 read_terms(Path(given).expanduser(), name, encoding=encoding) if what == "FILE" else [given]
             )

@@ -16,6 +16,7 @@ from evertag.model.manifest import Manifest
 from evertag.storage import store
 from evertag.storage.history import describe_step
 from evertag.tagger import Tagger
+from evertag.text.assignments import read_assignments
 from evertag.text.findings import count
 
 
@@ -68,7 +69,7 @@ def rename(
 
     Example: evertag rename models/with-drugs PER=PERSON --out models/renamed
     """
-    changes = options.pairs(names, "PER=PERSON")
+    changes = read_assignments(names, "rename", "PER=PERSON")
     _rewrite(model, labels, trust, allow_pickle, out, overwrite, lambda tagger: tagger.rename_types(changes))
 
 

@@ -12,6 +12,7 @@ from evertag.cli.options import option
 from evertag.errors import EvertagError
 from evertag.evaluation.thresholds import AMPLE_SUPPORT, MIN_SUPPORT
 from evertag.storage import store
+from evertag.text.assignments import read_assignments
 from evertag.text.findings import count
 
 
@@ -49,7 +50,7 @@ def tune(
 def targets(values: Sequence[str] | None, flag: str) -> dict[str, float]:
     """Parse `TYPE=N` arguments. A percent sign may follow N."""
     found = {}
-    for name, given in options.pairs(values, f"{flag} DRUG=90").items():
+    for name, given in read_assignments(values, flag, "DRUG=90").items():
         try:
             found[name] = float(given.removesuffix("%"))
         except ValueError:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evertag.encoder.backend import Taps
+from evertag.encoder.backend import HiddenLayers
 from evertag.encoder.windows import Packed, Window
 from evertag.errors import require
 
@@ -28,11 +28,13 @@ class OnnxBackend:
         self._session = runtime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
         self._inputs = [argument.name for argument in self._session.get_inputs()]
 
-    def run(self, windows: Sequence[Window], taps: Taps) -> tuple[np.ndarray, np.ndarray]:
+    def run(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
         packed = Packed.of(windows)
-        logits, *layers = self._session.run(output_names(taps), {name: getattr(packed, name) for name in self._inputs})
+        logits, *layers = self._session.run(
+            output_names(hidden_layers), {name: getattr(packed, name) for name in self._inputs}
+        )
         return logits, packed.word_means(*layers)
 
 
-def output_names(taps: Taps) -> list[str]:
-    return ["logits", *["trunk"] * (taps.span_layer is not None), *["packs"] * bool(taps.pack_layers)]
+def output_names(hidden_layers: HiddenLayers) -> list[str]:
+    return ["logits", *["trunk"] * (hidden_layers.span_layer is not None), *["packs"] * bool(hidden_layers.pack_layers)]

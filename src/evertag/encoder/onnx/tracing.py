@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from evertag.encoder.backend import Taps
+from evertag.encoder.backend import HiddenLayers
 from evertag.encoder.layers import Inputs
 from evertag.encoder.network import Network
 from evertag.encoder.onnx.runtime import output_names
@@ -21,33 +21,39 @@ _INPUTS = {"ids": _GRID, "mask": _GRID, "real": {0: "pieces"}, "grid": _GRID, "f
 
 
 class _Graph(nn.Module):
-    def __init__(self, network: Network, taps: Taps) -> None:
+    def __init__(self, network: Network, hidden_layers: HiddenLayers) -> None:
         super().__init__()
-        self.network, self.taps = network, taps
+        self.network, self.hidden_layers = network, hidden_layers
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        given, depths = Inputs(*inputs), self.taps.depths
-        if depths and not self.taps.head and self.network.architecture:
-            logits, tapped = given.firsts[:, None] * 0.0, self.network.states(given, depths)
+        given, depths = Inputs(*inputs), self.hidden_layers.depths
+        if depths and not self.hidden_layers.head and self.network.architecture:
+            logits, hidden_states = given.firsts[:, None] * 0.0, self.network.states(given, depths)
         else:
-            logits, tapped = attrgetter("logits", "tapped")(self.network(given, taps=depths))
-        n = int(self.taps.span_layer is not None)
-        return logits, *tapped[:n], *([torch.cat(tapped[n:], 1)] if self.taps.pack_layers else [])
+            logits, hidden_states = attrgetter("logits", "hidden_states")(self.network(given, hidden_layers=depths))
+        n = int(self.hidden_layers.span_layer is not None)
+        return (
+            logits,
+            *hidden_states[:n],
+            *([torch.cat(hidden_states[n:], 1)] if self.hidden_layers.pack_layers else []),
+        )
 
 
-def write_graph(network: Network, taps: Taps, path: Path) -> None:
+def write_graph(network: Network, hidden_layers: HiddenLayers, path: Path) -> None:
     """The graph is a trace of two short windows, which is not always the model: compare the two before trusting it."""
     windows = [Window(np.arange(5, 5 + n, dtype=np.int32), np.arange(1, n)) for n in (4, 7)]
     example = Inputs.of(Packed.of(windows), network.device)
     try:
         with warnings.catch_warnings(action="ignore"), quiet_transformers(), torch.no_grad():
             torch.onnx.export(
-                _Graph(network, taps).eval(),
+                _Graph(network, hidden_layers).eval(),
                 tuple(getattr(example, name) for name in _INPUTS),
                 str(path),
                 input_names=list(_INPUTS),
-                output_names=output_names(taps),
-                dynamic_axes=_INPUTS | {name: {0: "pieces"} for name in output_names(taps)} | {"logits": {0: "words"}},
+                output_names=output_names(hidden_layers),
+                dynamic_axes=_INPUTS
+                | {name: {0: "pieces"} for name in output_names(hidden_layers)}
+                | {"logits": {0: "words"}},
                 opset_version=17,
                 dynamo=False,
             )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from evertag.encoder.checkpoint_files import COMPANION_WEIGHTS
 from evertag.errors import EvertagError, warn
+from evertag.files.atomic import write_file
 from evertag.learning.edits.editing import undoable
 from evertag.model.manifest import Manifest
 from evertag.model.snapshots import read_parts
@@ -39,7 +40,7 @@ def write_packs(
             read_packs(path)
         except EvertagError as error:
             raise EvertagError(f"{path} is no pack file, so it is not overwritten. Name a new file.") from error
-    store.write_file(path, to_bytes([by_type[name] for name in dict.fromkeys(types)]))
+    write_file(path, to_bytes([by_type[name] for name in dict.fromkeys(types)]))
 
 
 def add(model: "Model", sources: Sequence[Path], companion: str | None = None) -> "Model":
@@ -53,7 +54,7 @@ def add(model: "Model", sources: Sequence[Path], companion: str | None = None) -
             _check(new, pack, source)
             added.append(pack)
             new = new.with_packs([replace(pack, encoder=model.encoder)], _companion_for(new, pack, source, companion))
-    types, amended = ([pack.type for pack in added if pack.amends == amends] for amends in (False, True))
+    types, amended = ([pack.type for pack in added if pack.corrects_head == amends] for amends in (False, True))
     return undoable(model, new, history_entry("add", types=types, amended=amended))
 
 
@@ -104,14 +105,16 @@ def _check(model: "Model", pack: Pack, source: Path) -> None:
             f"where this model has {ours.base} with {ours.hash[:12]}. Add it to a model that has the same weights "
             "(fine-tuning changes them), or teach it to this one with `evertag learn`."
         )
-    if pack.amends and pack.type not in model.network.types:
+    if pack.corrects_head and pack.type not in model.network.types:
         raise EvertagError(
             f"{source}: it amends the checkpoint's type {pack.type}, which this model's checkpoint does not have. "
             "If the type has another name here, give it that one with `evertag rename`."
         )
-    if any(own.type == pack.type for own in model.packs) or (pack.type in model.manifest.types and not pack.amends):
+    if any(own.type == pack.type for own in model.packs) or (
+        pack.type in model.manifest.types and not pack.corrects_head
+    ):
         raise EvertagError(
-            f"{source}: the model has {'amended' if pack.amends else 'a type called'} {pack.type} already. Give one of "
-            "the two another name with `evertag rename`, or take the model's out with `evertag "
-            f"{'undo' if pack.amends else 'remove'}`."
+            f"{source}: the model has {'amended' if pack.corrects_head else 'a type called'} {pack.type} already. "
+            "Give one of the two another name with `evertag rename`, or take the model's out with `evertag "
+            f"{'undo' if pack.corrects_head else 'remove'}`."
         )

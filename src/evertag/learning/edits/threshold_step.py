@@ -18,7 +18,9 @@ _LOWEST = 0.005
 
 def tune(model: Model, gold: Sequence[Document], recall: Mapping[str, float], precision: Mapping[str, float]) -> Model:
     """The text is encoded once, and tagged three times: as now, with all that could be found, and as tuned."""
-    states = States(model.network, model.finder.taps(), companion=model.companion, budget=Settings.cache_mb * 2**20)
+    states = States(
+        model.network, model.finder.hidden_layers(), companion=model.companion, budget=Settings.cache_mb * 2**20
+    )
 
     def at(thresholds: Mapping[str, float]) -> Model:
         return model.with_packs([replace(model.pack_of(name), threshold=value) for name, value in thresholds.items()])

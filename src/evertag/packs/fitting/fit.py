@@ -51,6 +51,7 @@ def fit(
     n_head_types: int,
     earlier: Scorers,
     plain: Iterable[Sample] = (),
+    hard_examples: bool = False,
     budget: int = 2**29,
     seed: int = 0,
     cross_validate: bool = True,
@@ -60,6 +61,7 @@ def fit(
 
     Args:
         plain: Text like that which will be tagged, in parts. Only as many are read as the thresholds need.
+        hard_examples: The annotated sentences were picked for being hard, so plain text can only raise a threshold.
         budget: The bytes of word vectors to hold in memory.
         advance: Is given shares of the work, which add up to 1.
     """
@@ -69,11 +71,11 @@ def fit(
     whole, *without_folds = _train(Training(sample, folds, budget), types, new, earlier, advance)
 
     earlier_rows = {i: scorer.head_rows for i, scorer in earlier.items() if scorer.head_rows is not None}
-    taught = [i for i in types if not whole[i].amends]
+    taught = [i for i in types if not whole[i].corrects_head]
     for i, rows in fit_head_rows(sample, taught, earlier_rows, budget).items():
         whole[i] = replace(whole[i], head_rows=rows)
 
-    checks = _Checks(sample, folds, without_folds, earlier)
+    checks = _Checks(sample, folds, without_folds, earlier, hard_examples)
     least = {i: _LEAST_MARKED if i in new else _LEAST_MARKED_AGAIN for i in taught}
     estimates, n_plain = checks.estimate([i for i in taught if checks.count_marked(i) >= least[i]], whole, plain)
     for model in (whole, *without_folds):
@@ -125,6 +127,7 @@ class _Checks:
     folds: Sequence[np.ndarray]
     models: Sequence[Scorers]
     earlier: Scorers
+    hard_examples: bool
 
     @property
     def predicted(self) -> np.ndarray:
@@ -165,7 +168,7 @@ class _Checks:
                 n_marked=self.count_marked(i),
                 plain=found.of_type(i).scores,
             )
-            if one := estimate(finds, usual_threshold(whole[i].n_mentions)):
+            if one := estimate(finds, usual_threshold(whole[i].n_mentions), hard_examples=self.hard_examples):
                 estimates[i] = one
         return estimates, n_read
 

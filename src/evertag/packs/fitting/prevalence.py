@@ -54,8 +54,12 @@ class Estimate:
         return replace(scorer, threshold=self.threshold, prior_shift=self.prior_shift)
 
 
-def estimate(finds: Finds, usual_threshold: float) -> Estimate | None:
-    """Choose the threshold with the best F1. Gives `None` if the folds find too little of the type to say."""
+def estimate(finds: Finds, usual_threshold: float, *, hard_examples: bool = False) -> Estimate | None:
+    """Choose the threshold with the best F1. Gives `None` if the folds find too little of the type to say.
+
+    `hard_examples` says that the annotated sentences were picked for being hard. Their recall is then too low, which
+    always argues for a lower threshold and higher scores, so only the opposite is believed.
+    """
     recall = _count_above(finds.held_out[finds.right]) / finds.n_marked
     if recall[0] < _LEAST_RECALL:
         return None
@@ -64,13 +68,17 @@ def estimate(finds: Finds, usual_threshold: float) -> Estimate | None:
     n_mentions = _estimate_mentions(n_found, finds_a_mention, usable=recall >= _LEAST_RECALL)
     n_right = np.minimum(recall * n_mentions, n_found)
     f1 = 2 * n_right / np.maximum(n_found + n_mentions, 1)
-    best = int(np.argmax(f1 - _PULL * (_THRESHOLDS - usual_threshold) ** 2 / finds.n_marked))
+    merit = f1 - _PULL * (_THRESHOLDS - usual_threshold) ** 2 / finds.n_marked
+    if hard_examples:
+        merit[_THRESHOLDS.round(2) < usual_threshold] = -np.inf
+    best = int(np.argmax(merit))
     threshold = round(float(_THRESHOLDS[best]), 2)
     precision = float(n_right[best] / max(n_found[best], 1))
     kept = finds.plain[finds.plain >= threshold]
+    shift = _match_mean(kept, precision)
     return Estimate(
         threshold=threshold,
-        prior_shift=_match_mean(kept, precision),
+        prior_shift=min(shift, 0) if hard_examples else shift,
         precision=precision,
         recall=float(recall[best]),
         n_found=len(kept),

@@ -73,10 +73,10 @@ class Training:
         are_few = is_users.sum() < _FEW_SENTENCES
         mixing = resist_change(start)
         training = self
-        if are_few or start.amends:  # the background would outweigh the few, and is full of the head's own types
+        if are_few or start.corrects_head:  # the background would outweigh the few, and is full of the head's own types
             training = replace(self, sample=self.sample.select(is_users), folds=[fold[is_users] for fold in self.folds])
         sample = training.sample
-        if start.amends and len((claimed := _find_claimed(sample, position, earlier)).firsts):
+        if start.corrects_head and len((claimed := _find_claimed(sample, position, earlier)).firsts):
             # They are learned as if the head had missed them, so with the head's help they will outbid any claim.
             head = sample.head.select(~sample.head.among(claimed, by_type=True))
             training = replace(training, sample=replace(sample, head=head))
@@ -94,7 +94,7 @@ class Training:
 
     def _train(self, types: Sequence[int], start: Scorer, mixing: Mixing, weight: float) -> list[list[Scorer]]:
         sample = self.sample
-        by_type = [_label(sample, position, amends=start.amends) for position in types]
+        by_type = [_label(sample, position, corrects_head=start.corrects_head) for position in types]
         left_out = [np.zeros_like(sample.background), *self.folds]
         weights = [np.float32(weight) * sample.by_word(~sentences) for sentences in left_out]
         columns = [replace(labels, weights=of_model) for of_model in weights for labels in by_type]
@@ -108,7 +108,7 @@ class Training:
         for k, position in enumerate(types):
             of_type = slice(k, None, len(types))
             grown = _add_mentions(sample, scorers[of_type], columns[of_type])
-            if not start.amends:
+            if not start.corrects_head:
                 grown = _calibrate(sample, position, start, grown, columns[of_type], likely[of_type])
             marginal = likely[k].scores
             second_derivatives = replace(likely[k], scores=weight * marginal * np.maximum(1 - marginal, 0))
@@ -120,7 +120,7 @@ class Training:
 def _find_claimed(sample: Sample, position: int, scorers: Mapping[int, Scorer]) -> Spans:
     """The marked mentions of one of the head's types that the head finds, but that a taught type takes from it."""
     found = Arbiter(scorers, {}).find(sample.vectors, sample.edges, sample.head, overlaps=False)
-    claims = found.select(np.isin(found.types, [i for i, scorer in scorers.items() if not scorer.amends]))
+    claims = found.select(np.isin(found.types, [i for i, scorer in scorers.items() if not scorer.corrects_head]))
     marked = sample.spans.of_type(position)
     return marked.select(marked.among(sample.head, by_type=True) & marked.touch(claims.words(sample.n_words)))
 
@@ -158,7 +158,7 @@ def _imitate_head(sample: Sample, position: int) -> Scorer:
     """An amending scorer that changes nothing yet. Of the head's own data, all that can be had is what it finds."""
     scorer = replace(
         _make_blank(sample, 0),
-        amends=True,
+        corrects_head=True,
         length_bias=np.full(_LEAST_MAX_WORDS, UNFOUND, np.float32),
         calibration=Calibration(),
         threshold=0.5,
@@ -176,7 +176,7 @@ def _lengthen(start: Scorer, sample: Sample, types: Sequence[int]) -> Scorer:
     return replace(start, length_bias=np.pad(start.length_bias, (0, n_more), mode="edge"))
 
 
-def _label(sample: Sample, position: int, *, amends: bool) -> Labels:
+def _label(sample: Sample, position: int, *, corrects_head: bool) -> Labels:
     spans = sample.spans.of_type(position).flat()
     mentions = spans.select(spans.lengths <= MAX_WORDS)
     known = sample.covered[:, position]
@@ -185,7 +185,7 @@ def _label(sample: Sample, position: int, *, amends: bool) -> Labels:
     unmarked[sample.by_word(sample.background | ~sample.any_word(known))] = np.log(_UNMARKED)
     unmarked[spans.words(sample.n_words)] = 0
     unmarked[mentions.words(sample.n_words)] = IMPOSSIBLE
-    head = sample.head.of_type(position) if amends else Spans.empty()
+    head = sample.head.of_type(position) if corrects_head else Spans.empty()
     return Labels(mentions=mentions, weights=np.ones(sample.n_words), unmarked=unmarked, head=head)
 
 
