@@ -12,7 +12,7 @@ from evertag import arguments
 from evertag.errors import EvertagError, explaining_memory, warn
 from evertag.evaluation.agreement import Agreement, compare
 from evertag.evaluation.scoring import Scores, score
-from evertag.learning.edits import editing, sharing
+from evertag.learning.edits import renaming, sharing, undoing
 from evertag.learning.options import Options
 from evertag.model.manifest import short_digest
 from evertag.progress import Progress, Workspace, silent
@@ -65,7 +65,9 @@ class Tagger:
     """A named-entity tagger, from `evertag.load`. It never changes: teaching or editing it gives a new one."""
 
     def __init__(self, model: "Model | Export") -> None:
-        self._model, self._manifest, self._predictor = model, model.manifest, model.predictor()
+        self._model = model
+        self._manifest = model.manifest
+        self._predictor = model.predictor()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tagger, (self._model,)
@@ -263,7 +265,8 @@ class Tagger:
         Its last step's `tuning` says what that costs.
         """
         self._manifest.require_types()
-        model, gold = self._editable("be tuned"), list(arguments.documents("documents", documents))
+        model = self._editable("be tuned")
+        gold = list(arguments.documents("documents", documents))
         from evertag.learning.edits.threshold_step import tune
 
         return Tagger(tune(model, gold, arguments.by_type("recall", recall), arguments.by_type("precision", precision)))
@@ -289,7 +292,8 @@ class Tagger:
             checkpoints: A folder from which it continues after an interruption.
         """
         self._manifest.require_types()
-        teacher, documents = self._editable("teach a student"), arguments.documents("texts", texts)
+        teacher = self._editable("teach a student")
+        documents = arguments.documents("texts", texts)
         from evertag.distilling.distiller import Plan, distil
 
         workspace = Workspace(
@@ -312,7 +316,7 @@ class Tagger:
         self._manifest.require_types()
         changes = arguments.by_type("names", names)
         changes = dict(zip(changes, arguments.strings("the new names", changes.values()), strict=True))
-        return Tagger(editing.rename(self._editable("be edited"), changes))
+        return Tagger(renaming.rename(self._editable("be edited"), changes))
 
     def remove_types(self, types: Iterable[str]) -> "Tagger":
         """A new tagger without those types. Their entities fall to the next likeliest type, or to none.
@@ -320,11 +324,11 @@ class Tagger:
         If one has terms, patterns or never strings, no trace of them is kept, so the step cannot be undone.
         """
         self._manifest.require_types()
-        return Tagger(editing.remove(self._editable("be edited"), arguments.strings("types", types)))
+        return Tagger(renaming.remove(self._editable("be edited"), arguments.strings("types", types)))
 
     def undo(self) -> "Tagger":
         """The tagger as it was before its last step. A step that fine-tuned cannot be undone."""
-        return Tagger(editing.undo(self._editable("undo a step")))
+        return Tagger(undoing.undo(self._editable("undo a step")))
 
     def pack(self, types: Iterable[str], file: Folder, *, overwrite: bool = False) -> None:
         """Write those types' packs to one file, which `add` gives to any model with the same encoder."""
@@ -362,7 +366,8 @@ class Tagger:
         It is compared with this one, on bundled sentences and the first few hundred of `texts`, and refused if the
         two disagree.
         """
-        int8, sample = arguments.switch("int8", int8), arguments.documents("texts", texts)
+        int8 = arguments.switch("int8", int8)
+        sample = arguments.documents("texts", texts)
         save_export(self._editable("be exported"), folder, int8=int8, overwrite=overwrite, texts=sample)
 
     def _editable(self, purpose: str) -> "Model":

@@ -116,7 +116,7 @@ def test_calibration_moves_half_way_to_what_is_seen(error):
     rng, usual = np.random.default_rng(0), Calibration.usual(100)
     marginals = sigmoid(2 * rng.normal(size=20_000))
     right = rng.random(20_000) < sigmoid(usual.odds(marginals) + error)
-    assert usual.checked(marginals, right).shift - usual.shift == pytest.approx(error / 2, abs=0.1)
+    assert usual.refit(marginals, right).shift - usual.shift == pytest.approx(error / 2, abs=0.1)
 
 
 @pytest.mark.parametrize("calibration", [Calibration(), Calibration(0.9, 0.5, 3), Calibration(0.3, 2, -2)])

@@ -20,7 +20,7 @@ TRAINING_SETTINGS = tuple(part.name for part in fields(Settings))
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """`Tagger.learn` describes them. `settings` are fields of `Settings` or of the method, by name."""
+    """The options of one step, which `Tagger.learn` describes. `settings` name fields of `Settings` or the method."""
 
     method: "str | Method" = "default"
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -41,11 +41,11 @@ class Options:
 def configured(value: T, changes: Mapping[str, Any]) -> T:
     """`value` with those of `changes` that name its fields. A string is read as JSON where it can be: `2e-4`."""
     kinds = {part.name: Any if isinstance(part.type, str) else part.type for part in fields(value)}
-    own = {name: _typed(name, kinds[name], given) for name, given in changes.items() if name in kinds}
-    return replace(value, **own) if own else value
+    checked = {name: _convert(name, kinds[name], given) for name, given in changes.items() if name in kinds}
+    return replace(value, **checked) if checked else value
 
 
-def _typed(name: str, kind: Any, given: Any) -> Any:
+def _convert(name: str, kind: Any, given: Any) -> Any:
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
     given = given.item() if getattr(given, "shape", None) == () else given  # a NumPy or PyTorch number

@@ -9,9 +9,9 @@ from evertag.encoder.companion_network import Companion
 from evertag.encoder.states import States
 from evertag.finetuning.settings import Settings
 from evertag.learning.companions import NONE, choose_companion
-from evertag.learning.edits.editing import undoable
+from evertag.learning.edits.undoing import undoable
 from evertag.learning.sampler import Encoded, Sampler
-from evertag.learning.term_supervision import marked_by_terms, planted, with_rules
+from evertag.learning.term_supervision import add_rules, mark_terms, substitute_terms, types_taught_by_terms
 from evertag.model.lesson import Lesson
 from evertag.model.model import Learned, Model
 from evertag.packs.fitting.fit import Fitted, fit
@@ -33,7 +33,7 @@ _PLAIN_WORDS = 120_000  # of the plain text that thresholds come from: enough fo
 
 @dataclass(frozen=True)
 class PackLearner:
-    """Fits packs.
+    """Fits a pack for each type that a lesson teaches or corrects.
 
     Attributes:
         companion: A name, a folder or "none". By default it is chosen for the model and the text.
@@ -52,8 +52,9 @@ class PackLearner:
 
     def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
         warn_of_parted_entities(lesson.sentences, by_paragraphs_only=True)
+        fitted_types = [*lesson.types, *types_taught_by_terms(model, lesson)]
         companion = None
-        if any(model.pack_of(name).scorer is None for name in _types_to_fit(model, lesson)):
+        if any(model.pack_of(name).scorer is None for name in fitted_types):  # a correction reads what it did before
             companion = choose_companion(model, self.companion, lesson.texts)
         states = States(
             model.network,
@@ -70,22 +71,24 @@ class PackLearner:
     ) -> Learned:
         """`learn`, through a cache that the caller keeps. New scorers read `companion`, which `states` has too."""
         grown = model.with_packs([model.pack_of(name) for name in (*lesson.new_types, *lesson.types)])
-        grown = with_rules(grown, lesson.rules)
-        marked = marked_by_terms(grown, lesson)
-        matched = {entity.type for text in marked for entity in text.entities}
-        if not matched and not lesson.types:
+        grown = add_rules(grown, lesson.rules)
+        marked = mark_terms(grown, lesson)
+        matched_types = {entity.type for text in marked for entity in text.entities}
+        if not matched_types and not lesson.types:
             return Learned(undoable(model, grown, self.describe_step(lesson, None, n_fitted=0)), states)
 
-        texts = [*lesson.sentences, *(self._choose(marked, _TERM_WORDS) if matched else ())]
-        name = companion.spec.name if companion else None
-        sampler = Sampler(model=grown, states=states, layout=grown.encoder.layout(name), progress=progress)
-        phrases = planted(texts, lesson.rules, self.settings.seed)
+        texts = list(lesson.sentences)
+        if matched_types:
+            texts += self._choose(marked, _TERM_WORDS)
+        layout = grown.encoder.layout(companion.spec.name if companion else None)
+        sampler = Sampler(model=grown, states=states, layout=layout, progress=progress)
+        phrases = substitute_terms(texts, lesson.rules, self.settings.seed)
         encoded = sampler.encode_training([*texts, *phrases], lesson.sources)
         types = grown.finder.types
         advance = progress("Fitting the packs", _TICKS)
         fitted = fit(
             encoded.sample,
-            [types.index(name) for name in matched.union(lesson.types)],
+            [types.index(name) for name in matched_types.union(lesson.types)],
             n_head_types=len(model.network.types),
             earlier={types.index(pack.type): pack.scorer for pack in model.packs if pack.scorer},
             plain=sampler.encode_plain(self._choose(lesson.unlabelled, _PLAIN_WORDS)),
@@ -96,23 +99,23 @@ class PackLearner:
             advance=lambda share: advance(round(share * _TICKS)),
         )
 
-        spreading = {entity.type for _, entity in parted_entities(lesson.sentences)}
-        packs = []
-        for position, scorer in fitted.scorers.items():
-            pack = grown.pack_of(types[position])
-            reads = (pack.companion or name) if scorer.layout.n_companion else None
-            packs.append(
-                replace(
-                    pack, scorer=scorer, companion=reads, crosses_items=pack.crosses_items or pack.type in spreading
-                )
-            )
-        new = grown.with_packs(packs, companion)
+        new = _install(grown, fitted, lesson, companion)
+        folds = _pair_held_out(encoded, fitted, types)
         return Learned(
             undoable(model, new, self.describe_step(lesson, companion, n_fitted=len(texts))),
             states,
-            cross_validated=[(gold, new.finder.ruling.apply(guess)) for gold, guess in _pair(encoded, fitted, types)],
-            expected=_expectations(fitted, types),
+            cross_validated=[(gold, new.finder.ruling.apply(guess)) for gold, guess in folds],
+            expected=_describe_estimates(fitted, types),
         )
+
+    def describe_step(self, lesson: Lesson, companion: Companion | None, *, n_fitted: int) -> dict[str, Any]:
+        """Its entry in the history. A companion that was refused is recorded, so that later steps go without too."""
+        settings = {name: getattr(self.settings, name) for name in PACK_SETTINGS}
+        if (self.companion or "").lower() == NONE:
+            settings["companion"] = NONE
+        else:
+            settings["companion"] = companion.spec.name.name if companion else None
+        return lesson_entry(lesson, method=self.name, settings=settings, fitted_on=n_fitted)
 
     @property
     def _budget(self) -> int:
@@ -124,33 +127,25 @@ class PackLearner:
         mentioned = [{entity.type for entity in text.entities} for text in texts]
         return [texts[i] for i in choose_sentences(lengths, mentioned, budget=n_words, seed=self.settings.seed)]
 
-    def describe_step(self, lesson: Lesson, companion: Companion | None, *, n_fitted: int) -> dict[str, Any]:
-        settings = used_settings(self.settings) | {"companion": companion and companion.spec.name.name}
-        if (self.companion or "").lower() == NONE:
-            settings["companion"] = NONE
-        entry = lesson_entry(
-            lesson, method=self.name, method_settings={}, settings=settings, made_up_phrases=0, loss={}
-        )
-        return entry | {"fitted_on": n_fitted}
-
-
-def used_settings(settings: Settings) -> dict[str, Any]:
-    """For a record. Fine-tuning's are there too, as `None`, since programs read them."""
-    return {name: value if name in PACK_SETTINGS else None for name, value in vars(settings).items()}
-
 
 def layers_for_packs(model: Model) -> HiddenLayers:
     """All that the model reads of its checkpoint, once it has packs."""
     return HiddenLayers(model.manifest.span_layer, layers_for(model.network.n_layers))
 
 
-def _types_to_fit(model: Model, lesson: Lesson) -> list[str]:
-    """Those that are annotated, and those that terms may teach from plain text."""
-    listed = [name for name, rules in lesson.rules.items() if rules.terms and name not in model.network.types]
-    return [*lesson.types, *(listed if lesson.unlabelled else ())]
+def _install(model: Model, fitted: Fitted, lesson: Lesson, companion: Companion | None) -> Model:
+    """Put the fitted scorers into their packs."""
+    crossing_types = {entity.type for _, entity in parted_entities(lesson.sentences)}
+    packs = []
+    for position, scorer in fitted.scorers.items():
+        pack = model.pack_of(model.finder.types[position])
+        if pack.scorer is None and companion:
+            pack = replace(pack, companion=companion.spec.name)
+        packs.append(replace(pack, scorer=scorer, crosses_items=pack.crosses_items or pack.type in crossing_types))
+    return model.with_packs(packs, companion)
 
 
-def _pair(encoded: Encoded, fitted: Fitted, types: Sequence[str]) -> list[tuple[Document, Document]]:
+def _pair_held_out(encoded: Encoded, fitted: Fitted, types: Sequence[str]) -> list[tuple[Document, Document]]:
     """Each held-out sentence, as it is annotated and as its fold tagged it."""
     if fitted.held_out is None:
         return []
@@ -161,7 +156,7 @@ def _pair(encoded: Encoded, fitted: Fitted, types: Sequence[str]) -> list[tuple[
     return [(document, replace(document, entities=tuple(entities))) for document, entities, held in rows if held]
 
 
-def _expectations(fitted: Fitted, types: Sequence[str]) -> dict[str, Any] | None:
+def _describe_estimates(fitted: Fitted, types: Sequence[str]) -> dict[str, Any] | None:
     """What the report says of the plain text."""
     if not fitted.estimates:
         return None

@@ -17,7 +17,7 @@ from evertag.packs.sample import LazyRows, Sample, WordVectors
 from evertag.packs.scorer import MAX_WORDS
 from evertag.progress import Advance, Progress
 from evertag.rescoring.decoding import Words
-from evertag.tagging.predictor import edges_of, links_of
+from evertag.tagging.predictor import edges_of
 from evertag.text.documents import Document
 from evertag.text.findings import count
 from evertag.text.spans import Spans, sentence_of
@@ -106,11 +106,8 @@ class Sampler:
 
 
 def head_words(model: Model, states: States, sentences: Sequence[Sentence]) -> Words:
-    """What the checkpoint's head decodes from, for sentences that `states` has."""
-    layer = model.manifest.span_layer
-    features, trunk = states.read(windows_of(sentences), HiddenLayers(layer))
-    vectors = None if layer is None else trunk.astype(np.float32)
-    return Words(model.network.logits_of(features), vectors, edges_of(sentences), links=links_of(sentences))
+    """What the checkpoint's head decodes from."""
+    return model.predictor(states).words(sentences, HiddenLayers(model.manifest.span_layer))
 
 
 def _word_rows(read: Callable[[Sequence[Sentence]], np.ndarray], sentences: Sequence[Sentence]) -> WordVectors:

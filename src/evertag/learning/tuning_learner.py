@@ -11,7 +11,7 @@ from evertag.finetuning.settings import Settings
 from evertag.learning.holdout import split_into_folds
 from evertag.learning.keeping_packs import tune_beneath_packs
 from evertag.learning.report import MIN_SUPPORT
-from evertag.learning.term_supervision import with_rules
+from evertag.learning.term_supervision import add_rules
 from evertag.model.lesson import Lesson
 from evertag.model.model import Learned, Model
 from evertag.progress import Advance, Workspace
@@ -49,7 +49,7 @@ class TuningLearner:
         return learned
 
     def _tune(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
-        start = with_rules(model, lesson.rules)
+        start = add_rules(model, lesson.rules)
         if start.packs:
             learned = tune_beneath_packs(self.tuning, start, lesson, workspace)
         else:

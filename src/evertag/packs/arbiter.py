@@ -63,20 +63,20 @@ class Arbiter:
         pairs = zip(self._positions, self._scorers, strict=True)
         head_finds = [head.of_type(position) if scorer.corrects_head else None for position, scorer in pairs]
         chances = span_marginals(self._scorers, vectors, edges, head_finds)
-        amended = Spans.joined(self._find_alone(i, chances, head) for i in range(n_taught, len(self._scorers)))
-        unamended = self._filter(head.select(~np.isin(head.types, self._positions)))
+        corrected = Spans.joined(self._find_alone(i, chances, head) for i in range(n_taught, len(self._scorers)))
+        uncorrected = self._filter(head.select(~np.isin(head.types, self._positions)))
         if overlaps:
             taught = [self._find_alone(column, chances, head) for column in range(n_taught)]
-            return Spans.joined([unamended, amended, *taught])
+            return Spans.joined([uncorrected, corrected, *taught])
 
-        amended = amended.flat()
-        of_checkpoint = Spans.joined([amended, unamended.clear_of(amended, n_words)])
+        corrected = corrected.flat()
+        of_checkpoint = Spans.joined([corrected, uncorrected.clear_of(corrected, n_words)])
         if not n_taught:
             return of_checkpoint
         claims = self._weigh_claims(chances[:, :, :n_taught], vectors, edges, head)
-        # The head has had its say in the claims' scores. What is owed to an amending scorer has not, so it competes.
-        is_insisted = np.isin(amended.types, self._insisting) & (log_odds(amended.scores) > _INSISTED)
-        added = amended.select(~amended.among(head, by_type=True) | is_insisted)
+        # The head has had its say in the claims' scores. What is owed to a correction has not, so it competes.
+        is_insisted = np.isin(corrected.types, self._insisting) & (log_odds(corrected.scores) > _INSISTED)
+        added = corrected.select(~corrected.among(head, by_type=True) | is_insisted)
         winners = Spans.joined([claims, added]).flat()
         return Spans.joined([winners, of_checkpoint.clear_of(winners, n_words)])
 

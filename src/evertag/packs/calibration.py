@@ -7,14 +7,22 @@ import numpy as np
 from evertag.packs.lattice import NEGLIGIBLE
 
 _SUREST = 1 - 1e-6  # float32 tells no higher marginal from 1
-_FEW, _FEWEST = 60, 10  # mentions; a further lift for fewer would let ordinary words through
-_LOW, _HIGH, _SHIFT, _LIFT = 0.9, 0.5, 0.1, 0.9
+
+# The usual calibration, which was chosen on dev sets.
+_LOW_SLOPE = 0.9
+_HIGH_SLOPE = 0.5
+_SHIFT = 0.1
+_LIFT = 0.9  # of the log-odds of a type with few mentions, whose scorer doubts all that is unlike them
+_FEW = 60  # mentions, at which that lift and the threshold are half-way to their limits
+_FEWEST = 10  # mentions; a further lift for fewer would let ordinary words through
+_THRESHOLD_FOR_NONE = 0.21  # F1 is highest at a threshold of half that F1, which grows with the data
+_THRESHOLD_FOR_MANY = 0.35
+
 _SPREAD = np.array([0.02, 0.25, 0.5])  # how far one type's three numbers are expected to lie from the usual ones
 _TRUST = 0.5  # in held-out sentences, since an annotated file is denser in its types than the text that gets tagged
-_HOPELESS = 0.1
-_LEAST_SLOPE = 0.2
-_NEWTON_STEPS = 12
-_THRESHOLDS = (0.21, 0.35)  # with no mention, and with very many
+_HOPELESS = 0.1  # spans that are less likely than this are many, and would outvote those near a threshold
+_LEAST_SLOPE = 0.2  # so that a few odd spans cannot make all scores alike
+_NEWTON_STEPS = 12  # three numbers settle in fewer
 
 
 def sigmoid(odds: np.ndarray) -> np.ndarray:
@@ -38,9 +46,9 @@ def beta_terms(marginals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def usual_threshold(n_mentions: int) -> float:
-    """F1 is highest at a threshold of half that F1, which grows with the data."""
-    least, most = _THRESHOLDS
-    return round(least + (most - least) * n_mentions / (n_mentions + _FEW), 2)
+    """The threshold of a type for which there is no plain text."""
+    rise = (_THRESHOLD_FOR_MANY - _THRESHOLD_FOR_NONE) * n_mentions / (n_mentions + _FEW)
+    return round(_THRESHOLD_FOR_NONE + rise, 2)
 
 
 @dataclass(frozen=True)
@@ -56,8 +64,9 @@ class Calibration:
 
     @classmethod
     def usual(cls, n_mentions: int) -> "Calibration":
-        """What is expected before any check. A scorer fitted on few mentions doubts all that is unlike them."""
-        return cls(_LOW, _HIGH, _SHIFT + _LIFT * float(np.log1p(_FEW / max(n_mentions, _FEWEST))))
+        """What is expected before any check."""
+        lift = _LIFT * float(np.log1p(_FEW / max(n_mentions, _FEWEST)))
+        return cls(low=_LOW_SLOPE, high=_HIGH_SLOPE, shift=_SHIFT + lift)
 
     def odds(self, marginals: np.ndarray) -> np.ndarray:
         falling, rising = beta_terms(marginals)
@@ -68,21 +77,28 @@ class Calibration:
         bound = (float(log_odds(chance)) - self.shift - self.high * np.log(2)) / self.low  # holds below a half
         return max(NEGLIGIBLE, 0.5 * float(np.exp(min(bound + np.log(2), 0))))
 
-    def regrown(self, before: int, after: int) -> "Calibration":
+    def resize(self, before: int, after: int) -> "Calibration":
         """For a scorer like this one's that was fitted on `after` mentions in place of `before`."""
         return replace(self, shift=self.shift + self.usual(after).shift - self.usual(before).shift)
 
-    def checked(self, marginals: np.ndarray, right: np.ndarray, share: float = 1.0) -> "Calibration":
-        """Moved towards what fits these held-out spans, which are `share` of all the evidence so far."""
-        # The many hopeless spans would outvote those near a threshold.
+    def refit(self, marginals: np.ndarray, right: np.ndarray, share: float = 1.0) -> "Calibration":
+        """Move towards what fits these held-out spans, which are `share` of all the evidence so far."""
         near = sigmoid(self.odds(marginals)) > _HOPELESS
-        inputs, right = np.stack([*beta_terms(marginals[near]), np.ones(near.sum())], axis=1), right[near]
-        prior, precision = np.array(astuple(self)), np.diag(_SPREAD**-2)
-        fitted = prior.copy()
-        for _ in range(_NEWTON_STEPS):
-            p = sigmoid(inputs @ fitted)
-            gradient = inputs.T @ (p - right) + precision @ (fitted - prior)
-            step = np.linalg.solve((inputs.T * (p * (1 - p))) @ inputs + precision, gradient)
-            fitted -= step / max(1, np.abs(step / _SPREAD).max())  # whole steps overshoot where `p` saturates
+        inputs = np.stack([*beta_terms(marginals[near]), np.ones(near.sum())], axis=1)
+        prior = np.array(astuple(self))
+        fitted = _regress(inputs, right[near], prior)
         low, high, shift = (prior + _TRUST * share * (fitted - prior)).tolist()
-        return Calibration(max(low, _LEAST_SLOPE), max(high, _LEAST_SLOPE), shift)
+        return Calibration(low=max(low, _LEAST_SLOPE), high=max(high, _LEAST_SLOPE), shift=shift)
+
+
+def _regress(inputs: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Logistic regression with a normal prior, by Newton's method."""
+    precision = np.diag(_SPREAD**-2)
+    fitted = prior.copy()
+    for _ in range(_NEWTON_STEPS):
+        p = sigmoid(inputs @ fitted)
+        gradient = inputs.T @ (p - right) + precision @ (fitted - prior)
+        hessian = (inputs.T * (p * (1 - p))) @ inputs + precision
+        step = np.linalg.solve(hessian, gradient)
+        fitted -= step / max(1, np.abs(step / _SPREAD).max())  # whole steps overshoot where `p` saturates
+    return fitted

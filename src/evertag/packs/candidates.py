@@ -12,7 +12,7 @@ from evertag.packs.scorer import Scorer
 from evertag.text.spans import Spans, blocks
 
 UNFOUND = -7.0
-"""The log-odds from which an amending scorer starts, for a span that the head did not find."""
+"""The log-odds from which a correction of the head starts, for a span that the head did not find."""
 _FOUND = (1.0, 6.0)  # the bounds on the head's log-odds for a span that it did find, so that either can be overruled
 _CELLS_AT_ONCE = 2_000_000  # of a lattice, which bounds its memory
 _WORDS_AT_ONCE = 4096  # whose vectors are widened to float32 together
@@ -20,7 +20,7 @@ _WORDS_IN_CACHE = 64  # whose vectors stay in the processor's cache while every 
 
 
 def head_bonus(found: Spans) -> np.ndarray:
-    """What an amending scorer adds to the scores of the spans that the head found, above `UNFOUND`."""
+    """What a correction of the head adds to the scores of the spans that the head found, above `UNFOUND`."""
     return np.clip(log_odds(found.scores), *_FOUND) - UNFOUND
 
 
@@ -33,7 +33,7 @@ def block_size(scorers: Sequence[Scorer]) -> int:
 def span_marginals(
     scorers: Sequence[Scorer], vectors: np.ndarray, edges: np.ndarray, found: Sequence[Spans | None]
 ) -> np.ndarray:
-    """`(max_words, n_words, n_scorers)`, by length and last word. `found` has each amending scorer's head spans."""
+    """`(max_words, n_words, n_scorers)`, by length and last word. `found` has the head's spans for its corrections."""
     max_words = max(scorer.max_words for scorer in scorers)
     scores = all_span_scores(_project(scorers, vectors, edges), edges, max_words)
     biases = np.full((max_words, 1, len(scorers)), IMPOSSIBLE, np.float32)
@@ -82,7 +82,7 @@ def candidates(
 ) -> Spans:
     """Every span whose probability is `floor` or more, in order. They may overlap, and their type is 0.
 
-    An amending scorer also needs `head`: what the head found of its type.
+    A correction of the head also needs `head`: what the head found of its type.
     """
     parts = []
     for rows, block_edges in blocks(edges, block_size([scorer])):

@@ -1,4 +1,4 @@
-"""Packs as one safetensors file. docs/model-format.md gives the format."""
+"""Packs as one safetensors file. The manual's page on the model format describes it."""
 
 import hashlib
 import json
@@ -20,19 +20,18 @@ from evertag.rules.rule_set import Rules
 
 FORMAT_VERSION = 2
 MAX_FILE_BYTES = 2**30
-_KEY = "evertag-packs"
+"""Hundreds of types fit. A larger file is refused before it is read."""
+_KEY = "evertag-packs"  # in the file's metadata, by which a pack file is told from weights
 
 
 def to_bytes(packs: Sequence[Pack]) -> bytes:
     """The packs have one encoder. The same packs always give the same bytes."""
-    arrays = {
-        f"{i}.scorer.{name}": array
-        for i, pack in enumerate(packs)
-        for name, array in (pack.scorer.to_arrays() if pack.scorer else {}).items()
-    }
-    arrays |= {
-        f"{i}.rules": np.frombuffer(pack.rules.to_json(), np.uint8) for i, pack in enumerate(packs) if pack.rules
-    }
+    arrays: dict[str, np.ndarray] = {}
+    for i, pack in enumerate(packs):
+        if pack.scorer:
+            arrays |= {f"{i}.scorer.{name}": array for name, array in pack.scorer.to_arrays().items()}
+        if pack.rules:
+            arrays[f"{i}.rules"] = np.frombuffer(pack.rules.to_json(), np.uint8)
     header = {
         "format_version": FORMAT_VERSION,
         "encoder": asdict(packs[0].encoder),
@@ -103,18 +102,20 @@ def _upgrade_version_1(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray
 
 def _make_pack(encoder: EncoderName, facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pack:
     name = facts["type"]
-    amends = facts["amends"]
+    corrects_head = facts["amends"]
     threshold = facts["threshold"]
-    if name.strip() in ("", "O") or not isinstance(amends, bool) or not (threshold is None or 0 <= threshold <= 1):
+    is_a_share = threshold is None or 0 <= threshold <= 1
+    if name.strip() in ("", "O") or not isinstance(corrects_head, bool) or not is_a_share:
         raise ValueError("a type's name, kind or threshold is impossible")
     learned = _part(arrays, "scorer")
     companion = CompanionName.from_dict(facts["companion"]) if learned and facts.get("companion") else None
+    layout = encoder.layout(companion)
     return Pack(
         type=name,
         encoder=encoder,
         companion=companion,
-        corrects_head=amends,
-        scorer=Scorer.from_arrays(learned, encoder.layout(companion), corrects_head=amends) if learned else None,
+        corrects_head=corrects_head,
+        scorer=Scorer.from_arrays(learned, layout, corrects_head=corrects_head) if learned else None,
         threshold=threshold,
         crosses_items=facts.get("spreads") is True,
         rules=Rules.from_json(arrays["rules"].tobytes()) if "rules" in arrays else Rules(),

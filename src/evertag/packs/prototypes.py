@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evertag.packs.features import range_means
+from evertag.encoder.windows import range_means
 from evertag.packs.layout import Layout
 from evertag.text.spans import Spans, sentence_of
 

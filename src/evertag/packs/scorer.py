@@ -28,7 +28,7 @@ class Scorer:
     Attributes:
         layout: Of the word vectors that it reads.
         corrects_head: It corrects one of the checkpoint's own types, so its scores are added to what the head found.
-        insists: It amends, and was taught to take back mentions that another pack had claimed.
+        insists: It corrects the head, and was taught to take back mentions that another pack had claimed.
         weight, bias: `(N_VIEWS, n_dimensions)` and `(N_VIEWS,)`, which project raw word vectors.
         length_bias: The bias of a span of each number of words. Longer spans are not found.
         calibration: From the CRF's marginals to probabilities.

@@ -12,10 +12,12 @@ MAX_PATTERNS = 200
 
 
 def check_rules(rules: Rules, place: str) -> None:
-    for kind, limit in (("terms", MAX_STRINGS), ("never", MAX_STRINGS), ("patterns", MAX_PATTERNS)):
-        if len(own := getattr(rules, kind)) > limit:
-            raise EvertagError(f"{place}: {len(own):,} {kind} rules are more than the {limit:,} allowed. Give fewer.")
-    if len(longest := max((*rules.terms, *rules.never), key=len, default="")) > MAX_STRING_CHARACTERS:
+    limits = {"terms": MAX_STRINGS, "never": MAX_STRINGS, "patterns": MAX_PATTERNS}
+    for kind, n in rules.counts().items():
+        if n > limits[kind]:
+            raise EvertagError(f"{place}: {n:,} {kind} rules are more than the {limits[kind]:,} allowed. Give fewer.")
+    longest = max((*rules.terms, *rules.never), key=len, default="")
+    if len(longest) > MAX_STRING_CHARACTERS:
         raise EvertagError(
             f"{place}: {quote(longest)} has more than {MAX_STRING_CHARACTERS} characters. Give one term a line."
         )

@@ -1,8 +1,11 @@
-"""Apply the packs' rules to a tagged document: never beats terms and patterns, which beat what was learned."""
+"""Apply the packs' rules to a tagged document.
+
+A never string overrules terms and patterns, and those overrule what was learned.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,38 +18,50 @@ Overlaps = bool | Literal["all"]
 """Which entities may overlap: none; those of different types; or all, so that a rule displaces nothing."""
 
 
+class _Matcher(NamedTuple):
+    """One type's terms, or one of its patterns. `source` is what its entities say that they came from."""
+
+    type: str
+    source: str
+    rule: Terms | Pattern
+
+
 class Ruling:
-    """`rules` are by type."""
+    """Every type's rules, compiled. They are given by type."""
 
     def __init__(self, rules: Mapping[str, Rules]) -> None:
-        self._never = {name: Terms(own.never) for name, own in rules.items() if own.never}
-        self._finders: list[tuple[str, str, Terms | Pattern]] = [
-            *((name, "terms", Terms(own.terms)) for name, own in rules.items() if own.terms),
-            *((name, "pattern", Pattern(source)) for name, own in rules.items() for source in own.patterns),
-        ]
+        self._never = {name: Terms(of_type.never) for name, of_type in rules.items() if of_type.never}
+        self._matchers = []
+        for name, of_type in rules.items():
+            if of_type.terms:
+                self._matchers.append(_Matcher(name, "terms", Terms(of_type.terms)))
+            self._matchers += [_Matcher(name, "pattern", Pattern(source)) for source in of_type.patterns]
 
     def apply(self, document: Document, *, overlaps: Overlaps = False) -> Document:
         """`document` has the learned entities."""
-        if not self._never and not self._finders:
+        if not self._never and not self._matchers:
             return document
-        text, learned = Text(document.text), [replace(entity, source="model") for entity in document.entities]
-        agreed = {(entity.start, entity.end, entity.type) for entity in learned}
-        # Where two types' rules match the same words, the one that the model also finds there has them.
-        ruled = sorted(
-            self._matches(text),
-            key=lambda e: (e.start - e.end, e.start, (e.start, e.end, e.type) not in agreed, e.type),
-        )
-        kept = self._allowed(text, [*ruled, *learned])
+        text = Text(document.text)
+        learned = [replace(entity, source="model") for entity in document.entities]
+        also_learned = {(entity.start, entity.end, entity.type) for entity in learned}
+
+        def precedence(match: Entity) -> tuple[int, int, bool, str]:
+            """Where two types' rules match the same words, the one that the model also finds there has them."""
+            is_only_a_rule = (match.start, match.end, match.type) not in also_learned
+            return -(match.end - match.start), match.start, is_only_a_rule, match.type
+
+        kept = self._drop_forbidden(text, [*sorted(self._match(text), key=precedence), *learned])
         if overlaps != "all":
-            kept = _first_come(kept, len(document.text), by_type=bool(overlaps))
+            kept = _drop_overlapping(kept, len(document.text), by_type=bool(overlaps))
         entities = (replace(entity, text=document.text[entity.start : entity.end]) for entity in kept)
         return replace(document, entities=tuple(sorted(entities, key=lambda e: (e.start, -e.end, e.type))))
 
-    def _matches(self, text: Text) -> Iterator[Entity]:
-        for name, source, finder in self._finders:
-            yield from (Entity(start, end, name, score=1.0, source=source) for start, end in finder.find(text))
+    def _match(self, text: Text) -> Iterator[Entity]:
+        for matcher in self._matchers:
+            for start, end in matcher.rule.find(text):
+                yield Entity(start, end, matcher.type, score=1.0, source=matcher.source)
 
-    def _allowed(self, text: Text, entities: list[Entity]) -> Iterator[Entity]:
+    def _drop_forbidden(self, text: Text, entities: list[Entity]) -> Iterator[Entity]:
         """A never string also rules out what lies within it: with "Big Apple", the term "Apple" there."""
         reaches = {}
         for name in self._never.keys() & {entity.type for entity in entities}:
@@ -57,10 +72,12 @@ class Ruling:
         return (e for e in entities if e.type not in reaches or reaches[e.type][e.start] < e.end)
 
 
-def _first_come(entities: Iterable[Entity], length: int, *, by_type: bool) -> Iterator[Entity]:
+def _drop_overlapping(entities: Iterable[Entity], length: int, *, by_type: bool) -> Iterator[Entity]:
+    """The earlier of two entities keeps its characters."""
     taken: dict[str, bytearray] = {}
     for entity in entities:
-        if (group := entity.type if by_type else "") not in taken:
+        group = entity.type if by_type else ""
+        if group not in taken:
             taken[group] = bytearray(length)
         if taken[group].find(1, entity.start, entity.end) < 0:
             taken[group][entity.start : entity.end] = b"\1" * (entity.end - entity.start)

@@ -24,7 +24,8 @@ class Pattern:
             raise EvertagError(
                 f"{place}: a pattern has over {MAX_PATTERN_CHARACTERS} characters. Use --terms for lists."
             )
-        options, given = re2.Options(), source.encode(errors="replace")
+        given = source.encode(errors="replace")
+        options = re2.Options()
         options.log_errors = False
         try:
             self._regex = re2.compile(given, options)

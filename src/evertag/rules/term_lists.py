@@ -30,7 +30,8 @@ _MAX_TITLE_ROWS = 10
 
 def read_terms(path: Path, type_name: str, *, encoding: str | None = None) -> list[str]:
     """`type_name` helps to tell a sheet's heading from its first term."""
-    file, findings = file_source(path), Findings()
+    file = file_source(path)
+    findings = Findings()
     data = gather(file.chunks(), file.name)
     if is_archive(data):
         terms = _first_column(open_workbook(data, file.name, "1", findings), type_name)

@@ -38,7 +38,8 @@ class Text:
     """A text as rules see it."""
 
     def __init__(self, text: str) -> None:
-        self.text, self.words = text, [match.span() for match in _WORD.finditer(text)]
+        self.text = text
+        self.words = [match.span() for match in _WORD.finditer(text)]
 
     @cached_property
     def inside_word(self) -> bytearray:
@@ -64,7 +65,8 @@ class Terms:
     def __init__(self, terms: Iterable[str]) -> None:
         from ahocorasick_rs import AhoCorasick, Implementation
 
-        written, folded = set(), set()
+        written = set()
+        folded = set()
         for term in terms:
             if words := [term] if term.isascii() and term.isalnum() else [*map(_plain, _WORD.findall(term))]:
                 key = _joined(words)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from evertag.rescoring.decoding import ON_THE_TRUNK, Words, decode
 from evertag.rescoring.discriminant import Discriminant
 from evertag.rescoring.span_scorers import Scorers, rescore
 from evertag.rules.matching import Overlaps, Ruling
-from evertag.tagging.mending import mended
+from evertag.tagging.mending import mend_names
 from evertag.text.documents import Document
 from evertag.text.spans import Spans, sentence_of
 
@@ -31,7 +31,12 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Finder:
-    """`mends` is false for a head that has only ever been trained on evertag's own words: see `mending`."""
+    """All of a model that comes after its encoders: the head's decoding, the packs and their rules.
+
+    Attributes:
+        span_layer: The depth whose states `discriminant` and `scorers` read, if the head was fine-tuned.
+        mends: Whether names that the head breaks are mended. One that was only trained on evertag's words breaks none.
+    """
 
     head_types: tuple[str, ...]
     span_layer: int | None
@@ -42,7 +47,7 @@ class Finder:
 
     @cached_property
     def types(self) -> tuple[str, ...]:
-        """By the positions that spans give: the head's come first."""
+        """By the positions that spans give. The head's come first."""
         return (*self.head_types, *(pack.type for pack in self.packs if not pack.corrects_head))
 
     @cached_property
@@ -57,31 +62,32 @@ class Finder:
     @cached_property
     def arbiter(self) -> Arbiter:
         packs = {self.types.index(pack.type): pack for pack in self.packs}
+        scorers = {i: pack.scorer for i, pack in packs.items() if pack.scorer}
         thresholds = {i: pack.threshold for i, pack in packs.items() if pack.threshold is not None}
-        return Arbiter({i: pack.scorer for i, pack in packs.items() if pack.scorer}, thresholds)
+        return Arbiter(scorers, thresholds)
 
     @cached_property
     def ruling(self) -> Ruling:
         return Ruling({pack.type: pack.rules for pack in self.packs})
 
-    def narrowed(self, wanted: Wanted) -> "Finder":
-        """Without the head and the scorers, where they cannot change what is wanted."""
+    def narrow(self, wanted: Wanted) -> "Finder":
+        """Leave out the head and the scorers where they cannot change what is wanted."""
         if wanted.types is None:
             return self
         if wanted.overlaps:
             packs = [pack for pack in self.packs if pack.type in wanted.types]
-            return replace(self, packs=packs) if {*self.head_types} & {*wanted.types} else self._headless(packs)
+            needs_head = any(name in wanted.types for name in self.head_types)
+            return replace(self, packs=packs) if needs_head else self._drop_head(packs)
         # Learned types compete for words. Rules beat them all, and ask them only to settle a tie with another rule.
-        ruled = {pack.type for pack in self.packs if pack.rules.terms or pack.rules.patterns}
-        return self if {*self.learned_types} & {*wanted.types, *ruled} else self._headless(())
-
-    def _headless(self, packs: Sequence[Pack]) -> "Finder":
-        return replace(self, head_types=(), span_layer=None, packs=packs)
+        with_rules = {pack.type for pack in self.packs if pack.rules.terms or pack.rules.patterns}
+        needs_learned = any(name in wanted.types or name in with_rules for name in self.learned_types)
+        return self if needs_learned else self._drop_head(packs=())
 
     def hidden_layers(self, decodings: Collection[str] = ON_THE_TRUNK) -> HiddenLayers:
-        read = next((layers_for(pack.encoder.n_layers) for pack in self.packs if pack.scorer), ())
+        """What must be read of the checkpoint, to tag with any of those decodings."""
+        pack_layers = next((layers_for(pack.encoder.n_layers) for pack in self.packs if pack.scorer), ())
         span_layer = self.span_layer if set(decodings).intersection(ON_THE_TRUNK) else None
-        return HiddenLayers(span_layer, read, head=bool(self.head_types))
+        return HiddenLayers(span_layer, pack_layers, head=bool(self.head_types))
 
     def head(self, words: Words, decoding: str) -> Spans:
         """What the checkpoint finds alone."""
@@ -91,28 +97,35 @@ class Finder:
             spans = rescore(words, self.discriminant, self.scorers)
         else:
             spans = decode(words, decoding, self.discriminant)
-        return mended(spans, words, ~self.scorers.known) if self.mends else spans
+        return mend_names(spans, words, adopted=~self.scorers.known) if self.mends else spans
 
     def find(self, words: Words, wanted: Wanted) -> Spans:
-        spans = self.head(words, wanted.decoding)
+        """The learned entities, before any rule."""
+        head = self.head(words, wanted.decoding)
         if not self.packs:
-            return spans
+            return head
+        overlaps = bool(wanted.overlaps)
         states = np.empty((words.edges[-1], 0), np.float32) if words.states is None else words.states
-        find = partial(self.arbiter.find, states, head=spans, overlaps=bool(wanted.overlaps))
-        found, spreading = find(words.edges), [self.types.index(pack.type) for pack in self.packs if pack.crosses_items]
-        if not spreading or words.item_starts is None or not len(words.item_starts):
+        found = self.arbiter.find(states, words.edges, head, overlaps=overlaps)
+        crossing_types = [self.types.index(pack.type) for pack in self.packs if pack.crosses_items]
+        if not crossing_types or words.item_starts is None or not len(words.item_starts):
             return found
-        wide = find(np.setdiff1d(words.edges, words.item_starts))
+
+        # Those types get a second look, in which a list or a row of cells is one sentence.
+        wide = self.arbiter.find(states, np.setdiff1d(words.edges, words.item_starts), head, overlaps=overlaps)
         crosses = sentence_of(words.edges, wide.firsts) < sentence_of(words.edges, wide.stops - 1)
-        wide = wide.select(crosses & np.isin(wide.types, spreading))
+        wide = wide.select(crosses & np.isin(wide.types, crossing_types))
         displaced = np.zeros(len(found.firsts), bool)
-        for position in spreading:
-            rivals = (found.types == position) | (not wanted.overlaps)
-            displaced |= rivals & found.touch(wide.of_type(position).words(len(states)))
+        for position in crossing_types:
+            touched = found.touch(wide.of_type(position).words(len(states)))
+            displaced |= touched & (found.types == position) if overlaps else touched
         return Spans.joined([wide, found.select(~displaced)]).in_order()
 
     def finish(self, document: Document, wanted: Wanted) -> Document:
         """From a document with the learned entities to the caller's answer."""
         entities = self.ruling.apply(document, overlaps=wanted.overlaps).entities
-        chosen = (e for e in entities if wanted.types is None or e.type in wanted.types)
-        return replace(document, entities=tuple(e for e in chosen if (e.score or 0) >= wanted.threshold))
+        chosen = (entity for entity in entities if wanted.types is None or entity.type in wanted.types)
+        return replace(document, entities=tuple(entity for entity in chosen if (entity.score or 0) >= wanted.threshold))
+
+    def _drop_head(self, packs: Sequence[Pack]) -> "Finder":
+        return replace(self, head_types=(), span_layer=None, packs=packs)

@@ -14,16 +14,27 @@ from evertag.text.spans import Spans
 _LEAST_DOUBT = 0.001
 
 
-def mended(spans: Spans, words: Words, adopted: np.ndarray) -> Spans:
+def mend_names(spans: Spans, words: Words, adopted: np.ndarray) -> Spans:
     """`spans` are in order and do not overlap. `adopted` says, for each type, that evertag did not train it."""
     if words.links is None or len(spans.firsts) < 2:
         return spans
-    stops, firsts = spans.stops[:-1], spans.firsts[1:]
+
+    # Each array below has an item for each pair of neighbouring spans.
+    stops = spans.stops[:-1]
+    firsts = spans.firsts[1:]
     between = np.minimum(stops, firsts - 1)  # the word that neither has, or else the last of the earlier span
-    linked = (firsts - stops <= 1) & (words.links[between] | words.links[stops])
-    same = (spans.types[:-1] == spans.types[1:]) & adopted[spans.types[1:]] & ~np.isin(firsts, words.edges)
-    doubt = 1 - softmax(words.logits[between])[:, 0] + role_chances(softmax(words.logits[firsts]))[:, 2]
-    starts = np.flatnonzero(np.append(True, ~(linked & same & (doubt > _LEAST_DOUBT))))
+    are_linked = (firsts - stops <= 1) & (words.links[between] | words.links[stops])
+    share_a_type = (spans.types[:-1] == spans.types[1:]) & adopted[spans.types[1:]]
+    share_a_sentence = ~np.isin(firsts, words.edges)
+    link_is_inside = 1 - softmax(words.logits[between])[:, 0]
+    second_continues = role_chances(softmax(words.logits[firsts]))[:, 2]
+    are_one = are_linked & share_a_type & share_a_sentence & (link_is_inside + second_continues > _LEAST_DOUBT)
+
+    starts = np.flatnonzero(np.append(True, ~are_one))
     ends = np.append(starts[1:], len(spans.firsts))
-    scores = np.add.reduceat(spans.scores, starts) / (ends - starts)
-    return Spans(spans.firsts[starts], spans.stops[ends - 1], spans.types[starts], scores)
+    return Spans(
+        firsts=spans.firsts[starts],
+        stops=spans.stops[ends - 1],
+        types=spans.types[starts],
+        scores=np.add.reduceat(spans.scores, starts) / (ends - starts),
+    )

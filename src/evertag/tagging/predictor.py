@@ -21,92 +21,94 @@ _WAITING_BYTES = 8_000_000  # a document may be large and add few pieces: it may
 
 
 @dataclass(frozen=True)
+class _Pending:
+    """A document that is being tagged, with its entities so far under each way of tagging."""
+
+    document: Document
+    entities: list[list[Entity]]
+
+    def finish(self) -> tuple[Document, ...]:
+        return tuple(replace(self.document, entities=tuple(found), types=None, unknown=()) for found in self.entities)
+
+
+@dataclass(frozen=True)
 class Predictor:
+    """A model made ready to tag: its tokenizer, the back ends that run its encoders, and its finder."""
+
     splitter: Splitter
     backend: Backend
     finder: Finder
     companion: CompanionReader | None = None
 
     def tag(self, documents: Iterable[Document], wanted: Wanted) -> Iterator[Document]:
-        narrowed = replace(self, finder=self.finder.narrowed(wanted))
-        return (self.finder.finish(tagged, wanted) for (tagged,) in narrowed.tag_each(documents, (wanted,)))
+        narrowed = replace(self, finder=self.finder.narrow(wanted))
+        return (self.finder.finish(tagged, wanted) for (tagged,) in narrowed.tag_each(documents, [wanted]))
 
     def tag_each(self, documents: Iterable[Document], ways: Sequence[Wanted]) -> Iterator[tuple[Document, ...]]:
         """Each document with the learned entities in place of its own, once for each of `ways`, from one pass."""
-        waiting: deque[tuple[Document, list[list[Entity]]]] = deque()
-        chunk: list[tuple[Sentence, list[list[Entity]]]] = []
-        size = held = 0
+        waiting: deque[_Pending] = deque()
+        chunk: list[tuple[Sentence, _Pending]] = []
+        n_pieces = 0
+        n_bytes = 0
 
-        def flush(keep: int) -> Iterator[tuple[Document, ...]]:
-            nonlocal size, held
+        def flush(n_unfinished: int) -> Iterator[tuple[Document, ...]]:
+            nonlocal n_pieces, n_bytes
             if chunk:
-                self._find(chunk, ways)
+                self._tag_chunk(chunk, ways)
             chunk.clear()
-            size = held = 0
-            while len(waiting) > keep:
-                document, found = waiting.popleft()
-                yield tuple(replace(document, entities=tuple(e), types=None, unknown=()) for e in found)
+            n_pieces = 0
+            n_bytes = 0
+            while len(waiting) > n_unfinished:
+                yield waiting.popleft().finish()
 
         for document in documents:
-            found: list[list[Entity]] = [[] for _ in ways]
-            waiting.append((document, found))
+            pending = _Pending(document, [[] for _ in ways])
+            waiting.append(pending)
             for sentence in self.splitter.sentences(document):
-                chunk.append((sentence, found))
-                size += sum(len(window.ids) for window in sentence.windows)
-                if size >= _CHUNK_PIECES:
-                    yield from flush(keep=1)
-            held += _weight(document)
-            if held >= _WAITING_BYTES or len(waiting) >= _CHUNK_PIECES:
-                yield from flush(keep=0)
-        yield from flush(keep=0)
-
-    @explaining_memory()
-    def _find(self, chunk: Sequence[tuple[Sentence, list[list[Entity]]]], ways: Sequence[Wanted]) -> None:
-        sentences, found = zip(*chunk, strict=True)
-        words = self.words(sentences, self.finder.hidden_layers([wanted.decoding for wanted in ways]))
-        for which, wanted in enumerate(ways):
-            for owner, entity in entities_of(self.finder.find(words, wanted), sentences, self.finder.types):
-                found[owner][which].append(entity)
+                chunk.append((sentence, pending))
+                n_pieces += sum(len(window.ids) for window in sentence.windows)
+                if n_pieces >= _CHUNK_PIECES:
+                    yield from flush(n_unfinished=1)
+            n_bytes += _estimate_bytes(document)
+            if n_bytes >= _WAITING_BYTES or len(waiting) >= _CHUNK_PIECES:
+                yield from flush(n_unfinished=0)
+        yield from flush(n_unfinished=0)
 
     def words(self, sentences: Sequence[Sentence], hidden_layers: HiddenLayers) -> Words:
+        """Run the encoders. Whatever tags, fits or ranks these sentences gets their words from here."""
         logits, means = encode(self.backend, windows_of(sentences), hidden_layers)
-        cut = 0 if hidden_layers.span_layer is None else means.shape[1] // len(hidden_layers.depths)
-        edges = edges_of(sentences)
-        # To whatever finds entities, each cell and each item of a list is a sentence.
-        item_starts = _rows(edges, (sentence.item_starts for sentence in sentences))
-        vectors = means[:, :cut] if cut else None
-        states = means[:, cut:]
-        if self.companion and self.finder.reads_companion:
+        trunk_vectors = None
+        states = means
+        if hidden_layers.span_layer is not None:
+            trunk_vectors, states = np.split(means, [means.shape[1] // len(hidden_layers.depths)], axis=1)
+        if hidden_layers.pack_layers and self.companion and self.finder.reads_companion:
             states = np.concatenate([states, self.companion.vectors(sentences)], axis=1)
-        return Words(logits, vectors, np.union1d(edges, item_starts), states, links_of(sentences), item_starts)
+
+        edges = edges_of(sentences)
+        item_starts = _find_rows(edges, [sentence.item_starts for sentence in sentences])
+        links = np.zeros(edges[-1], bool)
+        links[_find_rows(edges, [sentence.links for sentence in sentences])] = True
+        return Words(
+            logits=logits,
+            vectors=trunk_vectors,
+            edges=np.union1d(edges, item_starts),  # each cell and each item of a list counts as a sentence
+            states=states,
+            links=links,
+            item_starts=item_starts,
+        )
+
+    @explaining_memory()
+    def _tag_chunk(self, chunk: Sequence[tuple[Sentence, _Pending]], ways: Sequence[Wanted]) -> None:
+        sentences, owners = zip(*chunk, strict=True)
+        words = self.words(sentences, self.finder.hidden_layers([wanted.decoding for wanted in ways]))
+        for way, wanted in enumerate(ways):
+            for sentence, entity in entities_of(self.finder.find(words, wanted), sentences, self.finder.types):
+                owners[sentence].entities[way].append(entity)
 
 
 def edges_of(sentences: Sequence[Sentence]) -> np.ndarray:
+    """The row where each sentence starts, and where the last ends."""
     return np.cumsum([0, *(len(sentence.words) for sentence in sentences)])
-
-
-def links_of(sentences: Sequence[Sentence]) -> np.ndarray:
-    edges = edges_of(sentences)
-    links = np.zeros(edges[-1], bool)
-    links[_rows(edges, (sentence.links for sentence in sentences))] = True
-    return links
-
-
-def _rows(edges: np.ndarray, words: Iterable[Sequence[int]]) -> np.ndarray:
-    """From some words of each sentence to their rows."""
-    return np.array([at + i for at, own in zip(edges.tolist(), words, strict=False) for i in own], np.int64)
-
-
-def _weight(document: Document) -> int:
-    """About how many bytes a document holds while it waits. Counting stops at the limit, so a cycle ends too."""
-    total, unseen = 0, [document.text, document.extra]
-    while unseen and total < _WAITING_BYTES:
-        total += sys.getsizeof(value := unseen.pop())
-        if isinstance(value, Mapping):
-            unseen += [*value, *value.values()]
-        elif isinstance(value, list | tuple):
-            unseen += value
-    return total
 
 
 def entities_of(spans: Spans, sentences: Sequence[Sentence], types: Sequence[str]) -> Iterator[tuple[int, Entity]]:
@@ -115,11 +117,35 @@ def entities_of(spans: Spans, sentences: Sequence[Sentence], types: Sequence[str
     Entities over the same words come by name, so that their order does not depend on when each type was taught.
     """
     edges = edges_of(sentences)
-    spans = spans.select(np.lexsort((np.argsort(np.argsort(types))[spans.types], -spans.stops, spans.firsts)))
+    rank_by_name = np.argsort(np.argsort(types))
+    spans = spans.select(np.lexsort((rank_by_name[spans.types], -spans.stops, spans.firsts)))
     owners = sentence_of(edges, spans.firsts)
-    columns = (owners, spans.firsts - edges[owners], spans.stops - edges[owners], spans.types, spans.scores)
-    for owner, first, stop, kind, score in zip(*(column.tolist() for column in columns), strict=True):
-        first += first + 1 in sentences[owner].item_starts  # no entity starts with the empty word there
+    spans = spans.shifted(-edges[owners])
+    columns = (owners, spans.firsts, spans.stops, spans.types, spans.scores)
+    for owner, first, stop, position, score in zip(*(column.tolist() for column in columns), strict=True):
+        sentence = sentences[owner]
+        if first + 1 in sentence.item_starts:  # the empty word that stands between two items starts no entity
+            first += 1
         if first < stop:
-            start, end = sentences[owner].words[first][0], sentences[owner].words[stop - 1][1]
-            yield owner, Entity(start, end, types[kind], sentences[owner].text[start:end], round(score, 4))
+            start = sentence.words[first][0]
+            end = sentence.words[stop - 1][1]
+            yield owner, Entity(start, end, types[position], sentence.text[start:end], round(score, 4))
+
+
+def _find_rows(edges: np.ndarray, words_by_sentence: Sequence[Sequence[int]]) -> np.ndarray:
+    pairs = zip(edges[:-1].tolist(), words_by_sentence, strict=True)
+    return np.array([start + word for start, words in pairs for word in words], np.int64)
+
+
+def _estimate_bytes(document: Document) -> int:
+    """About how much memory a document holds while it waits. Counting stops at the limit, so a cycle ends too."""
+    total = 0
+    uncounted = [document.text, document.extra]
+    while uncounted and total < _WAITING_BYTES:
+        value = uncounted.pop()
+        total += sys.getsizeof(value)
+        if isinstance(value, Mapping):
+            uncounted += [*value, *value.values()]
+        elif isinstance(value, list | tuple):
+            uncounted += value
+    return total

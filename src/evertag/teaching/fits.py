@@ -6,7 +6,7 @@ from typing import Any
 
 from evertag.encoder.companion_network import Companion
 from evertag.finetuning.settings import Settings
-from evertag.learning.edits.editing import undoable
+from evertag.learning.edits.undoing import undoable
 from evertag.learning.pack_learner import PackLearner
 from evertag.model.lesson import Lesson
 from evertag.model.model import Learned, Model

@@ -53,7 +53,8 @@ class Spans:
 
     def renumbered(self, rows: np.ndarray) -> "Spans":
         """Those that lie wholly in the sorted `rows`, as they are numbered once all other rows are gone."""
-        firsts, stops = np.searchsorted(rows, self.firsts), np.searchsorted(rows, self.stops)
+        firsts = np.searchsorted(rows, self.firsts)
+        stops = np.searchsorted(rows, self.stops)
         return Spans(firsts, stops, self.types, self.scores).select(stops - firsts == self.lengths)
 
     def in_order(self) -> "Spans":
@@ -63,7 +64,9 @@ class Spans:
     def flat(self) -> "Spans":
         """Those that overlap no better one that is kept, in order. Of two with one score, the longer is better."""
         taken = bytearray(int(self.stops.max(initial=0)))
-        firsts, stops, kept = self.firsts.tolist(), self.stops.tolist(), []
+        firsts = self.firsts.tolist()
+        stops = self.stops.tolist()
+        kept = []
         for i in np.lexsort((self.firsts, -self.lengths, -self.scores)).tolist():
             if not any(taken[firsts[i] : stops[i]]):
                 taken[firsts[i] : stops[i]] = b"\1" * (stops[i] - firsts[i])
@@ -88,7 +91,8 @@ class Spans:
         """For each span, whether `others` has the same range, and with `by_type` the same type."""
 
         def keys(spans: Spans) -> list[tuple[int, int, int]]:
-            return list(zip(spans.firsts.tolist(), spans.stops.tolist(), (spans.types * by_type).tolist(), strict=True))
+            types = spans.types if by_type else np.zeros_like(spans.types)
+            return list(zip(spans.firsts.tolist(), spans.stops.tolist(), types.tolist(), strict=True))
 
         known = set(keys(others))
         return np.array([key in known for key in keys(self)], bool)

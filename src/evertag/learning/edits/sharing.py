@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from evertag.encoder.checkpoint_files import COMPANION_WEIGHTS
 from evertag.errors import EvertagError, warn
 from evertag.files.atomic import write_file
-from evertag.learning.edits.editing import undoable
+from evertag.learning.edits.undoing import undoable
 from evertag.model.manifest import Manifest
 from evertag.model.snapshots import read_parts
 from evertag.packs.pack import Pack
@@ -31,10 +31,10 @@ def write_packs(
             f"{others[0]} is in the checkpoint's own weights, so it has no pack. "
             + (f"The types that have one are: {', '.join(by_type)}." if packs else "Teach it with `evertag learn`.")
         )
-    if path.is_dir() or (path.exists() and not overwrite):
-        raise EvertagError(
-            f"{path} exists already. Name a new file" + ("." if path.is_dir() else ", or pass --overwrite.")
-        )
+    if path.is_dir():
+        raise EvertagError(f"{path} exists already. Name a new file.")
+    if path.exists() and not overwrite:
+        raise EvertagError(f"{path} exists already. Name a new file, or pass --overwrite.")
     if path.exists():
         try:
             read_packs(path)
@@ -50,15 +50,17 @@ def add(model: "Model", sources: Sequence[Path], companion: str | None = None) -
     new = model
     added = []
     for source in sources:
-        for pack in _new_in_folder(new, source) if source.is_dir() else read_packs(source):
-            _check(new, pack, source)
+        packs = _read_new_packs(new, source) if source.is_dir() else read_packs(source)
+        for pack in packs:
+            _check_fit(new, pack, source)
             added.append(pack)
-            new = new.with_packs([replace(pack, encoder=model.encoder)], _companion_for(new, pack, source, companion))
-    types, amended = ([pack.type for pack in added if pack.corrects_head == amends] for amends in (False, True))
+            new = new.with_packs([replace(pack, encoder=model.encoder)], _find_companion(new, pack, source, companion))
+    types = [pack.type for pack in added if not pack.corrects_head]
+    amended = [pack.type for pack in added if pack.corrects_head]
     return undoable(model, new, history_entry("add", types=types, amended=amended))
 
 
-def _companion_for(model: "Model", pack: Pack, source: Path, wanted: str | None) -> "Companion | None":
+def _find_companion(model: "Model", pack: Pack, source: Path, wanted: str | None) -> "Companion | None":
     from evertag.encoder.companion_network import Companion
     from evertag.learning.companions import fetch_companion
 
@@ -68,7 +70,8 @@ def _companion_for(model: "Model", pack: Pack, source: Path, wanted: str | None)
         return store.read_whole(source, lambda manifest: Companion.read(source, model.network.device))
     if model.companion is None:
         return fetch_companion(pack.companion, wanted, model.network.device, place=f"{source}: {pack.type}")
-    if not (ours := model.companion.spec.name).matches(pack.companion):
+    ours = model.companion.spec.name
+    if not ours.matches(pack.companion):
         raise EvertagError(
             f"{source}: {pack.type} reads the companion {pack.companion.name} ({pack.companion.hash:.12}), where this "
             f"model's packs read {ours.name} ({ours.hash:.12}). A model has one companion, so teach the type to this "
@@ -77,7 +80,7 @@ def _companion_for(model: "Model", pack: Pack, source: Path, wanted: str | None)
     return model.companion
 
 
-def _new_in_folder(model: "Model", folder: Path) -> list[Pack]:
+def _read_new_packs(model: "Model", folder: Path) -> list[Pack]:
     """Two models that were taught from one share its packs, and those are no clash."""
 
     def read(manifest: Manifest | None) -> tuple[tuple[str, ...], tuple[Pack, ...]]:
@@ -97,8 +100,9 @@ def _new_in_folder(model: "Model", folder: Path) -> list[Pack]:
     return new
 
 
-def _check(model: "Model", pack: Pack, source: Path) -> None:
-    theirs, ours = pack.encoder, model.encoder
+def _check_fit(model: "Model", pack: Pack, source: Path) -> None:
+    theirs = pack.encoder
+    ours = model.encoder
     if replace(theirs, base=ours.base) != ours:
         raise EvertagError(
             f"{source}: {pack.type} was taught on another encoder: {theirs.base} with weights {theirs.hash!s:.12}, "
@@ -110,9 +114,8 @@ def _check(model: "Model", pack: Pack, source: Path) -> None:
             f"{source}: it amends the checkpoint's type {pack.type}, which this model's checkpoint does not have. "
             "If the type has another name here, give it that one with `evertag rename`."
         )
-    if any(own.type == pack.type for own in model.packs) or (
-        pack.type in model.manifest.types and not pack.corrects_head
-    ):
+    taken = [other.type for other in model.packs] if pack.corrects_head else model.manifest.types
+    if pack.type in taken:
         raise EvertagError(
             f"{source}: the model has {'amended' if pack.corrects_head else 'a type called'} {pack.type} already. "
             "Give one of the two another name with `evertag rename`, or take the model's out with `evertag "

@@ -29,7 +29,7 @@ class Labels:
         mentions: The spans that are marked, which do not overlap.
         weights: `(n_words,)` each word's sentence's share in the loss.
         unmarked: `(n_words,)` the log of the chance that a mention on this word would have gone unmarked.
-        head: For an amending scorer, the head's spans of its type.
+        head: For a correction of the head, the head's spans of its type.
     """
 
     mentions: Spans

@@ -6,6 +6,8 @@ from collections.abc import Collection, Hashable, Sequence
 import numpy as np
 
 N_FOLDS = 3
+"""More would cost as many more columns in a fit, and tell little more."""
+_RUNS = 4 * N_FOLDS  # into which a long document is cut, so that the folds can be balanced
 _AT_RANDOM = 0.4  # the share of the budget that goes to sentences taken whatever they mention
 
 
@@ -42,14 +44,19 @@ def assign_folds(groups: np.ndarray, mentions: np.ndarray, seed: int) -> np.ndar
     """
     groups = np.unique(groups, return_inverse=True)[1]
     if len(np.unique(groups[mentions.any(axis=1)])) < N_FOLDS:
-        groups = np.arange(len(groups)) * min(len(groups), 4 * N_FOLDS) // max(len(groups), 1)
+        groups = np.arange(len(groups)) * min(len(groups), _RUNS) // max(len(groups), 1)
+
+    # Each document's share of every type's mentions, and of the sentences.
     loads = np.zeros((groups.max(initial=-1) + 1, mentions.shape[1] + 1))
     np.add.at(loads, groups, np.column_stack([mentions, np.ones(len(groups))]))
     loads /= np.maximum(loads.sum(0), 1)
+
+    # The heaviest go first, each to the fold that has least of what it brings.
     shuffled = np.random.default_rng(seed).permutation(len(loads))
+    heaviest_first = shuffled[np.argsort(-loads[shuffled].max(1, initial=0), kind="stable")]
     held = np.zeros((N_FOLDS, loads.shape[1]))
     fold = np.zeros(len(loads), np.int64)
-    for group in shuffled[np.argsort(-loads[shuffled].max(1, initial=0), kind="stable")].tolist():
+    for group in heaviest_first.tolist():
         fold[group] = (held @ loads[group]).argmin()
         held[fold[group]] += loads[group]
     return fold[groups]

@@ -155,7 +155,7 @@ def _make_blank(sample: Sample, n_mentions: int) -> Scorer:
 
 
 def _imitate_head(sample: Sample, position: int) -> Scorer:
-    """An amending scorer that changes nothing yet. Of the head's own data, all that can be had is what it finds."""
+    """A correction that changes nothing yet. Of the head's own data, all that can be had is what it finds."""
     scorer = replace(
         _make_blank(sample, 0),
         corrects_head=True,
@@ -215,20 +215,20 @@ def _calibrate(
     marked = columns[0].mentions
     n_marked = len(marked.firsts)
     size_of_folds = round(np.mean([scorer.n_mentions for scorer in scorers[1:] or scorers]))
-    calibration = start.calibration.regrown(start.n_mentions, size_of_folds)
+    calibration = start.calibration.resize(start.n_mentions, size_of_folds)
     if len(columns) > 1 and (not start.n_mentions or n_marked >= _LEAST_TO_RECALIBRATE):
         folds = zip(likely[1:], columns[1:], strict=True)
         unseen = Spans.joined(spans.select(column.weights[spans.firsts] == 0) for spans, column in folds)
         unjudged = ~sample.covered[:, position] | sample.by_word(sample.background)
         unseen = unseen.select(~unseen.touch(unjudged))
         share = n_marked / max(scorers[0].n_mentions, 1)
-        calibration = calibration.checked(unseen.scores, unseen.among(marked), share)
+        calibration = calibration.refit(unseen.scores, unseen.among(marked), share)
     # A threshold that came from plain text stays as far from the usual one as it was.
     offset = start.threshold - usual_threshold(start.n_mentions)
     return [
         replace(
             scorer,
-            calibration=calibration.regrown(size_of_folds, scorer.n_mentions),
+            calibration=calibration.resize(size_of_folds, scorer.n_mentions),
             threshold=min(usual_threshold(scorer.n_mentions) + offset, 1),
         )
         for scorer in scorers
