@@ -62,7 +62,7 @@ def reading_options(
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command these options. They reach its `**options` as `reading_options` returns them."""
     shared = inspect.signature(reading_options).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+    declared = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
 
     @wraps(command)
     def run(**given: Any) -> None:
@@ -70,7 +70,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         command(**given, **options)
 
     # Typer builds the command line from the signature and the annotations.
-    parameters = [*own, *shared.values()]
+    parameters = [*declared, *shared.values()]
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -140,6 +140,7 @@ def _log_lines(stage: str, total: int) -> Advance:
             if done and done + more < total:
                 left = (latest - started) * total / done - (now - started)
                 note(f"{stage}: {done / total:.0%}, about {max(left, 1):.0f} s left")
-        done, latest = done + more, now
+        done = done + more
+        latest = now
 
     return advance

@@ -52,10 +52,8 @@ Decoding = Annotated[
 ]
 Overlaps = Annotated[bool, option("--overlaps", None, "Give each pack's own answer, so that entities may nest.")]
 Only = Annotated[str | None, option("--types", "A,B", "Only these types.")]
-Companion = Annotated[
-    str | None,
-    option("--companion", "NAME|none", "The second encoder that packs read. Default: all-mpnet-base-v2, for English."),
-]
+COMPANION_HELP = "The second encoder that packs read. Default: all-mpnet-base-v2, for English."
+Companion = Annotated[str | None, option("--companion", "NAME|none", COMPANION_HELP)]
 Backend = Annotated[str | None, option("--backend", "NAME", "torch, onnx or onnx-int8.", _OPENING)]
 Device = Annotated[str | None, option("--device", "NAME", "cpu, cuda or mps. Default: the best there is.", _OPENING)]
 Labels = Annotated[

@@ -11,7 +11,8 @@ from evertag.text.findings import count
 
 def show_scores(scores: Mapping[str, Any]) -> None:
     intervals = "f1_interval" in scores["micro"]
-    shown = table("Type", "Precision", "Recall", "F1", *["95% interval"] * intervals, "Support")
+    rates = ["Precision", "Recall", "F1", "95% interval"] if intervals else ["Precision", "Recall", "F1"]
+    shown = table("Type", *rates, "Support")
     rows = [*scores["types"].items(), ("micro average", scores["micro"]), ("macro average", scores["macro"])]
     for number, (name, row) in enumerate(rows):
         known = row["support"] and not row.get("too_few")
@@ -65,16 +66,17 @@ def show_report(report: Mapping[str, Any]) -> None:
             "These figures hold for text that mentions the types as often as those sentences do. Where they are "
             "rarer, precision is lower. Give packs a sample of such text with --unlabelled, to set thresholds for it."
         )
-    own, measured = report["agreement"], {}
-    for agreement, which in ((own, "not trained on"), (report["ordinary"], "of ordinary text")):
+    on_yours = report["agreement"]
+    measured = {}
+    for agreement, which in ((on_yours, "not trained on"), (report["ordinary"], "of ordinary text")):
         if agreement and agreement["sentences"]:
             measured[f"Agreement with the previous model on {count(agreement['sentences'], 'sentence')} {which}"] = (
                 agreement
             )
     if measured:
         show_agreement(*measured.values(), titles=list(measured))
-    if own and not own["sentences"]:
+    if on_yours and not on_yours["sentences"]:
         say(
-            f"\nAll the text was trained on, so on it the old types are unverified: {', '.join(own['types'])}. "
+            f"\nAll the text was trained on, so on it the old types are unverified: {', '.join(on_yours['types'])}. "
             "Compare the two models on other text with `evertag diff OLD NEW FILE`."
         )

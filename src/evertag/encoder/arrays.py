@@ -23,7 +23,8 @@ class ArrayStore:
     """Matrices by key. With `path`, all go to that file, and are found there again by a later process."""
 
     def __init__(self, *, budget: int, path: Path | None = None, dtype: type = np.float32) -> None:
-        self._room, self._dtype = 0 if path else budget, np.dtype(dtype)
+        self._room = 0 if path else budget
+        self._dtype = np.dtype(dtype)
         self._held: dict[str, np.ndarray] = {}
         self._spilled: dict[str, tuple[int, int, int]] = {}
         self._file: IO[bytes] | None = None

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-SAFETENSORS, PICKLED = "model*.safetensors", "pytorch_model*.bin"
+SAFETENSORS = "model*.safetensors"
+PICKLED = "pytorch_model*.bin"
 COMPANION_FACTS = "companion.json"
 COMPANION_TOKENIZER = "companion-tokenizer.json"
 COMPANION_WEIGHTS = "companion.safetensors"

@@ -47,7 +47,8 @@ def dropout(values: Tensor, p: float) -> Tensor:
     time. This draws one for every eight, so `p` is rounded to 256ths."""
     if not p or values.device.type != "cpu":
         return F.dropout(values, p, training=p > 0)
-    cut, n = round(256 * p), values.numel()
+    cut = round(256 * p)
+    n = values.numel()
     draws = torch.empty(n // 8 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)[:n]
     return values * (draws.view(values.shape) >= cut).to(values.dtype).mul_(256 / (256 - cut))
 
@@ -92,7 +93,8 @@ class PostNorm:
         allowed = self._allowed(base, inputs, q.dtype)
         mixed = inputs.unpad(_attend(q, k, v, allowed, thin.p if layer.training else 0.0, maps))
         if rows is not None:
-            mixed, hidden = mixed.index_select(0, rows), hidden.index_select(0, rows)
+            mixed = mixed.index_select(0, rows)
+            hidden = hidden.index_select(0, rows)
         p = drop.p if layer.training else 0.0
         hidden = norm(dropout(merge(mixed), p) + hidden)
         return last_norm(dropout(narrow(_activated(activate, widen(hidden))), p) + hidden)
@@ -118,7 +120,8 @@ class ModernBert:
     def run(
         self, base: Any, index: int, hidden: Tensor, inputs: Inputs, rows: Tensor | None, maps: list[Tensor] | None
     ) -> Tensor:
-        layer, config = base.layers[index], base.config
+        layer = base.layers[index]
+        config = base.config
         q, k, v = (
             inputs.by_head(part, config.num_attention_heads)
             for part in layer.attn.Wqkv(layer.attn_norm(hidden)).chunk(3, dim=-1)
@@ -132,7 +135,8 @@ class ModernBert:
             allowed = (allowed & (distance <= config.local_attention // 2)) | (distance == 0)
         mixed = inputs.unpad(_attend(q, k, v, allowed, config.attention_dropout if layer.training else 0.0, maps))
         if rows is not None:
-            mixed, hidden = mixed.index_select(0, rows), hidden.index_select(0, rows)
+            mixed = mixed.index_select(0, rows)
+            hidden = hidden.index_select(0, rows)
         hidden = hidden + layer.attn.out_drop(layer.attn.Wo(mixed))
         return hidden + layer.mlp(layer.mlp_norm(hidden))
 

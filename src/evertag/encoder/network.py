@@ -82,7 +82,8 @@ class Network(nn.Module):
         return find_layers(self.model) is None
 
     def _name_rows(self, labels: list[str]) -> None:
-        self.labels, self.types = labels, label_types(labels)
+        self.labels = labels
+        self.types = label_types(labels)
         self.model.config.id2label = dict(enumerate(labels))
         self.model.config.label2id = {label: i for i, label in enumerate(labels)}
         self.model.num_labels = len(labels)
@@ -124,7 +125,8 @@ class Network(nn.Module):
         if self.architecture is None:
             return self._whole(inputs, hidden_layers)
         depth, hidden = start or (0, self.trunk(inputs, 0))
-        hidden_states, layers = {}, []
+        hidden_states = {}
+        layers = []
         maps: list[Tensor] | None = [] if inspect else None
         for index in range(depth, self.n_layers):
             if index in hidden_layers:
@@ -183,7 +185,8 @@ class Network(nn.Module):
         head.to(self.device).requires_grad_(False)
         if self.types:
             weight, bias = self._rows_by_tag()
-            head.weight[: len(weight)], head.bias[: len(bias)] = weight, bias
+            head.weight[: len(weight)] = weight
+            head.bias[: len(bias)] = bias
             if isinstance(head, CosineHead) and isinstance(self.head, CosineHead):
                 head.scale.copy_(self.head.scale)
         student.model.classifier = head
@@ -207,7 +210,8 @@ class Network(nn.Module):
 
     def with_head(self, labels: Sequence[str], rows: np.ndarray) -> "Network":
         """The same encoder under other `rows`."""
-        network, given = self._fork(list(self.head.parameters())), torch.tensor(rows, device=self.device).float()
+        network = self._fork(list(self.head.parameters()))
+        given = torch.tensor(rows, device=self.device).float()
         network.head.weight = nn.Parameter(given[:, :-1].contiguous(), requires_grad=False)
         network.head.bias = nn.Parameter(given[:, -1].contiguous(), requires_grad=False)
         network.head.out_features = len(labels)

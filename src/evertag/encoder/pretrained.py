@@ -31,7 +31,8 @@ def choose_device(name: str | None) -> torch.device:
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
     """Its load report calls a new head a problem; `open_checkpoint` reports what really is one."""
-    level, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    level = transformers_logging.get_verbosity()
+    bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     try:

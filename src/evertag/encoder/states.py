@@ -94,9 +94,9 @@ class States:
 
     def pack_vectors(self, sentences: Sequence[Sentence]) -> np.ndarray:
         """What packs read of sentences that `fill` has seen: the checkpoint's vectors, then the companion's."""
-        first = self._width * (self.hidden_layers.span_layer is not None)
-        own, *others = (cache.read(windows) for cache, windows in self._windows(sentences))
-        return np.concatenate([own[:, first : -self._width], *others], axis=1)
+        first = 0 if self.hidden_layers.span_layer is None else self._width
+        of_checkpoint, *others = (cache.read(windows) for cache, windows in self._windows(sentences))
+        return np.concatenate([of_checkpoint[:, first : -self._width], *others], axis=1)
 
     def backend(self, network: Network) -> Backend:
         """`network` has the same encoder, under any head."""

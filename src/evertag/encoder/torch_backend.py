@@ -40,7 +40,9 @@ class Trunk:
     def __init__(
         self, network: Network, depth: int | None, *, budget: int, folder: Path | None = None, precision: str = "fp32"
     ) -> None:
-        self._network, self.depth, self._bf16 = network, depth, uses_bf16(precision, network.device)
+        self._network = network
+        self.depth = depth
+        self._bf16 = uses_bf16(precision, network.device)
         self.precision = "bf16" if self._bf16 else "fp32"
         kind = "-bf16" if self._bf16 else ""
         path = folder / f"{network.fingerprint(depth=depth)}{kind}.trunk" if folder and depth is not None else None
@@ -74,7 +76,8 @@ class Trunk:
         self, network: Network, windows: Sequence[Window], *, hidden_layers: Sequence[int] = (), inspect: bool = False
     ) -> tuple[Packed, Output]:
         """Run `network` on windows that `fill` has seen."""
-        packed, start = Packed.of(windows), None
+        packed = Packed.of(windows)
+        start = None
         if self.depth is not None:
             start = self.depth, torch.from_numpy(self.output(windows)).to(network.device)
         with self.autocast():
@@ -89,7 +92,8 @@ class TorchBackend:
     pads = True
 
     def __init__(self, network: Network, trunk: Trunk | None = None) -> None:
-        self._network, self.budget = network, piece_budget(network.device)
+        self._network = network
+        self.budget = piece_budget(network.device)
         self._trunk = trunk or Trunk(network, None, budget=0)
 
     def run(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:

@@ -73,7 +73,8 @@ class Splitter:
         self._tokenizer.no_truncation()
         probe = self._tokenizer.encode("a")
         inner = [i for i, special in enumerate(probe.special_tokens_mask) if not special]
-        self._prefix, self._suffix = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
+        self._prefix = probe.ids[: inner[0]]
+        self._suffix = probe.ids[inner[-1] + 1 :]
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
         self._room = min(max_pieces, MAX_WINDOW) - len(self._prefix) - len(self._suffix)
         self._pieces = lru_cache(maxsize=50_000)(self._tokenise)
@@ -105,7 +106,8 @@ class Splitter:
 
     def _sentence(self, text: str, given: Sequence[Span]) -> Sentence:
         words: list[Span] = []
-        pieces, item_starts = [], []
+        pieces = []
+        item_starts = []
         for word in given:
             if words and spacing.parts(text, end := words[-1][1], word[0]):
                 words.append((end, end))
@@ -121,7 +123,9 @@ class Splitter:
 
     def _windows(self, pieces: list[tuple[int, ...]]) -> Iterator[Window]:
         """Each window answers for its middle, and sees a margin of context on each side that has any."""
-        at, margin, first = [0, *accumulate(map(len, pieces))], self._room // 6, 0
+        at = [0, *accumulate(map(len, pieces))]
+        margin = self._room // 6
+        first = 0
         while first < len(pieces):
             left = bisect_left(at, at[first] - margin)
             right = bisect_right(at, at[left] + self._room) - 1
@@ -169,11 +173,13 @@ class Packed:
     def of(cls, windows: Sequence[Window]) -> "Packed":
         lengths = np.array([len(window.ids) for window in windows])
         mask = np.arange(lengths.max()) < lengths[:, None]
-        ids, grid = np.zeros(mask.shape, np.int64), np.zeros(mask.shape, np.int64)
+        ids = np.zeros(mask.shape, np.int64)
+        grid = np.zeros(mask.shape, np.int64)
         ids[mask] = np.concatenate([window.ids for window in windows])
         grid[mask] = np.arange(lengths.sum())
         bounds = [window.bounds.astype(np.int64) + start for window, start in zip(windows, grid[:, 0], strict=True)]
-        firsts, stops = np.concatenate([b[:-1] for b in bounds]), np.concatenate([b[1:] for b in bounds])
+        firsts = np.concatenate([b[:-1] for b in bounds])
+        stops = np.concatenate([b[1:] for b in bounds])
         return cls(ids, mask.astype(np.int64), np.flatnonzero(mask), grid, firsts, stops)
 
     def word_means(self, *layers: np.ndarray) -> np.ndarray:
@@ -183,12 +189,14 @@ class Packed:
 
 
 def range_means(rows: np.ndarray, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """The mean of `rows[first:stop]` for each pair. Most ranges are short, so this loops over depth, not ranges."""
-    total, lengths = rows[firsts], stops - firsts
-    for depth in range(1, int(lengths.max(initial=0))):
-        longer = np.flatnonzero(lengths > depth)
-        total[longer] += rows[firsts[longer] + depth]
-    return total / lengths[:, None].astype(rows.dtype)
+    """The mean of `rows[first:stop]` for each pair, in float32 at the least. No range is empty."""
+    means = rows[firsts].astype(np.promote_types(rows.dtype, np.float32), copy=False)
+    lengths = stops - firsts
+    longer = np.flatnonzero(lengths > 1)  # most words are one piece, and most mentions one word
+    for i, first, stop in zip(longer.tolist(), firsts[longer].tolist(), stops[longer].tolist(), strict=True):
+        np.add.reduce(rows[first:stop], dtype=means.dtype, out=means[i])
+    means /= lengths[:, None].astype(means.dtype)
+    return means
 
 
 def batches_by_length(windows: Sequence[Window], *, budget: int, pad: bool = True) -> Iterator[list[int]]:

@@ -64,8 +64,10 @@ class Mistake:
     @property
     def context(self) -> Span:
         """The stretch of text to show. Where there are spaces, it cuts no word."""
-        (start, end), text = self.span, self.document.text
-        left, right = max(start - _CONTEXT, 0), min(end + _CONTEXT, len(text))
+        (start, end) = self.span
+        text = self.document.text
+        left = max(start - _CONTEXT, 0)
+        right = min(end + _CONTEXT, len(text))
         if left and (gap := re.search(r"\s+", text[left - 1 : left + _LONGEST_STUB])):
             left += gap.end() - 1
         if right < len(text) and (gap := re.search(r"\s+\S*$", text[right - _LONGEST_STUB : right + 1])):
@@ -74,8 +76,10 @@ class Mistake:
 
     def excerpt(self, entity: Entity) -> Document:
         """The context, with one of this mistake's entities marked in it."""
-        (left, right), text = self.context, self.document.text
-        opening, closing = "… " * (left > 0), " …" * (right < len(text))
+        (left, right) = self.context
+        text = self.document.text
+        opening = "… " if left > 0 else ""
+        closing = " …" if right < len(text) else ""
         shift = len(opening) - left
         moved = replace(entity, start=entity.start + shift, end=entity.end + shift)
         return Document(opening + text[left:right] + closing, (moved,))
@@ -108,7 +112,8 @@ def confusion(mistakes: Iterable[Mistake], correct: dict[str, int]) -> dict[str,
     """`correct` has every type that was scored."""
     rows = {name: Confusion(n) for name, n in correct.items()}
     for mistake in mistakes:
-        expected, found = mistake.expected, mistake.found
+        expected = mistake.expected
+        found = mistake.found
         if expected and found and expected.type != found.type:
             rows[expected.type].taken_for[found.type] += 1
         elif expected and found:
@@ -137,9 +142,11 @@ def find_mistakes(verdicts: Iterable[Verdict]) -> list[Mistake]:
 
 
 def _mistakes(verdict: Verdict, index: int) -> list[Mistake]:
-    document, unfound = verdict.document, verdict.unfound
+    document = verdict.document
+    unfound = verdict.unfound
     wrong = [entity for entity, correct in verdict.judged if not correct]
-    pairs, others = _pair(unfound, wrong), _pair(unfound, verdict.unjudged)
+    pairs = _pair(unfound, wrong)
+    others = _pair(unfound, verdict.unjudged)
 
     def mistake(*entities: Entity | None) -> Mistake:
         expected, found, instead = (e and replace(e, text=document.text[e.start : e.end]) for e in entities)
@@ -158,7 +165,8 @@ def _pair(expected: Sequence[Entity], found: Sequence[Entity]) -> dict[int, int]
     """One to one, by position. The same span comes first, then the same type, then the longest overlap."""
 
     def likeness(pair: tuple[int, int]) -> tuple[bool, bool, int]:
-        a, b = expected[pair[0]], found[pair[1]]
+        a = expected[pair[0]]
+        b = found[pair[1]]
         return (a.start, a.end) == (b.start, b.end), a.type == b.type, min(a.end, b.end) - max(a.start, b.start)
 
     pairs: dict[int, int] = {}

@@ -87,19 +87,21 @@ class Scores:
 
     def _calibration(self) -> dict[str, Any]:
         """Five bins of scores, and the expected calibration error: their mean gap between score and share right."""
-        bins, gap = [], 0.0
+        bins = []
+        gap = 0.0
         for i in range(_N_BINS):
-            if own := [outcome for outcome in self.outcomes if min(int(outcome[0] * _N_BINS), _N_BINS - 1) == i]:
-                mean, right = (sum(column) / len(own) for column in zip(*own, strict=True))
+            if in_bin := [outcome for outcome in self.outcomes if min(int(outcome[0] * _N_BINS), _N_BINS - 1) == i]:
+                mean, right = (sum(column) / len(in_bin) for column in zip(*in_bin, strict=True))
                 edges = {"from": i / _N_BINS, "to": (i + 1) / _N_BINS}
-                bins.append({**edges, "entities": len(own), "score": round(mean, 3), "right": round(right, 3)})
-                gap += abs(mean - right) * len(own) / len(self.outcomes)
+                bins.append({**edges, "entities": len(in_bin), "score": round(mean, 3), "right": round(right, 3)})
+                gap += abs(mean - right) * len(in_bin) / len(self.outcomes)
         return {"error": round(gap, 3), "bins": bins}
 
 
 def wilson_interval(right: int, n: int, z: float) -> tuple[float, float]:
     """For the share `right / n`, `z` standard deviations wide. With no trial it runs from 0 to 1."""
-    middle, reach = right + z**2 / 2, z * sqrt(right * (n - right) / max(n, 1) + z**2 / 4)
+    middle = right + z**2 / 2
+    reach = z * sqrt(right * (n - right) / max(n, 1) + z**2 / 4)
     return (middle - reach) / (n + z**2), (middle + reach) / (n + z**2)
 
 
@@ -113,7 +115,8 @@ def verdicts(gold: Sequence[Document], predicted: Iterable[Document]) -> Iterato
     for truth, guess in zip(gold, predicted, strict=True):
         types = everywhere if truth.types is None else truth.types
         unfound = Counter(_widened(truth))
-        judged, unjudged = [], []
+        judged = []
+        unjudged = []
         for entity in guess.entities:
             if unfound[key := (entity.start, entity.end, entity.type)]:
                 unfound[key] -= 1

@@ -153,10 +153,14 @@ class _Cut(NamedTuple):
 
 def _cuts(outcomes: Iterable[tuple[float, bool]], support: int) -> list[_Cut]:
     """From the strictest down. Entities of equal score stand or fall together."""
-    levels, scores, correct, predicted = [], [], 0, 0
+    levels = []
+    scores = []
+    correct = 0
+    predicted = 0
     for level, tied in groupby(sorted(outcomes, reverse=True), key=lambda outcome: outcome[0]):
         for _, right in tied:
-            correct, predicted = correct + right, predicted + 1
+            correct = correct + right
+            predicted = predicted + 1
         levels.append(level)
         scores.append(Score(correct, predicted, support))
     return [_Cut(*parts) for parts in zip(levels, levels[1:] + levels[-1:], scores, strict=True)]

@@ -14,7 +14,8 @@ FORMAT_VERSION = 3
 BACKENDS = ("torch", "onnx", "onnx-int8")
 MANIFEST = "evertag.json"
 MEMORY = "memory.safetensors"
-ONNX_GRAPH, DECODER = "model.onnx", "decoder.safetensors"
+ONNX_GRAPH = "model.onnx"
+DECODER = "decoder.safetensors"
 _RESTORE = "Restore the folder from a copy, or copy it again if the transfer was cut short."
 
 

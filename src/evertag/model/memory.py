@@ -28,7 +28,8 @@ class WordStatistics:
     @classmethod
     def of(cls, features: np.ndarray, tags: np.ndarray, n_types: int) -> "WordStatistics":
         """From `(n_words, width)` features and their tags. Words tagged O are left out."""
-        features, rows = features[tags > 0].astype(np.float64), tags[tags > 0] - 1
+        features = features[tags > 0].astype(np.float64)
+        rows = tags[tags > 0] - 1
         member = np.equal.outer(np.arange(2 * n_types), rows).astype(np.float64)
         length = np.linalg.norm(features, axis=1)
         unit = features / np.maximum(length, 1e-12)[:, None]
@@ -105,7 +106,9 @@ class Memory:
 
     def select(self, types: Sequence[int]) -> "Memory":
         discriminant = Discriminant(**{name: array[list(types)] for name, array in arrays(self.discriminant).items()})
-        words, spans, scorers = self.words.select(types), self.spans.select(types), self.scorers.select(types)
+        words = self.words.select(types)
+        spans = self.spans.select(types)
+        scorers = self.scorers.select(types)
         return Memory(words, spans, discriminant, scorers, self.extra)
 
     def groups(self) -> dict[str, dict[str, np.ndarray]]:

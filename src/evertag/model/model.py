@@ -63,7 +63,8 @@ class Model:
 
     @cached_property
     def finder(self) -> Finder:
-        layer, mends = self.manifest.span_layer, not self.manifest.distilled
+        layer = self.manifest.span_layer
+        mends = not self.manifest.distilled
         return Finder(self.network.types, layer, *self.memory.decoder, self.packs, mends=mends)
 
     def predictor(self, cache: Trunk | States | None = None) -> Predictor:
@@ -74,8 +75,10 @@ class Model:
 
     def pack_of(self, name: str) -> Pack:
         """The type's pack, or an empty one."""
-        own = (pack for pack in self.packs if pack.type == name)
-        return next(own, None) or Pack(type=name, encoder=self.encoder, corrects_head=name in self.network.types)
+        for pack in self.packs:
+            if pack.type == name:
+                return pack
+        return Pack(type=name, encoder=self.encoder, corrects_head=name in self.network.types)
 
     def with_packs(self, packs: Sequence[Pack], companion: Companion | None = None) -> "Model":
         """Each replaces the pack of its type, or adds a type. `companion` is what they read, if the model lacks it."""
@@ -137,8 +140,8 @@ def open_model(
     allow_pickle: bool = False,
 ) -> Model:
     """Open an evertag model (with its `manifest`), anyone's token classifier, or a bare encoder."""
-    own = manifest.files if manifest else ()
-    network, tokenizer = open_checkpoint(folder, name, labels, device, trust, own, allow_pickle)
+    listed = manifest.files if manifest else ()
+    network, tokenizer = open_checkpoint(folder, name, labels, device, trust, listed, allow_pickle)
     if manifest is None:
         manifest = Manifest(
             base=Path(name).resolve().name if Path(name).is_dir() else name,
@@ -160,7 +163,8 @@ def open_model(
             f"{folder / MANIFEST}: its types were edited, and the model's are {', '.join([*network.types, *taught])}. "
             "Put those back, and use `evertag rename` or `evertag remove`."
         )
-    memory, layer = Memory.load(folder / MEMORY), manifest.span_layer
+    memory = Memory.load(folder / MEMORY)
+    layer = manifest.span_layer
     if manifest.max_pieces > longest_input(network, tokenizer) or manifest.unknown_id >= len(tokenizer):
         raise damaged(folder, "max_pieces or unknown_id does not fit the encoder")
     if memory.scorers.known.any() if layer is None else layer >= network.n_layers:

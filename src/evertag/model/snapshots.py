@@ -49,7 +49,7 @@ def write_parts(folder: Path, packs: Sequence[Pack], earlier: Sequence[Snapshot]
         (folder / (name := file_name(kind, content))).write_bytes(content)
         return name
 
-    every = dict.fromkeys(pack for own in (packs, *(state.packs for state in earlier)) for pack in own)
+    every = dict.fromkeys([*packs, *(pack for state in earlier for pack in state.packs)])
     names = {pack: write("pack", to_bytes([pack])) for pack in every}
     states = (
         {

@@ -14,7 +14,8 @@ def _option(text: str, panel: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel=panel, **more)
 
 
-_STEPS, _TRAINING = "Protocol", "Training"
+_STEPS = "Protocol"
+_TRAINING = "Training"
 
 
 def bench(
@@ -68,7 +69,8 @@ def bench(
     types = order if order is None or order in ORDERS else tuple(split_list(order))
     if preset:
         found = find_preset(preset)
-        first, per_step = found.first if first is None else first, found.per_step if per_step is None else per_step
+        first = found.first if first is None else first
+        per_step = found.per_step if per_step is None else per_step
         types = types or found.order
     if first is None or per_step is None:
         raise EvertagError("The steps are not given. Pass both --first and --per-step, or --preset.")

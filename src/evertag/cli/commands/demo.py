@@ -25,7 +25,8 @@ def demo(
     allow_pickle: options.Pickle = False,
 ) -> None:
     """Teach dslim/bert-base-NER two new types, FOOD and SPORT, and show the difference."""
-    train, test = evertag.read(_CORPUS / "train.jsonl"), evertag.read(_CORPUS / "test.jsonl")
+    train = evertag.read(_CORPUS / "train.jsonl")
+    test = evertag.read(_CORPUS / "test.jsonl")
     with store.reserve(out, overwrite=overwrite) if out else nullcontext() as destination:
         note(f"Loading {start}. The first run downloads it.")
         old = evertag.load(start, allow_pickle=allow_pickle)
@@ -51,7 +52,9 @@ def demo(
 
 
 def _highlighted(label: str, document: evertag.Document, old_types: tuple[str, ...]) -> Text:
-    line, at, inside = Text(), 0, set[int]()
+    line = Text()
+    at = 0
+    inside = set[int]()
     for entity in document.entities:
         line.append(document.text[at : entity.start])
         start = len(line)

@@ -77,7 +77,8 @@ def _show(step: Mapping[str, Any]) -> None:
         shown.add_row(plain(name), str(step["mentions"].get(name, "rules")), str(row["support"]), *cells)
     out.print(shown)
     say("Agreement is not accuracy: where the two differ, either may be right. `evertag evaluate` measures that.")
-    theirs, ours = step["per_second"]["teacher"], step["per_second"]["student"]
+    theirs = step["per_second"]["teacher"]
+    ours = step["per_second"]["student"]
     say(f"\nSpeed: {ours / theirs:.1f} times the teacher's ({ours:g} sentences a second against {theirs:g}).")
     if ours <= theirs:
         say("That is no gain. Keep the teacher, or name a smaller encoder with --student.")

@@ -105,7 +105,8 @@ def _in_context(mistake: Mistake) -> str:
     marked = mistake.found or mistake.expected
     assert marked  # a mistake has one or both
     excerpt = mistake.excerpt(marked)
-    text, (at,) = excerpt.text, excerpt.entities
+    text = excerpt.text
+    (at,) = excerpt.entities
     notes = [mistake.place]
     if marked.score is not None:
         notes.append(f"score {marked.score:.2f}")

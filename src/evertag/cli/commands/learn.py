@@ -19,7 +19,7 @@ from evertag.cli.reports import show_report
 from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.settings import Settings
-from evertag.learning.options import TRAINING_SETTINGS, configured
+from evertag.learning.options import configured
 from evertag.rules.gathering import gather_rules
 from evertag.rules.term_lists import read_terms
 from evertag.storage import store
@@ -27,49 +27,47 @@ from evertag.tagger import ForgettingError, Tagger
 from evertag.text.assignments import read_settings, split_assignment
 from evertag.text.documents import Document
 
-_RULES = "Rules (each is repeatable)"
-_TRAINING, _TUNING = "Training", "Fine-tuning"
+_MORE = "More options"
+_TUNING = "Fine-tuning, in place of packs"
 
 
 @with_reading_options
 def learn(
-    start: Annotated[str, option("--from", "MODEL", "An evertag model, any token classifier, or a bare encoder.")],
-    out: options.Out,
-    data: Annotated[
-        list[str] | None,
-        typer.Argument(help="Annotation files or folders, or - for standard input.", show_default=False),
-    ] = None,
-    terms: Annotated[
-        list[str] | None, option("--terms", "TYPE=FILE", "A term a line, or a sheet's first column.", _RULES)
-    ] = None,
-    patterns: Annotated[list[str] | None, option("--pattern", "TYPE=REGEX", "A regular expression.", _RULES)] = None,
-    never: Annotated[
-        list[str] | None, option("--never", "TYPE=FILE", "Strings that are never that type.", _RULES)
+    start: Annotated[str, option("--from", "MODEL", "The model to teach.")],
+    out: Annotated[Path, option("--out", "DIR", "Where to save the result.")],
+    data: Annotated[list[str] | None, typer.Argument(help="Annotation files or folders.", show_default=False)] = None,
+    terms: Annotated[list[str] | None, option("--terms", "TYPE=FILE", "A list of a type's terms.")] = None,
+    patterns: Annotated[list[str] | None, option("--pattern", "TYPE=REGEX", "A pattern for a type.")] = None,
+    unlabelled: Annotated[
+        list[str] | None, option("--unlabelled", "FILE", "Text like that which you will tag.")
     ] = None,
     dev: Annotated[str | None, option("--dev", "FILE", "Annotated text to report on.")] = None,
-    unlabelled: Annotated[
-        list[str] | None,
-        option("--unlabelled", "FILE", "Plain text like that which you will tag. It sets the thresholds."),
-    ] = None,
-    holdout: Annotated[
-        float | None, option("--holdout", "SHARE", "A share to report on. Fine-tuning takes 0.1 without --dev.")
+    overwrite: Annotated[bool, option("--overwrite", None, "Replace the model in --out.")] = False,
+    never: Annotated[
+        list[str] | None, option("--never", "TYPE=FILE", "Strings that are never that type.", _MORE)
     ] = None,
     max_drop: Annotated[
         float | None,
         option(
-            "--max-drop", "POINTS", "Save nothing to --out, and exit 1, if a higher percentage of old entities goes."
+            "--max-drop",
+            "POINTS",
+            "Exit 1 and save nothing to --out if the old types lose a higher percentage. 100 accepts any loss.",
+            _MORE,
         ),
     ] = None,
-    overwrite: options.Overwrite = False,
-    companion: options.Companion = None,
-    method: Annotated[
-        str,
-        option("--method", "NAME", "packs (the default), or to fine-tune span-rescoring, pof and others.", _TRAINING),
-    ] = "default",
-    changes: Annotated[
-        list[str] | None,
-        option("--set", "NAME=VALUE", "Any setting. Repeatable.", _TUNING),
+    holdout: Annotated[
+        float | None, option("--holdout", "SHARE", "A share of the sentences to report on, not learn from.", _MORE)
     ] = None,
+    companion: Annotated[str | None, option("--companion", "NAME|none", options.COMPANION_HELP, _MORE)] = None,
+    seed: Annotated[int, option("--seed", "N", "The same seed gives the same model.", _MORE)] = 0,
+    precision: Annotated[str, option("--precision", "NAME", "auto, fp32 or bf16.", _MORE)] = Settings.precision,
+    cache_mb: Annotated[
+        int, option("--cache-mb", "MB", "Memory for cached activations; more goes to disk. Default: 1024.", _MORE)
+    ] = Settings.cache_mb,
+    method: Annotated[
+        str, option("--method", "NAME", "span-rescoring, pof or another. Default: packs.", _TUNING)
+    ] = "default",
+    changes: Annotated[list[str] | None, option("--set", "NAME=VALUE", "Any setting. Repeatable.", _TUNING)] = None,
     train_layers: Annotated[
         str | None, option("--train-layers", "N|all", "Top layers to train. Default: a third, at most 4.", _TUNING)
     ] = None,
@@ -78,25 +76,28 @@ def learn(
     learning_rate: Annotated[
         float | None, option("--learning-rate", "RATE", "Of the layers, not the head.", _TUNING)
     ] = None,
-    seed: Annotated[int, option("--seed", "N", "The same seed gives the same model.", _TRAINING)] = 0,
-    precision: Annotated[str, option("--precision", "NAME", "auto, fp32 or bf16.", _TRAINING)] = Settings.precision,
-    cache_mb: Annotated[
-        int, option("--cache-mb", "MB", "Memory for cached activations; more goes to disk. Default: 1024.", _TRAINING)
-    ] = Settings.cache_mb,
     device: options.Device = None,
     labels: options.Labels = None,
     trust: options.Trust = False,
     allow_pickle: options.Pickle = False,
     **how: Any,
 ) -> None:
-    """Teach a model the types that DATA is annotated for, or that rules describe, keeping those it knows.
+    """Teach a model new types, from annotations or rules, and keep the old.
 
-    Example: evertag learn drugs.jsonl --from dslim/bert-base-NER --out models/with-drugs
+    Example: evertag learn drugs.jsonl --from dslim/bert-base-NER --out drugs
     """
-    flags = {name: value for name, value in locals().items() if name in TRAINING_SETTINGS and value is not None}
-    settings: dict[str, Any] = flags | read_settings(changes, "--set")
-    if companion is not None:
-        settings["companion"] = companion
+    flags = {
+        "companion": companion,
+        "train_layers": train_layers,
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "seed": seed,
+        "precision": precision,
+        "cache_mb": cache_mb,
+    }
+    settings: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    settings |= read_settings(changes, "--set")
     configured(Settings(), settings)  # everything that can fail quickly does so before the model loads
     if is_one_of_several() and "-" in (*(data or ()), dev, *(unlabelled or ())):
         raise EvertagError("Several processes cannot share standard input. Give the data as a file.")
@@ -105,7 +106,8 @@ def learn(
         documents, dev_documents, findings = read_checked(data, dev=dev, nested=True, **how)
         findings.enforce()
     elif any(rules.values()):
-        documents, dev_documents = [], read(dev, nested=True, **how) if dev else None
+        documents = []
+        dev_documents = read(dev, nested=True, **how) if dev else None
     else:
         raise EvertagError("There is nothing to learn from. Give annotation files, --terms, --pattern or --never.")
     texts = [document for path in unlabelled or () for document in _texts(path, how["encoding"], how["text_column"])]
@@ -115,8 +117,8 @@ def learn(
         from evertag.learning.learners import find_learner
 
         find_learner(method, settings, Settings())
-        if (own := Ranks.detect(device).device) and own.startswith(device or ""):
-            device = own  # of several processes, "cuda" means each one's own GPU
+        if (assigned := Ranks.detect(device).device) and assigned.startswith(device or ""):
+            device = assigned  # of several processes, "cuda" means each one's own GPU
         old = options.open_tagger(start, labels, trust, allow_pickle, device=device)
         try:
             with progress_bars() as progress:

@@ -33,12 +33,14 @@ def info(
         print_json(facts)
         return
     say(f"Types: {', '.join(facts['types']) or 'none; this is a bare encoder'}")
-    for name, own in facts["packs"].items():
+    for name, pack_facts in facts["packs"].items():
         nouns = {"examples": "example", "terms": "term", "patterns": "pattern", "never": "never string"}
-        parts = [count(own[key], noun) for key, noun in nouns.items() if own[key]]
-        parts += [] if own["threshold"] is None else [f"threshold {own['threshold']:.2g}"]
-        say(f"  {name}: {'amends the checkpoint' if own['amends'] else 'a pack'}; {', '.join(parts)}")
-    if any(own["terms"] or own["patterns"] or own["never"] for own in facts["packs"].values()):
+        parts = [count(pack_facts[key], noun) for key, noun in nouns.items() if pack_facts[key]]
+        parts += [] if pack_facts["threshold"] is None else [f"threshold {pack_facts['threshold']:.2g}"]
+        say(f"  {name}: {'amends the checkpoint' if pack_facts['amends'] else 'a pack'}; {', '.join(parts)}")
+    if any(
+        pack_facts["terms"] or pack_facts["patterns"] or pack_facts["never"] for pack_facts in facts["packs"].values()
+    ):
         say("Terms and other rules are stored as text. transformers.pipeline does not see rules.")
     say(f"Started from: {facts['base']}")
     if facts["companion"]:

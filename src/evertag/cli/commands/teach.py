@@ -18,8 +18,10 @@ from evertag.serve.limits import Limits
 from evertag.text.findings import count
 
 _DEMO_TEXTS = [str(Path(evertag.__file__).parent / "demo" / name) for name in ("train.jsonl", "test.jsonl")]
-_DEMO_PROJECT, _DEMO_MODEL = Path("demo.evertag"), "dslim/bert-base-NER"
-_DEMO_TYPE, _DEMO_TERMS = "FOOD", ("tofu", "goulash", "soy sauce")
+_DEMO_PROJECT = Path("demo.evertag")
+_DEMO_MODEL = "dslim/bert-base-NER"
+_DEMO_TYPE = "FOOD"
+_DEMO_TERMS = ("tofu", "goulash", "soy sauce")
 _BODY_BYTES = 50_000_000  # room for a file that is dropped on the page
 
 

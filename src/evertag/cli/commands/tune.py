@@ -62,7 +62,8 @@ def show_tuning(tuning: Mapping[str, Any]) -> None:
     """It takes `Tuning.to_dict()`, which is how a model's history holds it."""
     shown = table("Type", "Threshold", "Precision", "Recall", "F1", "Support")
     for name, row in tuning["types"].items():
-        before, after = row["before"], row["after"]
+        before = row["before"]
+        after = row["after"]
         rates = [f"{before[rate]:.1f} → {after[rate]:.1f}" for rate in ("precision", "recall", "f1")]
         threshold = "kept" if row["threshold"] is None else f"{row['threshold']:.3g}"
         shown.add_row(plain(name), threshold, *(rates if before["support"] else "---"), str(before["support"]))
@@ -76,7 +77,8 @@ def show_tuning(tuning: Mapping[str, Any]) -> None:
 
 
 def _notes(row: Mapping[str, Any]) -> Iterator[str]:
-    rate, examples = row["goal"], count(row["before"]["support"], "example")
+    rate = row["goal"]
+    examples = count(row["before"]["support"], "example")
     if row["status"] == "too_little_data":
         yield f"Not tuned: the data has {examples}, which is too little. Annotate {MIN_SUPPORT} at the least."
         return

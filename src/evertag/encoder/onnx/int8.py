@@ -16,7 +16,8 @@ from evertag.encoder.layers import Inputs
 from evertag.encoder.network import Network
 from evertag.encoder.windows import Packed, Window
 
-_INPUT_LEVELS, _ZERO = 127, 128
+_INPUT_LEVELS = 127
+_ZERO = 128
 _WEIGHT_LEVELS = 63  # a CPU without VNNI adds two products in 16 bits, which the full range would overflow
 _EVENING = 0.5  # the power of a channel's size that moves from the inputs into the weights, as in SmoothQuant
 _TINY = 1e-12
@@ -37,7 +38,8 @@ class _Product(torch.autograd.Function):
 
         high, low = (graph.op(name, rows, axes_i=[1]) for name in ("ReduceMax", "ReduceMin"))
         largest = graph.op("Max", high, graph.op("Neg", low), constant(_TINY))
-        step, zero = constant(1 / _INPUT_LEVELS), constant(_ZERO, torch.uint8)
+        step = constant(1 / _INPUT_LEVELS)
+        zero = constant(_ZERO, torch.uint8)
         rounded = graph.op("QuantizeLinear", graph.op("Div", rows, largest), step, zero)
         product = graph.op("com.microsoft::MatMulIntegerToFloat", rounded, weight, step, scales, zero)
         return graph.op("Mul", product.setType(rows.type().with_sizes([None, weight.type().sizes()[1]])), largest)
@@ -50,8 +52,10 @@ class _Rounded(nn.Module):
         super().__init__()
         weight = linear.weight.T / evening[:, None]
         scales = weight.abs().amax(0).clamp_min(_TINY) / _WEIGHT_LEVELS
-        self.evening, self.scales = nn.Parameter(evening, False), nn.Parameter(scales, False)
-        self.weight, self.bias = nn.Parameter((weight / scales).round().to(torch.int8).contiguous(), False), linear.bias
+        self.evening = nn.Parameter(evening, False)
+        self.scales = nn.Parameter(scales, False)
+        self.weight = nn.Parameter((weight / scales).round().to(torch.int8).contiguous(), False)
+        self.bias = linear.bias
 
     def forward(self, given: Tensor) -> Tensor:
         rows = given if given.dim() == 2 else given.flatten(0, -2)
@@ -69,7 +73,8 @@ class Rounding:
     @classmethod
     def of(cls, network: Network, windows: Sequence[Window]) -> "Rounding":
         """Measured on `windows`, on a copy, since other threads may be tagging with the network."""
-        network, found = _sharing(network), {}
+        network = _sharing(network)
+        found = {}
 
         def measure(name: str, linear: Any, given: tuple[Tensor], exact: Tensor) -> None:
             rows = given[0].flatten(0, -2).abs()  # each against its own largest, as it will be rounded

@@ -19,7 +19,8 @@ class OnnxBackend:
     """
 
     def __init__(self, graph: Path, *, int8: bool, alone: bool = False) -> None:
-        self.budget, self.pads = 0 if alone else 512, not int8
+        self.budget = 0 if alone else 512
+        self.pads = not int8
         runtime = require("onnxruntime", extra="onnx", purpose="The ONNX back end")
         options = runtime.SessionOptions()
         options.log_severity_level = 3
@@ -37,4 +38,9 @@ class OnnxBackend:
 
 
 def output_names(hidden_layers: HiddenLayers) -> list[str]:
-    return ["logits", *["trunk"] * (hidden_layers.span_layer is not None), *["packs"] * bool(hidden_layers.pack_layers)]
+    names = ["logits"]
+    if hidden_layers.span_layer is not None:
+        names.append("trunk")
+    if hidden_layers.pack_layers:
+        names.append("packs")
+    return names

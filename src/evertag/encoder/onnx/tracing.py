@@ -23,12 +23,15 @@ _INPUTS = {"ids": _GRID, "mask": _GRID, "real": {0: "pieces"}, "grid": _GRID, "f
 class _Graph(nn.Module):
     def __init__(self, network: Network, hidden_layers: HiddenLayers) -> None:
         super().__init__()
-        self.network, self.hidden_layers = network, hidden_layers
+        self.network = network
+        self.hidden_layers = hidden_layers
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        given, depths = Inputs(*inputs), self.hidden_layers.depths
+        given = Inputs(*inputs)
+        depths = self.hidden_layers.depths
         if depths and not self.hidden_layers.head and self.network.architecture:
-            logits, hidden_states = given.firsts[:, None] * 0.0, self.network.states(given, depths)
+            logits = given.firsts[:, None] * 0.0
+            hidden_states = self.network.states(given, depths)
         else:
             logits, hidden_states = attrgetter("logits", "hidden_states")(self.network(given, hidden_layers=depths))
         n = int(self.hidden_layers.span_layer is not None)
