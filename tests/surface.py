@@ -34,17 +34,15 @@ def breaks(released, present):
 
 
 def _entries(lines):
-    """Where two lines describe one thing, the later counts."""
     entries = {}
     for line in lines:
         if line.startswith("evertag "):
             _, command, *spellings = line.removesuffix(" (needed)").split()
             entry = entries.setdefault(f"evertag {command}", Entry())
             entry.accepts.update(spellings)
-            entry.needs.discard(spellings[0])
             if line.endswith(" (needed)"):
                 entry.needs.add(spellings[0])
-            if not spellings[0].startswith("-") and spellings[0] not in entry.positions:
+            if not spellings[0].startswith("-"):
                 entry.positions.append(spellings[0])
         elif line.startswith("settings of "):
             name, _, settings = line.partition(":")

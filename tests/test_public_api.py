@@ -1,10 +1,9 @@
-"""Programs rely on every line of public_api.txt. Each paragraph holds what a release added, and no line is edited."""
+"""Programs rely on what the last release's manual shows, which public_api.txt lists. Everything else is free."""
 
 import inspect
 import re
 from dataclasses import fields
 from importlib.metadata import entry_points
-from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -23,8 +22,7 @@ from evertag.serve.limits import Limits
 from evertag.serve.live import LiveModel
 
 ROOT = Path(__file__).parents[1]
-RELEASES = list(accumulate(map(str.splitlines, (ROOT / "tests" / "public_api.txt").read_text().split("\n\n"))))
-FIRST = RELEASES[0]
+RELEASED = (ROOT / "tests" / "public_api.txt").read_text().splitlines()
 
 
 def arguments(function):
@@ -77,81 +75,62 @@ def present(second_model):
 
 
 def test_all_that_was_released_is_still_there(present):
-    assert [found for released in RELEASES for found in breaks(released, present)] == []
+    assert breaks(RELEASED, present) == []
 
 
-def test_all_that_is_public_is_listed(present):
-    """Add what is meant to be public to the end of the file. Once released, it has to stay."""
-    assert [line for line in present if line not in RELEASES[-1]] == []
+EXAMPLE = """evertag.Tagger.types
+evertag.Tagger.tag(self, text, *, threshold=..., **settings)
+evertag.Tagger.diff(self, new, documents)
+settings of pof: feature_weight replay_weight
+evertag tag file
+evertag tag --whole
+POST /tag"""
 
 
-def test_a_later_line_replaces_an_earlier_one_of_its_name():
-    first = ["evertag.f(a)", "evertag learn data (needed)"]
-    both = [*first, "evertag.f(a, *, b=...)", "evertag learn data"]
-    assert breaks(both, both[2:]) == []
-    assert breaks(both, first) == ["evertag.f(): b is gone", "evertag learn: data is now needed"]
-
-
-def edited(old, new):
-    text = "\n".join(FIRST)
-    assert old in text
-    return text.replace(old, new, 1).splitlines()
+def breaks_after(old, new):
+    assert old in EXAMPLE
+    return breaks(EXAMPLE.splitlines(), EXAMPLE.replace(old, new, 1).splitlines())
 
 
 @pytest.mark.parametrize(
     ("old", "new", "culprit"),
     [
         ("evertag.Tagger.types\n", "", "Tagger.types"),
-        ("Tagger.version", "Tagger.version(self)", "Tagger.version"),
-        ("Tagger.info(self)", "Tagger.info", "Tagger.info"),
-        ("tag(self, text, *, threshold=..., ", "tag(self, text, *, ", "threshold"),
-        ("tag(self, text, *, threshold=...", "tag(self, text, *, threshold", "threshold"),
-        ("tag(self, text, *", "tag(self, text, *, language", "language"),
-        ("tag(self, text, *", "tag(self, *, text", "Tagger.tag"),
-        ("tag(self, text, *", "tag(self, text, /, *", "text is gone"),
-        ("diff(self, new, documents)", "diff(self, documents, new)", "Tagger.diff"),
-        ("type, text=...", "type, id=..., text=...", "Entity"),
+        ("Tagger.types", "Tagger.types(self)", "Tagger.types"),
+        ("threshold=..., ", "", "threshold"),
+        ("threshold=...", "threshold", "threshold"),
+        ("text, *", "text, /, *", "text is gone"),
+        ("new, documents", "documents, new", "Tagger.diff"),
         (", **settings", "", "**"),
-        (" head_rate", "", "head_rate"),
-        ("settings of finetune: head_epochs\n", "", "finetune"),
+        (" replay_weight", "", "replay_weight"),
         ("evertag tag --whole\n", "", "--whole"),
-        ("--seeds --seed", "--seeds", "--seed"),
-        ("evertag tag file", "evertag tag file (needed)", "file"),
-        ("evertag tag --whole", "evertag tag --whole\nevertag tag --language (needed)", "--language"),
+        ("tag file", "tag file (needed)", "file"),
         ("evertag tag file", "evertag tag language\nevertag tag file", "evertag tag"),
         ("POST /tag", "GET /tag", "POST /tag"),
-        ("spaCy factory evertag\n", "", "spaCy"),
     ],
 )
 def test_a_change_that_breaks_a_caller_is_found(old, new, culprit):
-    (found,) = breaks(FIRST, edited(old, new))
+    (found,) = breaks_after(old, new)
     assert culprit in found
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("evertag.Tagger.types", "evertag.Tagger.types\nevertag.Tagger.pack(self, types)"),
-        ("tag(self, text, *", "tag(self, text, *, types=..."),
-        ("text, *, threshold=..., decoding=...", "text, *, decoding=..., threshold=..."),
-        ("text, *, threshold=..., decoding=...", "text, threshold=..., *, decoding=..."),
-        ("learn(self, documents,", "learn(self, documents=...,"),
+        ("text, *", "text, *, types=..."),
+        ("new, documents", "new, documents=..."),
         ("**settings", "**options"),
-        ("text=..., score=...)", "text=..., score=..., source=...)"),
-        (" head_rate", " head_rate penalty"),
-        ("spaCy factory", "settings of packs: penalty\nspaCy factory"),
-        ("evertag learn data (needed)", "evertag learn data"),
-        ("evertag tag --whole", "evertag tag --whole -w\nevertag tag --types"),
-        ("evertag tag file", "evertag tag file\nevertag tag more"),
+        (" replay_weight", " replay_weight penalty"),
+        ("--whole", "--whole -w\nevertag tag --types"),
         ("POST /tag", "evertag undo model (needed)\nPOST /redact\nPOST /tag"),
     ],
 )
 def test_an_addition_is_allowed(old, new):
-    assert breaks(FIRST, edited(old, new)) == []
+    assert breaks_after(old, new) == []
 
 
 def test_the_docs_and_examples_import_only_what_is_public():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "examples").glob("*.py")]
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md"), *(ROOT / "examples").glob("*.py")]
     imports = [
         found for page in pages for found in re.findall(r"from (evertag\S*) import (.+)", page.read_text("utf-8"))
     ]

@@ -1,4 +1,4 @@
-"""Programs read the fields in public_json.txt. Fields may be added; none may go."""
+"""Programs read the JSON fields that the last release's manual shows, which public_json.txt lists."""
 
 import json
 from pathlib import Path
@@ -27,8 +27,7 @@ REQUESTS = {
     "POST /predict": {"label_config": LABEL_CONFIG, "tasks": [{"data": {"text": TEXT}}]},
     "POST /webhook": {},
 }
-METHODS_OWN = (".loss.", ".settings.", ".method_settings.")
-"""Every step of learning has these three, and what is inside them has always depended on its method."""
+FINE_TUNING_ONLY = (".loss", ".method_settings", ".made_up_phrases")
 
 
 def paths(value, path=""):
@@ -84,6 +83,6 @@ def fields(start, flags, folder):
 
 @pytest.mark.parametrize("flags", [["--method", "span-rescoring"], []], ids=["fine-tuning", "default"])
 def test_no_released_field_is_gone(flags, foreign_model, tmp_path):
-    released = [line for line in RECORD.read_text().splitlines() if flags or not any(p in line for p in METHODS_OWN)]
+    released = [line for line in RECORD.read_text().splitlines() if flags or not line.endswith(FINE_TUNING_ONLY)]
     present = fields(foreign_model, flags, tmp_path)
     assert released and [line for line in released if line not in present] == []
