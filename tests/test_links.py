@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+INDEX = ROOT / "docs" / "index.md"
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL]
 
 
 def prose(page):
@@ -24,11 +26,12 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_every_link_leads_somewhere(page):
     broken = [(file, to) for file, to in links(page) if not file.exists() or (to and to not in anchors(file))]
     assert broken == []
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(PAGES[1:]) <= {file for file, _ in links(PAGES[0])}
+def test_the_readme_leads_to_the_index_and_the_index_to_every_page():
+    assert INDEX in {file for file, _ in links(ROOT / "README.md")}
+    assert set(MANUAL) - {file for file, _ in links(INDEX)} == {INDEX}
