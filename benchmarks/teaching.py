@@ -21,8 +21,9 @@ from evertag.model.model import Model
 from evertag.rescoring.decoding import Words
 from evertag.tagging.finder import Wanted
 from evertag.tagging.predictor import entities_of
-from evertag.teaching.check import Check, Outcome
-from evertag.teaching.project_file.answers import marks_of
+from evertag.teaching.check import Check
+from evertag.teaching.intervals import Outcome
+from evertag.teaching.project_file.marks import marks_of
 
 ENCODER = "google-bert/bert-base-cased"
 TYPES = ("product-food", "other-disease", "other-currency", "art-film", "other-chemicalthing", "product-software")
@@ -108,7 +109,7 @@ class Bench:
             self.project.answer(document, name, only(self.gold[document.text], name).entities)
 
     def f1(self, name: str) -> float:
-        return scores(self.project._engine.fitted_model(), name, self.test)["f1"]
+        return scores(self.project._engine.update_model(), name, self.test)["f1"]
 
     def chosen(self, name: str, n_answers: int) -> dict[str, Any]:
         mentions = Counter(e.text for document in self.gold.values() for e in only(document, name).entities)
@@ -134,10 +135,12 @@ class Bench:
     def checks(self, name: str) -> dict[str, Any]:
         """Many checks of the model as it stands, against how it does on new text."""
         engine = self.project._engine
-        census, true = engine.census(self.project._topics.named(name)), scores(engine.model(), name, self.new_text)
-        sentences = zip(census.finds, self.project._records.sentences.get(list(census.finds)), strict=True)
+        population = engine.sample_population(self.project._types.get(name))
+        true = scores(engine.model(), name, self.new_text)
+        sentences = zip(population.finds, self.project._records.sentences.get(list(population.finds)), strict=True)
         answers = {number: marks_of(self.gold[one.text].entities, name) for number, one in sentences}
-        results, held = [Check.draw(census, 0, seed).result(answers) for seed in range(DRAWS)], {}
+        results = [Check.draw(population, n_answers=0, seed=seed).result(answers) for seed in range(DRAWS)]
+        held = {}
         for figure in ("precision", "recall"):
             shown = [result[figure] for result in results if result[figure]]
             held[figure] = {"true": true[figure], "shown": len(shown)}

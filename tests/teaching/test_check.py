@@ -6,13 +6,14 @@ import pytest
 import tiny
 
 from evertag.teaching import engine
-from evertag.teaching.check import Census, Check, Outcome
+from evertag.teaching.check import Check, Population
+from evertag.teaching.intervals import Outcome
 
 RUNS = 100
 
 
 def simulated(rng, *, mentioning, precision, recall, n_answered):
-    """A census of 2,000 sentences, and their true mentions. Those of one sentence are right or wrong together.
+    """A population of 2,000 sentences, and their true mentions. Those of one sentence are right or wrong together.
 
     As in review, the answered sentences are mostly those with a real mention.
     """
@@ -27,7 +28,7 @@ def simulated(rng, *, mentioning, precision, recall, n_answered):
         finds[number], truth[number] = marks * found, marks * real
         if rng.random() < (0.6 if real else 0.05):
             doubted.add(number)
-    return Census(finds, doubted, held_out), truth
+    return Population(finds=finds, doubted=doubted, held_out=held_out), truth
 
 
 @pytest.mark.parametrize("n_answered", [0, 100])
@@ -37,8 +38,8 @@ def simulated(rng, *, mentioning, precision, recall, n_answered):
 def test_the_intervals_hold_what_new_text_would_give_and_say_something(mentioning, precision, recall, n_answered):
     rng, results, rates = random.Random(0), [], {"precision": precision, "recall": recall}
     for seed in range(RUNS):
-        census, truth = simulated(rng, mentioning=mentioning, n_answered=n_answered, **rates)
-        results.append(Check.draw(census, 0, seed).result(truth))
+        population, truth = simulated(rng, mentioning=mentioning, n_answered=n_answered, **rates)
+        results.append(Check.draw(population, n_answers=0, seed=seed).result(truth))
     for name, rate in rates.items():
         intervals = [result[name] for result in results]
         if name == "recall" and mentioning < 0.1:
@@ -55,8 +56,8 @@ def test_answered_sentences_are_judged_by_models_that_did_not_see_them(project, 
     for text in filter(answers.get, answers):
         project.answer(text, "DRUG", answers[text])
     project.found("DRUG")
-    fitted_on, fit = [], engine.fit_topic
-    monkeypatch.setattr(engine, "fit_topic", lambda *given: fitted_on.append({d.text for d in given[2]}) or fit(*given))
+    fitted_on, fit = [], engine.fit_type
+    monkeypatch.setattr(engine, "fit_type", lambda *given: fitted_on.append({d.text for d in given[2]}) or fit(*given))
     project.check("DRUG")
     assert len(fitted_on) > 1
     assert all(sum(d.text not in seen for seen in fitted_on) == 1 for d in project.answers())

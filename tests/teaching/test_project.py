@@ -6,10 +6,11 @@ import time
 import pytest
 import shell
 import tiny
+import torch
 
 import evertag
 from evertag import Document, Entity, EvertagError, EvertagWarning
-from evertag.teaching import engine
+from evertag.teaching import device_lock, engine
 
 
 def strings(documents):
@@ -179,8 +180,8 @@ def test_answers_are_imported_and_the_file_is_data_for_learn(project, first_mode
 
 
 def test_in_the_background_next_waits_for_neither_encoding_nor_a_refit(opened, gold, review, monkeypatch):
-    fit, entered, allowed = engine.fit_topic, threading.Event(), threading.Event()
-    monkeypatch.setattr(engine, "fit_topic", lambda *given: (entered.set(), allowed.wait(60), fit(*given))[-1])
+    fit, entered, allowed = engine.fit_type, threading.Event(), threading.Event()
+    monkeypatch.setattr(engine, "fit_type", lambda *given: (entered.set(), allowed.wait(60), fit(*given))[-1])
     project = opened(background=True)
     project.add_type("DRUG", terms=["zinc"])
     assert entered.wait(60)
@@ -194,11 +195,39 @@ def test_in_the_background_next_waits_for_neither_encoding_nor_a_refit(opened, g
     assert "zinc" in strings(project.found("DRUG"))
 
 
+def test_with_an_apple_gpu_the_worker_and_requests_take_turns_at_the_network(opened, gold, review, monkeypatch):
+    monkeypatch.setattr(device_lock, "_has_apple_gpu", lambda: True)
+    project = opened(background=True)
+    runs = set()
+
+    def note_run(module, inputs):
+        if isinstance(module, torch.nn.Linear):
+            runs.add((threading.current_thread().name, torch.overrides.has_torch_function(inputs)))
+
+    with torch.nn.modules.module.register_module_forward_pre_hook(note_run):
+        project.add_texts(gold.values())
+        project.add_type("DRUG", terms=["zinc"])
+        review(project, "DRUG", 5)
+        until(lambda: project.status()["surveyed"] == len(gold) and project.status()["types"][0]["fitted"])
+    assert runs == {("evertag-project", True), (threading.current_thread().name, True)}
+
+    def multiply():
+        with device_lock.taking_turns():
+            torch.ones(2) * 2
+
+    other = threading.Thread(target=multiply)
+    with device_lock._LOCK:
+        other.start()
+        other.join(0.2)
+        assert other.is_alive()
+    other.join()
+
+
 def test_a_ranking_reads_a_bounded_part_of_the_text_and_moves_on(project, review, gold, monkeypatch):
     project.found("DRUG")
     read, candidates = [], engine.Pool.candidates
-    monkeypatch.setattr(engine, "RANKED", 120)
-    monkeypatch.setattr("evertag.teaching.choosing._MOST_LEADS", 20)
+    monkeypatch.setattr(engine, "_MOST_RANKED", 120)
+    monkeypatch.setattr("evertag.teaching.questions._MOST_QUESTIONS", 20)
     monkeypatch.setattr(engine.Pool, "candidates", lambda *given: read.append(given[-1]) or candidates(*given))
     for _ in range(4):
         review(project, "DRUG", 2)

@@ -9,145 +9,182 @@ import json
 import random
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evertag.teaching.project_file.answers import Marks
+from evertag.teaching.intervals import Outcome, describe_interval, simulate_finds, simulate_misses
 from evertag.teaching.project_file.database import Database
-from evertag.teaching.project_file.topics import Topic
-
-_FOUND, _DOUBTED, _REST = range(3)
-_SIZES = (30, 10, 10)
-_RANGE = (5, 95)  # percentiles, for a 90% interval
-_JEFFREYS = 0.5
-_DRAWS = 4000
-_COARSEST = 0.5  # recall is told only if one miss among the rest stands for no more than this share of the finds
+from evertag.teaching.project_file.marks import Marks
+from evertag.teaching.project_file.type_table import TaughtType
 
 
-class Outcome(NamedTuple):
-    """One sentence's numbers of mentions."""
+class Stratum(IntEnum):
+    """A kind of unanswered sentence: with a find, with a likely miss, or with neither. The numbers are stored."""
 
-    found: int
-    right: int
-    missed: int
-
-    @classmethod
-    def of(cls, finds: Marks, truth: Marks) -> "Outcome":
-        right = len(set(finds) & set(truth))
-        return cls(len(finds), right, len(truth) - right)
+    FOUND = 0
+    DOUBTED = 1
+    REST = 2
 
 
-@dataclass(frozen=True)
-class Census:
-    """A fair sample of the text, as the model sees it.
+# Fifty sentences take a few minutes to answer. Most go to the finds, from which precision comes.
+_SAMPLE_SIZES = {Stratum.FOUND: 30, Stratum.DOUBTED: 10, Stratum.REST: 10}
+# Recall is told only if one miss among the rest stands for no more than this share of the finds.
+_HEAVIEST_MISS = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Population:
+    """The sentences that a check is drawn from: a fair part of the text, as the model sees it.
 
     Attributes:
-        finds: For each of its unanswered sentences.
-        doubted: Those of them where a miss is likely.
-        held_out: For each of its answered ones, how a model did that had not seen that answer.
+        finds: The model's marks in each unanswered sentence.
+        doubted: The unanswered sentences in which a miss is likely.
+        held_out: For each answered sentence, how a model did that had not seen that answer.
     """
 
     finds: Mapping[int, Marks]
     doubted: Collection[int]
-    held_out: Sequence[Outcome] = ()
+    held_out: Sequence[Outcome]
+
+    def stratify(self) -> dict[Stratum, list[int]]:
+        strata: dict[Stratum, list[int]] = {stratum: [] for stratum in Stratum}
+        for number, marks in self.finds.items():
+            if marks:
+                strata[Stratum.FOUND].append(number)
+            elif number in self.doubted:
+                strata[Stratum.DOUBTED].append(number)
+            else:
+                strata[Stratum.REST].append(number)
+        return strata
 
 
-@dataclass(frozen=True)
+class CheckItem(NamedTuple):
+    """A sentence of the sample, with what the model found in it when the sample was drawn."""
+
+    sentence: int
+    stratum: Stratum
+    finds: Marks
+
+
+@dataclass(frozen=True, kw_only=True)
 class Check:
-    """Attributes:
-    n_answers: How many answers the model had been fitted on.
-    n_finds, sizes: Of the census's unanswered sentences: the finds, and how many are in each stratum.
-    items: The sample in the order of asking: each one's sentence, stratum and finds.
-    held_out: The census's own, without those in which nothing was found or missed.
+    """A stratified sample of sentences, whose answers judge the model that drew it. Its fields are stored as JSON.
+
+    Attributes:
+        n_answers: How many answers the model had been fitted on.
+        n_finds: How many finds the population's unanswered sentences have.
+        sizes: How many sentences of the population are in each stratum.
+        items: The sample, in the order of asking.
+        held_out: The population's, without those in which nothing was found or missed.
     """
 
     n_answers: int
     n_finds: int
     sizes: Sequence[int]
-    items: Sequence[tuple[int, int, Marks]]
-    held_out: Sequence[Outcome] = ()
+    items: Sequence[CheckItem]
+    held_out: Sequence[Outcome]
 
     @classmethod
-    def draw(cls, census: Census, n_answers: int, seed: int) -> "Check":
-        strata: tuple[list[int], ...] = ([], [], [])
-        for number, marks in census.finds.items():
-            strata[_FOUND if marks else _DOUBTED if number in census.doubted else _REST].append(number)
-        n_finds, rng = sum(map(len, census.finds.values())), random.Random(seed)
-        in_all = n_finds + sum(outcome.found for outcome in census.held_out)
-        # With a rare type, no sample of this size can say what the rest hides, so nobody is asked to read it.
-        wanted = _SIZES if len(strata[_REST]) <= _SIZES[_REST] * max(_COARSEST * in_all, 1) else (*_SIZES[:_REST], 0)
-        items = [
-            (number, stratum, census.finds[number])
-            for stratum, (numbers, n) in enumerate(zip(strata, wanted, strict=True))
-            for number in rng.sample(numbers, min(n, len(numbers)))
-        ]
+    def draw(cls, population: Population, *, n_answers: int, seed: int) -> "Check":
+        strata = population.stratify()
+        n_finds = sum(len(marks) for marks in population.finds.values())
+        n_held_out_finds = sum(outcome.found for outcome in population.held_out)
+
+        sample_sizes = dict(_SAMPLE_SIZES)
+        heaviest_miss = max(_HEAVIEST_MISS * (n_finds + n_held_out_finds), 1)
+        if len(strata[Stratum.REST]) > sample_sizes[Stratum.REST] * heaviest_miss:
+            # With a rare type, no sample of this size can say what the rest hides, so nobody is asked to read it.
+            sample_sizes[Stratum.REST] = 0
+
+        rng = random.Random(seed)
+        items = []
+        for stratum, numbers in strata.items():
+            for number in rng.sample(numbers, min(sample_sizes[stratum], len(numbers))):
+                items.append(CheckItem(number, stratum, population.finds[number]))
         rng.shuffle(items)
-        return cls(n_answers, n_finds, [len(numbers) for numbers in strata], items, list(filter(any, census.held_out)))
+        return cls(
+            n_answers=n_answers,
+            n_finds=n_finds,
+            sizes=[len(numbers) for numbers in strata.values()],
+            items=items,
+            held_out=[outcome for outcome in population.held_out if outcome.found or outcome.missed],
+        )
+
+    @classmethod
+    def load(cls, database: Database, taught: TaughtType) -> "Check | None":
+        """The type's latest check, if it has had one."""
+        stored = database.value("SELECT sample FROM checks WHERE type = ?", taught.id)
+        if stored is None:
+            return None
+        fields = json.loads(stored)
+        items = []
+        for number, stratum, finds in fields["items"]:
+            marks = tuple((start, end) for start, end in finds)
+            items.append(CheckItem(number, Stratum(stratum), marks))
+        return cls(
+            n_answers=fields["n_answers"],
+            n_finds=fields["n_finds"],
+            sizes=fields["sizes"],
+            items=items,
+            held_out=[Outcome(*counts) for counts in fields.get("held_out", ())],
+        )
+
+    def save(self, database: Database, taught: TaughtType) -> None:
+        database.rows("INSERT OR REPLACE INTO checks VALUES (?, ?)", taught.id, json.dumps(asdict(self)))
 
     @property
     def is_empty(self) -> bool:
         return not self.n_finds and not any(outcome.found for outcome in self.held_out)
 
     def result(self, answers: Mapping[int, Marks]) -> dict[str, Any]:
-        """Percentages, from the items that are answered so far. A figure that they cannot support is `None`."""
-        done = [(stratum, Outcome.of(finds, answers[n])) for n, stratum, finds in self.items if n in answers]
-        sampled, held_out = [_table([own for s, own in done if s == i]) for i in range(3)], _table(self.held_out)
-        found, right, missed = np.vstack([*sampled, held_out]).sum(axis=0).tolist()
-        result = {"after": self.n_answers, "size": len(self.items), "answered": len(done)}
-        result |= {"finds": found, "right": right, "missed": missed}
-        if not found or (self.n_finds and not len(sampled[_FOUND])):
-            return {**result, "precision": None, "recall": None}
-        rng, n_held_out = np.random.default_rng(0), held_out[:, 0].sum()
-        totals = [_finds(n, own, rng) for n, own in ((self.n_finds, sampled[_FOUND]), (n_held_out, held_out)) if n]
-        all_found, all_right = np.sum(totals, axis=0)
-        precision = _interval(all_right / all_found)
-        strata = [(size, own) for size, own in zip(self.sizes, sampled, strict=True) if size]
-        if not all(len(own) for _, own in strata):
-            return {**result, "precision": precision, "recall": None}
-        all_missed = sum(size / len(own) * _count(own[:, 2], rng) for size, own in strata) + _count(held_out[:, 2], rng)
-        recall = np.divide(all_right, all_right + all_missed, out=np.zeros_like(all_right), where=all_right > 0)
-        return {**result, "precision": precision, "recall": _interval(recall)}
+        """Counts and percentages from the items that are answered so far. A figure that they cannot give is `None`."""
+        samples: dict[Stratum, list[Outcome]] = {stratum: [] for stratum in Stratum}
+        for item in self.items:
+            if item.sentence in answers:
+                samples[item.stratum].append(Outcome.of(item.finds, answers[item.sentence]))
+        answered = [outcome for sample in samples.values() for outcome in sample]
+        outcomes = [*answered, *self.held_out]
+        result: dict[str, Any] = {
+            "after": self.n_answers,
+            "size": len(self.items),
+            "answered": len(answered),
+            "finds": sum(outcome.found for outcome in outcomes),
+            "right": sum(outcome.right for outcome in outcomes),
+            "missed": sum(outcome.missed for outcome in outcomes),
+            "precision": None,
+            "recall": None,
+        }
+        if not result["finds"] or (self.n_finds and not samples[Stratum.FOUND]):
+            return result
 
-    def save(self, database: Database, topic: Topic) -> None:
-        database.rows("INSERT OR REPLACE INTO checks VALUES (?, ?)", topic.id, json.dumps(asdict(self)))
+        rng = np.random.default_rng(0)
+        found, right = self._simulate_all_finds(samples[Stratum.FOUND], rng)
+        result["precision"] = describe_interval(right / found)
+        if all(samples[stratum] for stratum in Stratum if self.sizes[stratum]):
+            missed = self._simulate_all_misses(samples, rng)
+            recall = np.divide(right, right + missed, out=np.zeros_like(right), where=right > 0)
+            result["recall"] = describe_interval(recall)
+        return result
 
-    @classmethod
-    def latest(cls, database: Database, topic: Topic) -> "Check | None":
-        if not (stored := database.value("SELECT sample FROM checks WHERE type = ?", topic.id)):
-            return None
-        parts = json.loads(stored)
-        items = [(number, stratum, tuple(map(tuple, finds))) for number, stratum, finds in parts.pop("items")]
-        held_out = [Outcome(*outcome) for outcome in parts.pop("held_out", ())]
-        return cls(**parts, items=items, held_out=held_out)
+    def _simulate_all_finds(self, sample: Sequence[Outcome], rng: np.random.Generator) -> np.ndarray:
+        """The whole population's finds, and the right ones among them."""
+        parts = []
+        if self.n_finds:
+            parts.append(simulate_finds(self.n_finds, sample, rng))
+        n_held_out_finds = sum(outcome.found for outcome in self.held_out)
+        if n_held_out_finds:
+            parts.append(simulate_finds(n_held_out_finds, self.held_out, rng))
+        return np.sum(parts, axis=0)
 
-
-def _table(outcomes: Sequence[Outcome]) -> np.ndarray:
-    return np.array(outcomes, int).reshape(-1, len(Outcome._fields))
-
-
-# Each uncertain number below is an array: its estimate, and then draws of what other text of the kind might give.
-
-
-def _finds(n_finds: int, sample: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A stratum's finds, and the right ones among them."""
-    (found, right, _), clump = sample.sum(axis=0), _clumping(sample[:, 0])
-    shares = rng.beta(right / clump + _JEFFREYS, (found - right) / clump + _JEFFREYS, _DRAWS)
-    totals = np.append(n_finds, rng.gamma(n_finds / clump, clump, _DRAWS))
-    return np.stack([totals, totals * np.append(right / found, shares)])
-
-
-def _count(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    clump = _clumping(counts)
-    return np.append(counts.sum(), rng.gamma(counts.sum() / clump + _JEFFREYS, clump, _DRAWS))
-
-
-def _clumping(counts: np.ndarray) -> float:
-    """How many mentions count as one observation, if those of a sentence stand or fall together."""
-    return float(np.square(counts).sum() / counts.sum()) if counts.sum() else 1.0
-
-
-def _interval(values: np.ndarray) -> dict[str, float]:
-    estimate, (low, high) = values[0], np.percentile(values[1:], _RANGE)
-    bounds = {"estimate": estimate, "low": min(low, estimate), "high": max(high, estimate)}
-    return {name: round(100 * float(value), 1) for name, value in bounds.items()}
+    def _simulate_all_misses(
+        self, samples: Mapping[Stratum, Sequence[Outcome]], rng: np.random.Generator
+    ) -> np.ndarray:
+        """The whole population's misses. Each sample is scaled up to the size of its stratum."""
+        parts = []
+        for stratum, sample in samples.items():
+            if self.sizes[stratum]:
+                parts.append(self.sizes[stratum] / len(sample) * simulate_misses(sample, rng))
+        parts.append(simulate_misses(self.held_out, rng))
+        return np.sum(parts, axis=0)

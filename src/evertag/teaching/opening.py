@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Opened:
+class OpenedProject:
     """A project's file and its starting model. `companion` is what the user chose for it, now or earlier."""
 
     records: Records
@@ -27,40 +28,59 @@ class Opened:
     companion: str | None
 
 
-def open_project(path: Path, model: Folder | None, companion: str | None, opening: Opening) -> Opened:
+def open_project(path: Path, model: Folder | None, companion: str | None, opening: Opening) -> OpenedProject:
     """A new file is made only once the model has loaded."""
     database = Database(path) if path.exists() else None
     try:
-        facts = dict(database.rows("SELECT name, value FROM facts")) if database else {}
-        if model is None and "model" not in facts:
-            raise EvertagError(f"{path}: is a new project, which needs a model to start from. Name one, with --from.")
+        stored = dict(database.rows("SELECT name, value FROM facts")) if database else {}
         if model is None:
-            model = facts["model"]
-            opening = replace(opening, labels=opening.labels or json.loads(facts["labels"]))
-        with explaining_memory():
-            base = opening.open(model)
-        assert not isinstance(base, Export)  # the PyTorch back end refuses those
-        now = {"model": _full_name(model), "labels": json.dumps(opening.labels), "weights": base.network.fingerprint()}
-        if companion is not None:
-            from evertag.learning.companions import choose_companion
-
-            choose_companion(base, companion, ())  # a wrong name is refused before it is remembered
-            now["companion"] = _full_name(companion)
-        if facts.get("weights", now["weights"]) != now["weights"]:
+            if "model" not in stored:
+                raise EvertagError(
+                    f"{path}: is a new project, which needs a model to start from. Name one, with --from."
+                )
+            model = stored["model"]
+            opening = replace(opening, labels=opening.labels or json.loads(stored["labels"]))
+        base, chosen = _open_model(model, companion, opening)
+        if "weights" in stored and stored["weights"] != chosen["weights"]:
             warn(
-                f"{path} was last used with another model. Its answers are kept, and will be learned by {now['model']}."
+                f"{path} was last used with another model. "
+                f"Its answers are kept, and will be learned by {chosen['model']}."
             )
         database = database or Database(path)
-        if changed := now.items() - facts.items():
-            with database.writing():
-                for fact in sorted(changed):
-                    database.rows("INSERT OR REPLACE INTO facts VALUES (?, ?)", *fact)
+        _store_changed_facts(database, stored=stored, chosen=chosen)
     except BaseException:
         if database:
             database.close()
         raise
-    records = Records(database, base.manifest.types)
-    return Opened(records=records, base=base, model_name=now["model"], companion=(facts | now).get("companion"))
+    return OpenedProject(
+        records=Records(database, base.manifest.types),
+        base=base,
+        model_name=chosen["model"],
+        companion=chosen.get("companion", stored.get("companion")),
+    )
+
+
+def _open_model(model: Folder, companion: str | None, opening: Opening) -> tuple["Model", dict[str, str]]:
+    """Return the model, and the facts by which the project remembers it."""
+    from evertag.learning.companions import choose_companion
+
+    with explaining_memory():
+        base = opening.open(model)
+    assert not isinstance(base, Export)  # the PyTorch back end refuses those
+    facts = {"model": _full_name(model), "labels": json.dumps(opening.labels), "weights": base.network.fingerprint()}
+    if companion is not None:
+        choose_companion(base, companion, ())  # a wrong name is refused before it is remembered
+        facts["companion"] = _full_name(companion)
+    return base, facts
+
+
+def _store_changed_facts(database: Database, *, stored: Mapping[str, str], chosen: Mapping[str, str]) -> None:
+    changed = chosen.items() - stored.items()
+    if not changed:
+        return
+    with database.writing():
+        for name, value in sorted(changed):
+            database.rows("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
 
 
 def _full_name(model: Folder) -> str:

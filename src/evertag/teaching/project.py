@@ -2,11 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from evertag import arguments
 from evertag.errors import EvertagError, warn
@@ -15,16 +15,20 @@ from evertag.storage.store import Folder
 from evertag.tagger import Tagger
 from evertag.teaching.check import Check
 from evertag.teaching.opening import open_project
-from evertag.teaching.project_file.answers import Answer, checked_marks, marked, marks_of, string_of
-from evertag.teaching.project_file.topics import Topic
-from evertag.teaching.trend import trend
+from evertag.teaching.project_file.answer_table import Answer
+from evertag.teaching.project_file.marks import Marks, annotate, check_marks, marks_of
+from evertag.teaching.project_file.type_table import TaughtType
+from evertag.teaching.trend import describe_trend
 from evertag.teaching.worker import Worker
 from evertag.text.documents import Document, Entity
 from evertag.text.words import words_of
 
+if TYPE_CHECKING:
+    from evertag.teaching.question_order import Choice
+
 
 class AnsweredElsewhere(EvertagError):
-    """The answer that was to be replaced is no longer the one that was shown."""
+    """The error that the answer which was to be replaced is no longer the one that was shown."""
 
 
 class Project:
@@ -49,21 +53,24 @@ class Project:
         trust_remote_code: bool = False,
         allow_pickle: bool = False,
     ) -> None:
-        from evertag.teaching.agenda import Agenda
         from evertag.teaching.engine import Engine
+        from evertag.teaching.question_order import QuestionOrder
 
-        trusted = arguments.switch("trust_remote_code", trust_remote_code)
-        pickled = arguments.switch("allow_pickle", allow_pickle)
         opening = Opening(
-            backend="torch", device=device, labels=labels, trust_remote_code=trusted, allow_pickle=pickled
+            backend="torch",
+            device=device,
+            labels=labels,
+            trust_remote_code=arguments.switch("trust_remote_code", trust_remote_code),
+            allow_pickle=arguments.switch("allow_pickle", allow_pickle),
         )
         companion = arguments.model_name("companion", companion)
         opened = open_project(arguments.path("path", path), model, companion, opening)
-        self._records = opened.records
         self._model_name = opened.model_name
+        self._records = opened.records
+        self._database = opened.records.database
+        self._types = opened.records.types
         self._engine = Engine(opened.base, self._records, companion=opened.companion, background=background)
-        self._agenda, self._topics = Agenda(self._records), self._records.topics
-        self._writing = self._records.database.writing
+        self._order = QuestionOrder(self._records)
         self._worker = Worker(self._engine.step) if background else None
 
     def __repr__(self) -> str:
@@ -80,7 +87,7 @@ class Project:
         if self._worker:
             self._worker.stop()
         self._engine.pool.cache.close()
-        self._records.database.close()
+        self._database.close()
 
     @property
     def path(self) -> Path:
@@ -88,20 +95,23 @@ class Project:
 
     @property
     def types(self) -> tuple[str, ...]:
-        """Those that the project teaches, in the order added."""
-        return tuple(topic.name for topic in self._topics.all())
+        """The types that the project teaches, in the order in which they were added."""
+        return tuple(taught.name for taught in self._types.all())
 
     def add_texts(self, texts: Iterable[Document | str]) -> int:
-        """Returns how many sentences were new. Annotations are ignored: `add_answers` takes those."""
-        return self._changed(self._records.add_texts(arguments.documents("texts", texts)))
+        """Add text, and return how many sentences were new. Annotations are ignored: `add_answers` takes those."""
+        n_new = self._records.add_texts(arguments.documents("texts", texts))
+        self._wake_worker()
+        return n_new
 
     def add_type(self, name: str, *, terms: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
         """Add a type, or give one more terms and patterns. One of the starting model's own types is corrected."""
-        terms, patterns = arguments.strings("terms", terms), arguments.strings("patterns", patterns)
-        with self._writing():
-            topic = self._topics.ensure(name)
-            self._topics.set_lists(topic, terms=[*topic.terms, *terms], patterns=[*topic.patterns, *patterns])
-        self._changed()
+        terms = arguments.strings("terms", terms)
+        patterns = arguments.strings("patterns", patterns)
+        with self._database.writing():
+            taught = self._types.get_or_add(name)
+            self._types.set_lists(taught, terms=[*taught.terms, *terms], patterns=[*taught.patterns, *patterns])
+        self._wake_worker()
 
     def edit_type(
         self,
@@ -111,45 +121,46 @@ class Project:
         terms: Iterable[str] | None = None,
         patterns: Iterable[str] | None = None,
     ) -> None:
-        """Replace what is given. The answers stay with the type."""
-        given = {"terms": terms, "patterns": patterns}
-        with self._writing():
-            topic = self._topics.named(type)
-            self._topics.set_lists(topic, **{k: arguments.strings(k, v) for k, v in given.items() if v is not None})
-            if name not in (None, topic.name):
-                self._topics.rename(topic, name)
-        self._changed()
+        """Replace a type's name, terms or patterns, whichever are given. The answers stay with the type."""
+        with self._database.writing():
+            taught = self._types.get(type)
+            if terms is not None:
+                self._types.set_lists(taught, terms=arguments.strings("terms", terms))
+            if patterns is not None:
+                self._types.set_lists(taught, patterns=arguments.strings("patterns", patterns))
+            if name is not None and name != taught.name:
+                self._types.rename(taught, name)
+        self._wake_worker()
 
     def remove_type(self, type: str) -> None:
-        """With all its answers."""
-        with self._writing():
-            self._topics.remove(self._topics.named(type))
-        self._changed()
+        """Remove a type with all its answers."""
+        with self._database.writing():
+            self._types.remove(self._types.get(type))
+        self._wake_worker()
 
     def rule(self, type: str, string: str, verdict: Literal["always", "never"] | None) -> None:
         """Say that a string is always of this type, or never. `None` takes that back."""
         if verdict not in ("always", "never", None) or not isinstance(string, str) or not string.strip():
             raise EvertagError(f'Cannot say {verdict!r} to {string!r}. Give some text, and "always", "never" or None.')
-        string = " ".join(string.split())
-        with self._writing():
-            topic = self._topics.named(type)
-            lists = {kind: [s for s in getattr(topic, kind) if s != string] for kind in ("always", "never")}
-            self._topics.set_lists(topic, **{kind: own + [string] * (kind == verdict) for kind, own in lists.items()})
-        self._changed()
+        string = _collapse_spaces(string)
+        with self._database.writing():
+            taught = self._types.get(type)
+            always = [other for other in taught.always if other != string]
+            never = [other for other in taught.never if other != string]
+            if verdict == "always":
+                always.append(string)
+            elif verdict == "never":
+                never.append(string)
+            self._types.set_lists(taught, always=always, never=never)
+        self._wake_worker()
 
     def next(self, type: str, n: int = 1) -> list[Document]:
         """The unanswered sentences that are most worth answering, as `show` gives them. `extra["why"]` says why."""
         if not isinstance(n, int) or n < 0:
             raise EvertagError(f"Cannot give {n!r} sentences. Ask for a whole number, 0 or more.")
-        topic = self._topics.named(type)
-        if not self._worker:
-            first = list(islice(self._agenda.order(topic, ()), n)) if not self._records.answers.of(topic) else []
-            if first and all(why == "term" for _, why in first):  # these need no ranking, so nothing is encoded yet
-                self._engine.fitted_model()
-                return self._shown(topic, first)
-            self._engine.catch_up(topic)
-        ranking = self._engine.rankings.get(topic.id)
-        return self._shown(topic, list(islice(self._agenda.order(topic, ranking.leads if ranking else ()), n)))
+        taught = self._types.get(type)
+        choices = self._choose_by_ranking(taught, n) if self._worker else self._catch_up_and_choose(taught, n)
+        return self._present(taught, dict(choices))
 
     def show(self, document: Document | str, type: str) -> Document:
         """One of the project's sentences, with its answer as its entities or, if it has none, the suggestions.
@@ -157,8 +168,11 @@ class Project:
         `extra` also has `answered`, the sentences `before` and `after` it, and `others`: the other types' entities.
         """
         if not self._worker:
-            self._engine.fitted_model()
-        return self._shown(self._topics.named(type), [(self._records.number_of(document), "asked")])[0]
+            self._engine.update_model()
+        taught = self._types.get(type)
+        number = self._records.number_of(document)
+        [shown] = self._present(taught, {number: "asked"})
+        return shown
 
     def answer(
         self, document: Document | str, type: str, entities: Iterable[Entity], *, if_unchanged: bool = False
@@ -168,67 +182,81 @@ class Project:
         With `if_unchanged`, refuse if someone has answered otherwise since `next` or `show` gave `document`.
         """
         [document] = arguments.documents("document", [document])
-        with self._writing():
-            topic = self._topics.named(type)
-            marks = checked_marks(document.text, topic.name, arguments.several("entities", entities, "a list"))
-            if (number := self._records.sentences.find(document.text)) is None:
-                self._records.add_answers([marked(document, topic.name, marks)], replacing=True)
+        with self._database.writing():
+            taught = self._types.get(type)
+            marks = check_marks(document.text, taught.name, arguments.several("entities", entities, "a list"))
+            number = self._records.sentences.find(document.text)
+            if number is None:
+                self._records.add_answers([annotate(document, taught.name, marks)], replacing=True)
             else:
-                shown, answered = marks_of(document.entities, topic.name), document.extra.get("answered")
-                expected = (marks, shown if answered else None)
-                if if_unchanged and self._records.answers.get(topic, number) not in expected:
-                    raise AnsweredElsewhere("This sentence's answer was changed elsewhere, and was kept as it is.")
-                self._records.answers.put(topic, Answer(number, marks, shown if answered is False else None))
-        self._changed()
+                self._store_answer(taught, number, marks, shown=document, if_unchanged=if_unchanged)
+        self._wake_worker()
 
     def skip(self, document: Document | str, type: str) -> None:
-        """Put it after all the others. That is no answer, and teaches nothing."""
-        with self._writing():
-            self._records.answers.skip(self._topics.named(type), self._records.number_of(document))
+        """Put a sentence after all the others. That is no answer, and teaches nothing."""
+        with self._database.writing():
+            self._records.answers.skip(self._types.get(type), self._records.number_of(document))
 
     def remove_answer(self, document: Document | str, type: str) -> None:
-        with self._writing():
-            self._records.answers.remove(self._topics.named(type), self._records.number_of(document))
-        self._changed()
+        """Take an answer back, so that its sentence may be asked about again."""
+        with self._database.writing():
+            self._records.answers.remove(self._types.get(type), self._records.number_of(document))
+        self._wake_worker()
 
     def answers(self, type: str | None = None) -> list[Document]:
-        """In the order given. Each says which `types` it was answered for, so `Tagger.learn` takes them as they are."""
-        return self._records.merged(self._topics.all() if type is None else [self._topics.named(type)])
+        """The answered sentences, in the order in which they were answered.
+
+        Each says which `types` it was answered for, so `Tagger.learn` takes them as they are.
+        """
+        types = self._types.all() if type is None else [self._types.get(type)]
+        return self._records.merge_answers(types)
 
     def add_answers(self, documents: Iterable[Document]) -> int:
-        """Take annotated documents as texts, types and answers. Returns how many answers were new; none is replaced."""
+        """Take annotated documents as texts, types and answers. Return how many answers were new; none is replaced."""
         from evertag.learning.stray_marks import refuse_stray_marks
 
         given = list(arguments.documents("documents", documents))
         refuse_stray_marks(self._engine.base, given)
-        return self._changed(self._records.add_answers(given))
+        n_new = self._records.add_answers(given)
+        self._wake_worker()
+        return n_new
 
     def found(self, type: str, string: str | None = None) -> list[Document]:
         """The sentences in which the model finds the type, or that string as one. In the background, those so far."""
-        topic = self._topics.named(type)
-        finds = {n: own for n, own in self._finds(topic).items() if string is None or string in map(string_of, own)}
-        return [
-            replace(sentence, entities=tuple(replace(entity, type=topic.name) for entity in own))
-            for sentence, own in zip(self._records.sentences.get(list(finds)), finds.values(), strict=True)
-        ]
+        taught = self._types.get(type)
+        mentions = self._find_mentions(taught)
+        numbers = list(mentions)
+        if string is not None:
+            numbers = [number for number in numbers if string in _strings_of(mentions[number])]
+        found = []
+        for number, sentence in zip(numbers, self._records.sentences.get(numbers), strict=True):
+            # The type may have been renamed since the sentence was tagged.
+            entities = tuple(replace(entity, type=taught.name) for entity in mentions[number])
+            found.append(replace(sentence, entities=entities))
+        return found
 
     def counts(self, type: str) -> Counter[str]:
         """How often `found` has each string."""
-        return Counter(string_of(entity) for own in self._finds(self._topics.named(type)).values() for entity in own)
+        mentions = self._find_mentions(self._types.get(type))
+        return Counter(string for entities in mentions.values() for string in _strings_of(entities))
 
     def check(self, type: str) -> None:
         """Draw a random sample, which `next` then gives first. `status` has the result as it is answered."""
-        topic = self._topics.named(type)
+        taught = self._types.get(type)
         if not self._worker:
-            self._engine.encode_some()
-        check = Check.draw(self._engine.census(topic), self._engine.fitted(topic).n_answers, seed=topic.revision)
+            self._engine.encode_enough_to_rank()
+        population = self._engine.sample_population(taught)
+        fit = self._engine.update_fit(taught)
+        check = Check.draw(population, n_answers=fit.n_answers, seed=taught.revision)
         if check.is_empty:
-            raise EvertagError(f"The model finds no {topic.name} yet, so there is nothing to check. Answer a few more.")
-        with self._writing():
-            check.save(self._records.database, topic)
+            raise EvertagError(
+                f"The model finds no {taught.name} yet, so there is nothing to check. Answer a few more."
+            )
+        with self._database.writing():
+            check.save(self._database, taught)
 
     def status(self) -> dict[str, Any]:
-        """Plain JSON values, which docs/teaching.md describes. It never waits."""
+        """How far the project has come, as plain JSON values. It never waits."""
         engine = self._engine
         return {
             "model": self._model_name,
@@ -236,46 +264,96 @@ class Project:
             "sentences": len(self._records.sentences),
             "encoded": len(engine.pool.encoded),
             "cache_bytes": engine.pool.expected_bytes(),
-            "surveyed": engine.survey.n_done(engine.model()),
-            "trouble": self._worker and self._worker.trouble,
-            "types": [self._status_of(topic) for topic in self._topics.all()],
+            "surveyed": engine.found.n_done(engine.model()),
+            "trouble": self._worker.trouble if self._worker else None,
+            "types": [self._describe_type(taught) for taught in self._types.all()],
         }
 
     def tagger(self) -> Tagger:
         """The starting model with every type fitted on all its answers so far. It tags as `next` suggests."""
-        model = self._engine.fitted_model()
-        if empty := [name for name in self.types if name not in model.manifest.types]:
+        model = self._engine.update_model()
+        empty = [name for name in self.types if name not in model.manifest.types]
+        if empty:
             warn(f"The model is without {', '.join(empty)}: no answer has a mention yet, and no term or pattern holds.")
         return Tagger(model)
 
-    def _finds(self, topic: Topic) -> dict[int, list[Entity]]:
-        if not self._worker:
-            self._engine.survey_all()
-        return self._engine.survey.finds(topic.id)
+    def _choose_by_ranking(self, taught: TaughtType, n: int) -> list["Choice"]:
+        return list(islice(self._order.choose(taught, self._engine.questions(taught)), n))
 
-    def _status_of(self, topic: Topic) -> dict[str, Any]:
-        answers, check = self._records.answers.of(topic), Check.latest(self._records.database, topic)
+    def _catch_up_and_choose(self, taught: TaughtType, n: int) -> list["Choice"]:
+        if not self._records.answers.answered(taught):
+            # The terms' matches need no ranking, so the first questions need not wait for the text to be encoded.
+            choices = list(islice(self._order.choose(taught, doubts=()), n))
+            if choices and all(choice.why == "term" for choice in choices):
+                self._engine.update_model()
+                return choices
+        self._engine.update_ranking(taught)
+        return self._choose_by_ranking(taught, n)
+
+    def _present(self, taught: TaughtType, reasons: Mapping[int, str]) -> list[Document]:
+        """Make the documents that `show` describes. `reasons` says, by a sentence's number, why it is shown."""
+        sentences = self._records.sentences.get(list(reasons))
+        tagged = self._engine.pool.tag(self._engine.model(), sentences)
+        documents = []
+        for number, sentence in zip(reasons, tagged, strict=True):
+            before, after = self._records.sentences.neighbours(number)
+            marks = self._records.answers.get(taught, number)
+            suggestions = tuple(entity for entity in sentence.entities if entity.type == taught.name)
+            extra = {
+                **sentence.extra,
+                "why": reasons[number],
+                "answered": marks is not None,
+                "before": before,
+                "after": after,
+                "others": [entity.to_dict() for entity in sentence.entities if entity.type != taught.name],
+            }
+            shown = replace(sentence, entities=suggestions, words=words_of(sentence), types=(taught.name,), extra=extra)
+            if marks is not None:
+                shown = annotate(shown, taught.name, marks)
+            documents.append(shown)
+        return documents
+
+    def _store_answer(
+        self, taught: TaughtType, number: int, marks: Marks, *, shown: Document, if_unchanged: bool
+    ) -> None:
+        shown_marks = marks_of(shown.entities, taught.name)
+        # This is `None` for a document that came from neither `next` nor `show`, whose entities are no suggestions.
+        was_answered = shown.extra.get("answered")
+        if if_unchanged:
+            expected = shown_marks if was_answered else None
+            if self._records.answers.get(taught, number) not in (expected, marks):
+                raise AnsweredElsewhere("This sentence's answer was changed elsewhere, and was kept as it is.")
+        suggested = shown_marks if was_answered is False else None
+        self._records.answers.put(taught, Answer(sentence=number, marks=marks, suggested=suggested))
+
+    def _find_mentions(self, taught: TaughtType) -> dict[int, list[Entity]]:
+        if not self._worker:
+            self._engine.update_found()
+        return self._engine.found.of_type(taught.id)
+
+    def _describe_type(self, taught: TaughtType) -> dict[str, Any]:
+        answers = self._records.answers.of(taught)
+        check = Check.load(self._database, taught)
         return {
-            "name": topic.name,
-            **{kind: list(getattr(topic, kind)) for kind in ("terms", "patterns", "always", "never")},
-            **trend(answers),
-            "fitted": self._engine.is_fitted(topic),
-            "check": check and check.result({answer.sentence: answer.marks for answer in answers}),
+            "name": taught.name,
+            "terms": list(taught.terms),
+            "patterns": list(taught.patterns),
+            "always": list(taught.always),
+            "never": list(taught.never),
+            **describe_trend(answers),
+            "fitted": self._engine.is_fitted(taught),
+            "check": check.result({answer.sentence: answer.marks for answer in answers}) if check else None,
         }
 
-    def _shown(self, topic: Topic, items: Sequence[tuple[int, str]]) -> list[Document]:
-        sentences, shown = self._records.sentences.get([number for number, _ in items]), []
-        for (number, why), one in zip(items, self._engine.pool.tag(self._engine.model(), sentences), strict=True):
-            before, after = self._records.sentences.around(number)
-            marks = self._records.answers.get(topic, number)
-            own = tuple(entity for entity in one.entities if entity.type == topic.name)
-            others = [entity.to_dict() for entity in one.entities if entity.type != topic.name]
-            extra = {"why": why, "answered": marks is not None, "before": before, "after": after, "others": others}
-            one = replace(one, entities=own, words=words_of(one), types=(topic.name,), extra={**one.extra, **extra})
-            shown.append(one if marks is None else marked(one, topic.name, marks))
-        return shown
-
-    def _changed(self, result: int = 0) -> int:
+    def _wake_worker(self) -> None:
         if self._worker:
             self._worker.wake()
-        return result
+
+
+def _strings_of(entities: Iterable[Entity]) -> list[str]:
+    """The entities' texts as a rule would have them."""
+    return [_collapse_spaces(entity.text) for entity in entities]
+
+
+def _collapse_spaces(text: str) -> str:
+    return " ".join(text.split())

@@ -1,59 +1,72 @@
 """Where a type begins: its terms and patterns, as rules and as the first sentences to ask about."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 
 from evertag.rules.matching import Ruling
 from evertag.rules.rule_set import Rules
 from evertag.rules.terms import Terms, Text
-from evertag.teaching.choosing import Lead, folded_words
-from evertag.teaching.project_file.answers import marks_of
-from evertag.teaching.project_file.sentence_table import Sentences
-from evertag.teaching.project_file.topics import Topic
+from evertag.teaching.project_file.marks import marks_of
+from evertag.teaching.project_file.sentence_table import SentenceTable
+from evertag.teaching.project_file.type_table import TaughtType
+from evertag.teaching.questions import Phrase, Question, fold_words
 from evertag.text.documents import Document, Entity
 
-_MOST_LEADS = 300
+_MOST_SEEDS = 300  # far more than are answered before the model takes over
 _MOST_SEARCHED = 20_000  # sentences, since a person is waiting. The model finds the rest once it has an example.
 
 
-def rules_of(topic: Topic, refuted: Iterable[str] = ()) -> Rules:
+def rules_of(taught: TaughtType, refuted: Collection[str] = ()) -> Rules:
     """A term is a rule until an answer refutes it. After that, context decides."""
-    dropped = set(refuted)
-    terms = dict.fromkeys([*topic.always, *(term for term in topic.terms if term not in dropped)])
-    return Rules(terms=tuple(terms), patterns=topic.patterns, never=topic.never)
+    standing = [term for term in taught.terms if term not in refuted]
+    terms = tuple(dict.fromkeys([*taught.always, *standing]))
+    return Rules(terms=terms, patterns=taught.patterns, never=taught.never)
 
 
-def refuted_terms(topic: Topic, answered: Sequence[Document]) -> frozenset[str]:
-    """Those that stand in an answered sentence without being marked exactly so."""
-    terms, unmarked = Terms(topic.terms), set()
-    for sentence in answered:
-        marks, matches = marks_of(sentence.entities, topic.name), list(terms.find(Text(sentence.text)))
-        won = [mark for mark in marks if mark in matches]  # as a longer term wins over one inside it
-        unmarked |= {sentence.text[a:b] for a, b in matches if not any(start <= a and b <= end for start, end in won)}
+def find_refuted_terms(taught: TaughtType, answered: Sequence[Document]) -> frozenset[str]:
+    """Find the terms that stand in an answered sentence without being marked exactly so."""
+    terms = Terms(taught.terms)
+    unmarked = {string for sentence in answered for string in _find_unmarked(terms, sentence, taught.name)}
+    if not unmarked:
+        return frozenset()
     texts = [Text(string) for string in unmarked]
-
-    def is_refuted(term: str) -> bool:
-        own = Terms([term])
-        return any((0, len(text.text)) in own.find(text) for text in texts)
-
-    return frozenset(filter(is_refuted, topic.terms if texts else ()))
+    return frozenset(term for term in taught.terms if _matches_any_whole(term, texts))
 
 
-def seed_leads(topic: Topic, sentences: Sentences) -> list[Lead]:
-    """Sentences that a term, in any case, or a pattern matches."""
-    given = rules_of(topic)
-    if not given.terms and not given.patterns:
+def find_seed_questions(taught: TaughtType, sentences: SentenceTable) -> list[Question]:
+    """Find sentences that a pattern matches, or a term in any case."""
+    rules = rules_of(taught)
+    if not rules.terms and not rules.patterns:
         return []
-    folded = Rules(terms=tuple(term.lower() for term in given.terms), patterns=given.patterns, never=given.never)
-    ruling, leads = Ruling({topic.name: folded}), []
-    for _, (number, text) in zip(range(_MOST_SEARCHED), sentences.shuffled(), strict=False):
-        if matches := ruling.apply(Document(text)).entities:
-            leads.append(Lead(number, ((folded_words(matches[0].text), 1.0),), "term"))
-        if len(leads) == _MOST_LEADS:
+    in_any_case = replace(rules, terms=tuple(term.lower() for term in rules.terms))
+    ruling = Ruling({taught.name: in_any_case})
+    questions = []
+    for number, text in islice(sentences.shuffled(), _MOST_SEARCHED):
+        matches = ruling.apply(Document(text)).entities
+        if matches:
+            phrase = Phrase(fold_words(matches[0].text), worth=1.0)
+            questions.append(Question(sentence=number, phrases=(phrase,), why="term"))
+        if len(questions) == _MOST_SEEDS:
             break
-    return leads
+    return questions
 
 
-def terms_as_sentences(topic: Topic) -> list[Document]:
-    """Something to fit on while no answer has a mention."""
-    terms = rules_of(topic).terms[:_MOST_LEADS]
-    return [Document(term, (Entity(0, len(term), topic.name, term),), types=(topic.name,)) for term in terms]
+def terms_as_sentences(taught: TaughtType) -> list[Document]:
+    """Each term as a sentence of its own, which gives something to fit on while no answer has a mention."""
+    terms = rules_of(taught).terms[:_MOST_SEEDS]
+    return [Document(term, (Entity(0, len(term), taught.name, term),), types=(taught.name,)) for term in terms]
+
+
+def _find_unmarked(terms: Terms, sentence: Document, type_name: str) -> Iterator[str]:
+    """Yield the matches that the answer does not confirm. One inside a longer, confirmed match is not held wrong."""
+    matches = list(terms.find(Text(sentence.text)))
+    confirmed = [mark for mark in marks_of(sentence.entities, type_name) if mark in matches]
+    for start, end in matches:
+        if not any(outer_start <= start and end <= outer_end for outer_start, outer_end in confirmed):
+            yield sentence.text[start:end]
+
+
+def _matches_any_whole(term: str, texts: Sequence[Text]) -> bool:
+    matcher = Terms([term])
+    return any((0, len(text.text)) in matcher.find(text) for text in texts)

@@ -3,32 +3,44 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evertag.teaching.project_file.answers import Answer
+from evertag.teaching.project_file.answer_table import Answer
 
-_RECENT = 20
-_MOST_POINTS = 100
-_SETTLED, _FEWEST_TO_SETTLE = 0.9, 40
+_RECENT = 20  # answers in the moving average: few enough to follow the model as it learns
+_MOST_POINTS = 100  # the page's small plot can show no more
+_SETTLING_ANSWERS = 40  # a shorter run of accepted suggestions may be luck
+_SETTLED_SHARE = 0.9  # the sentences shown are the model's hardest, so a few corrections never stop coming
 
 
-def trend(answers: Sequence[Answer]) -> dict[str, Any]:
-    """A sentence with neither a suggestion nor a mention says nothing about the suggestions, and is not counted."""
-    judged = [
-        (n, answer.marks == answer.suggested)
-        for n, answer in enumerate(answers, 1)
-        if answer.suggested is not None and (answer.marks or answer.suggested)
-    ]
-    accepted = [same for _, same in judged]
-    curve = []
-    for i in reversed(range(len(judged) - 1, -1, -(len(judged) // _MOST_POINTS + 1))):
-        window = accepted[max(0, i + 1 - _RECENT) : i + 1]
-        curve.append([judged[i][0], round(100 * sum(window) / len(window))])
-    reviewed = [answer.marks == answer.suggested for answer in answers if answer.suggested is not None]
+def describe_trend(answers: Sequence[Answer]) -> dict[str, Any]:
+    """The part of a type's status that tells how often its suggestions are accepted."""
+    reviewed = [answer for answer in answers if answer.suggested is not None]
+    n_unchanged = sum(1 for answer in reviewed[-_SETTLING_ANSWERS:] if answer.marks == answer.suggested)
+
+    positions = []
+    accepted = []
+    for position, answer in enumerate(answers, start=1):
+        # A sentence with neither a suggestion nor a mention says nothing about the suggestions.
+        if answer.suggested is not None and (answer.marks or answer.suggested):
+            positions.append(position)
+            accepted.append(answer.marks == answer.suggested)
+
+    recent = accepted[-_RECENT:]
     return {
         "answers": len(answers),
         "mentions": sum(len(answer.marks) for answer in answers),
-        "recent": len(accepted[-_RECENT:]),
-        "accepted": sum(accepted[-_RECENT:]),
-        "curve": curve,
-        # The sentences shown are the model's hardest. Once nearly none needs a correction, little is left to learn.
-        "settled": len(accepted) >= _RECENT and sum(reviewed[-_FEWEST_TO_SETTLE:]) >= _SETTLED * _FEWEST_TO_SETTLE,
+        "recent": len(recent),
+        "accepted": recent.count(True),
+        "curve": _acceptance_curve(positions, accepted),
+        "settled": len(accepted) >= _RECENT and n_unchanged >= _SETTLED_SHARE * _SETTLING_ANSWERS,
     }
+
+
+def _acceptance_curve(positions: Sequence[int], accepted: Sequence[bool]) -> list[list[int]]:
+    """Pairs of an answer's position and the moving percentage accepted. They are evenly spaced, up to the last."""
+    stride = len(accepted) // _MOST_POINTS + 1
+    curve = []
+    for stop in reversed(range(len(accepted), 0, -stride)):
+        window = accepted[max(0, stop - _RECENT) : stop]
+        percentage = round(100 * window.count(True) / len(window))
+        curve.append([positions[stop - 1], percentage])
+    return curve

@@ -10,7 +10,7 @@ from typing import Any
 from evertag.annotations.formats.project_answers import APPLICATION_ID, VERSION, check_project
 from evertag.errors import EvertagError
 
-_PATIENCE = 60  # seconds to wait while another process writes
+_TIMEOUT_SECONDS = 60  # how long to wait while another process writes
 _OF_TYPE = "type INTEGER NOT NULL REFERENCES types ON DELETE CASCADE"
 _SCHEMA = f"""
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -34,16 +34,19 @@ PRAGMA user_version = {VERSION}
 
 
 class Database:
-    """Any thread may use it, and other processes may have the file open too.
+    """A connection to a project's file. Any thread may use it, and other processes may have the file open too.
 
     It keeps SQLite's rollback journal, not a write-ahead log, so that the one file holds everything between writes.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, threading.RLock()
+        self.path = path
+        self._lock = threading.RLock()
         path.parent.mkdir(parents=True, exist_ok=True)
-        with self._explaining():
-            self._connection = sqlite3.connect(path, _PATIENCE, isolation_level=None, check_same_thread=False)
+        with self._explaining_errors():
+            self._connection = sqlite3.connect(
+                path, timeout=_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
+            )
         try:
             self._prepare()
         except EvertagError:
@@ -53,26 +56,31 @@ class Database:
     def _prepare(self) -> None:
         self.rows("PRAGMA foreign_keys = ON")
         self.rows("PRAGMA synchronous = EXTRA")
-        if not self.rows("SELECT 1 FROM sqlite_master"):
+        if self._is_blank():
             with self.writing():
-                if not self.rows("SELECT 1 FROM sqlite_master"):  # another process may have been first
+                if self._is_blank():  # another process may have been first
                     for statement in _SCHEMA.split(";"):
                         self.rows(statement)
-        with self._explaining():
+        with self._explaining_errors():
             check_project(self._connection, str(self.path))
 
+    def _is_blank(self) -> bool:
+        return not self.rows("SELECT 1 FROM sqlite_master")
+
     def rows(self, statement: str, *values: object) -> list[Any]:
-        with self._lock, self._explaining():
+        """Run any statement, and return the rows that it gives."""
+        with self._lock, self._explaining_errors():
             return self._connection.execute(statement, values).fetchall()
 
     def value(self, statement: str, *values: object) -> Any:
         """The first column of the first row, or `None`."""
-        return next((row[0] for row in self.rows(statement, *values)), None)
+        rows = self.rows(statement, *values)
+        return rows[0][0] if rows else None
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """All that is written inside is on the disk when this ends, or none of it is."""
-        with self._lock, self._explaining():
+        with self._lock, self._explaining_errors():
             if self._connection.in_transaction:
                 yield
                 return
@@ -85,7 +93,7 @@ class Database:
             self._connection.close()
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.ProgrammingError as error:

@@ -1,6 +1,6 @@
 """All that a project's file holds, and how documents go into it and come out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -8,84 +8,129 @@ from pathlib import Path
 from evertag import arguments
 from evertag.errors import EvertagError, warn
 from evertag.model.lesson import annotated_sentences
-from evertag.teaching.project_file.answers import Answer, Answers, checked_marks, marked
+from evertag.teaching.project_file.answer_table import Answer, AnswerTable
 from evertag.teaching.project_file.database import Database
-from evertag.teaching.project_file.sentence_table import HALF_CHARACTER, Sentences
-from evertag.teaching.project_file.topics import Topic, Topics
+from evertag.teaching.project_file.marks import Marks, annotate, check_marks
+from evertag.teaching.project_file.sentence_table import LONE_SURROGATE, SentenceTable
+from evertag.teaching.project_file.type_table import TaughtType, TypeTable
 from evertag.text.documents import Document
 from evertag.text.findings import count
 from evertag.text.sentences import into_sentences
 from evertag.text.words import words_of
 
-_DOCUMENTS_AT_ONCE = 2000  # in one write, for which an answer may have to wait
+_DOCUMENTS_AT_ONCE = 2000  # they are added in one write, for which an answer may have to wait
 
 
 class Records:
+    """A project's sentences, types and answers. `known_types` are those of the starting model."""
+
     def __init__(self, database: Database, known_types: Sequence[str]) -> None:
-        self.database, self.sentences, self.topics = database, Sentences(database), Topics(database, known_types)
-        self.answers = Answers(database, self.topics)
+        self.database = database
+        self.sentences = SentenceTable(database)
+        self.types = TypeTable(database, known_types)
+        self.answers = AnswerTable(database, self.types)
 
     @property
     def path(self) -> Path:
         return self.database.path
 
     def number_of(self, document: Document | str) -> int:
-        text = next(arguments.documents("document", [document])).text
-        if (number := self.sentences.find(text)) is None:
-            raise EvertagError(f"{text[:60]!r} is not one of the project's sentences. Give one that `next` gave.")
+        [sentence] = arguments.documents("document", [document])
+        number = self.sentences.find(sentence.text)
+        if number is None:
+            raise EvertagError(
+                f"{sentence.text[:60]!r} is not one of the project's sentences. Give one that `next` gave."
+            )
         return number
 
     def add_texts(self, documents: Iterable[Document]) -> int:
-        documents, n_new, n_broken = iter(documents), 0, 0
-        while some := list(islice(documents, _DOCUMENTS_AT_ONCE)):
-            n_broken += sum(bool(HALF_CHARACTER.search(document.text)) for document in some)
-            plain = (replace(document, entities=(), unknown=()) for document in some)
-            cut = [[one for one in into_sentences([document]) if words_of(one)] for document in plain]
+        """Add the documents without their annotations, and return how many sentences were new."""
+        unread = iter(documents)
+        n_new = 0
+        n_broken = 0
+        while batch := list(islice(unread, _DOCUMENTS_AT_ONCE)):
+            n_broken += sum(1 for document in batch if LONE_SURROGATE.search(document.text))
+            sentences_by_document = [_split_without_annotations(document) for document in batch]
             with self.database.writing():
-                before = len(self.sentences)
-                for sentences in cut:
+                n_before = len(self.sentences)
+                for sentences in sentences_by_document:
                     self.sentences.add(sentences)
-                n_new += len(self.sentences) - before
+                n_new += len(self.sentences) - n_before
         if n_broken:
             warn(f"Half of a character (a lone surrogate) was replaced by \ufffd in {count(n_broken, 'text')}.")
         return n_new
 
     def add_answers(self, documents: Sequence[Document], *, replacing: bool = False) -> int:
-        """All of them, or none if one is faulty."""
+        """Add all the documents' answers, or none if one is faulty. Return how many were new."""
         for document in documents:
             for name in {entity.type for entity in document.entities}:
-                checked_marks(document.text, name, (entity for entity in document.entities if entity.type == name))
+                _check_marks_of(document, name)
         sentences, sources = annotated_sentences(documents)
-        n_new = n_differing = 0
+        n_new = 0
+        n_differing = 0
         with self.database.writing():
-            topics = {name: self.topics.ensure(name) for name in sorted({n for s in sentences for n in s.types or ()})}
-            by_source: dict[int, list[Document]] = {}
-            for sentence in sentences:
-                by_source.setdefault(sources[sentence.text], []).append(sentence)
-            for own in by_source.values():
-                for sentence, number in zip(own, self.sentences.add(own), strict=True):
-                    for name in () if sentence.unknown else sentence.types or ():
-                        marks = checked_marks(sentence.text, name, (e for e in sentence.entities if e.type == name))
-                        if (earlier := self.answers.get(topics[name], number)) is None or replacing:
-                            self.answers.put(topics[name], Answer(number, marks))
-                        n_new, n_differing = n_new + (earlier is None), n_differing + (earlier not in (None, marks))
-        if n_partial := sum(bool(sentence.unknown) for sentence in sentences):
+            for taught, answer in self._add_annotated(sentences, sources):
+                earlier = self.answers.get(taught, answer.sentence)
+                if earlier is None:
+                    n_new += 1
+                elif earlier != answer.marks:
+                    n_differing += 1
+                if earlier is None or replacing:
+                    self.answers.put(taught, answer)
+        n_partial = sum(1 for sentence in sentences if sentence.unknown)
+        if n_partial:
             warn(f"{count(n_partial, 'sentence')} had words that nobody judged, and became text but no answer.")
         if n_differing and not replacing:
             warn(f"{count(n_differing, 'answer')} differed from the project's own, which were kept.")
         return n_new
 
-    def answered(self, topic: Topic) -> list[Document]:
-        answers = self.answers.of(topic)
+    def answered_sentences(self, taught: TaughtType) -> list[Document]:
+        """The type's answers, as annotated sentences."""
+        answers = self.answers.of(taught)
         sentences = self.sentences.get([answer.sentence for answer in answers])
-        return [marked(one, topic.name, answer.marks) for one, answer in zip(sentences, answers, strict=True)]
+        return [
+            annotate(sentence, taught.name, answer.marks) for sentence, answer in zip(sentences, answers, strict=True)
+        ]
 
-    def merged(self, topics: Iterable[Topic]) -> list[Document]:
-        """Each answered sentence once, annotated for the types that it was answered for."""
+    def merge_answers(self, types: Iterable[TaughtType]) -> list[Document]:
+        """Return each answered sentence once, annotated for the types that it was answered for."""
         by_text: dict[str, Document] = {}
-        for one in (document for topic in topics for document in self.answered(topic)):
-            if earlier := by_text.get(one.text):
-                entities = sorted((*earlier.entities, *one.entities), key=lambda e: (e.start, -e.end, e.type))
-                one = replace(one, entities=tuple(entities), types=(*(earlier.types or ()), *(one.types or ())))
-            by_text[one.text] = one
+        for taught in types:
+            for sentence in self.answered_sentences(taught):
+                earlier = by_text.get(sentence.text)
+                by_text[sentence.text] = sentence if earlier is None else _merge_annotations(earlier, sentence)
         return list(by_text.values())
+
+    def _add_annotated(
+        self, sentences: Sequence[Document], sources: Mapping[str, int]
+    ) -> Iterator[tuple[TaughtType, Answer]]:
+        """Add the sentences and their types, and yield their answers. `sources` gives each text's document."""
+        names = {name for sentence in sentences for name in sentence.types or ()}
+        types = {name: self.types.get_or_add(name) for name in sorted(names)}
+        by_source: dict[int, list[Document]] = {}
+        for sentence in sentences:
+            by_source.setdefault(sources[sentence.text], []).append(sentence)
+        for of_one_document in by_source.values():
+            numbers = self.sentences.add(of_one_document)
+            for sentence, number in zip(of_one_document, numbers, strict=True):
+                if sentence.unknown:  # an answer says where all the mentions are, which a partial annotation cannot
+                    continue
+                for name in sentence.types or ():
+                    yield types[name], Answer(sentence=number, marks=_check_marks_of(sentence, name))
+
+
+def _split_without_annotations(document: Document) -> list[Document]:
+    plain = replace(document, entities=(), unknown=())
+    return [sentence for sentence in into_sentences([plain]) if words_of(sentence)]
+
+
+def _check_marks_of(document: Document, type_name: str) -> Marks:
+    entities = [entity for entity in document.entities if entity.type == type_name]
+    return check_marks(document.text, type_name, entities)
+
+
+def _merge_annotations(first: Document, second: Document) -> Document:
+    entities = [*first.entities, *second.entities]
+    entities.sort(key=lambda entity: (entity.start, -entity.end, entity.type))
+    types = (first.types or ()) + (second.types or ())
+    return replace(second, entities=tuple(entities), types=types)

@@ -1,0 +1,42 @@
+"""Marks: where one type's mentions stand in a sentence. An answer is stored as its marks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from evertag.errors import EvertagError
+from evertag.text.documents import Document, Entity, Span
+
+Marks = tuple[Span, ...]
+"""Offsets into a sentence, in order."""
+
+
+def marks_of(entities: Iterable[Entity], type_name: str) -> Marks:
+    return tuple(sorted((entity.start, entity.end) for entity in entities if entity.type == type_name))
+
+
+def annotate(sentence: Document, type_name: str, marks: Sequence[Span]) -> Document:
+    """Return the sentence with these marks as its entities, annotated for this type alone."""
+    entities = tuple(Entity(start, end, type_name, sentence.text[start:end]) for start, end in marks)
+    return replace(sentence, entities=entities, types=(type_name,))
+
+
+def check_marks(text: str, type_name: str, entities: Iterable[Entity]) -> Marks:
+    """Return the entities' marks. Refuse entities that are of another type, lie outside the text, or overlap."""
+    spans = set()
+    for entity in entities:
+        if not isinstance(entity, Entity) or entity.type != type_name:
+            raise EvertagError(
+                f"An answer about {type_name} cannot hold {entity!r}. Give Entity values of that type only."
+            )
+        if not 0 <= entity.start < entity.end <= len(text) or text[entity.start : entity.end].isspace():
+            raise EvertagError(
+                f"The mention {entity.start}-{entity.end} is empty, or outside its text of {len(text)} characters. "
+                "Offsets count code points, end exclusive."
+            )
+        spans.add((int(entity.start), int(entity.end)))
+    marks = tuple(sorted(spans))
+    for (start, end), (next_start, next_end) in pairwise(marks):
+        if next_start < end:
+            raise EvertagError(f"The mentions {start}-{end} and {next_start}-{next_end} overlap. Keep one of them.")
+    return marks

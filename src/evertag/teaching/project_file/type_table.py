@@ -1,0 +1,112 @@
+"""The types that a project teaches, with their terms, patterns and rules."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from evertag.annotations.repairs import clean_type
+from evertag.errors import EvertagError
+from evertag.rules.bounds import check_rules
+from evertag.rules.rule_set import Rules
+from evertag.teaching.project_file.database import Database
+from evertag.teaching.project_file.sentence_table import replace_surrogates
+from evertag.text.tags import split_tag
+
+_LONGEST_NAME = 100  # characters. Anything longer is text that was pasted by mistake.
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaughtType:
+    """A type that is being taught, with all that the user has said of it apart from answers.
+
+    Attributes:
+        id: It outlasts a change of name.
+        revision: It grows whenever what is to be learned changes.
+        terms: Examples, each of which is a rule until an answer contradicts it.
+        always, never: Strings that are of this type, or are not, whatever the answers say.
+    """
+
+    id: int
+    name: str
+    revision: int
+    terms: tuple[str, ...]
+    patterns: tuple[str, ...]
+    always: tuple[str, ...]
+    never: tuple[str, ...]
+
+
+class TypeTable:
+    """The table of taught types. One that has a name in `known`, the starting model's types, corrects that type."""
+
+    def __init__(self, database: Database, known: Sequence[str]) -> None:
+        self._database = database
+        self._known = known
+
+    def all(self) -> list[TaughtType]:
+        rows = self._database.rows("SELECT id, name, revision, terms, patterns, always, never FROM types ORDER BY id")
+        return [
+            TaughtType(
+                id=type_id,
+                name=name,
+                revision=revision,
+                terms=tuple(json.loads(terms)),
+                patterns=tuple(json.loads(patterns)),
+                always=tuple(json.loads(always)),
+                never=tuple(json.loads(never)),
+            )
+            for type_id, name, revision, terms, patterns, always, never in rows
+        ]
+
+    def get(self, name: str) -> TaughtType:
+        by_name = {taught.name: taught for taught in self.all()}
+        taught = by_name.get(clean_type(str(name)))
+        if taught is None:
+            remedy = f"Its types are {', '.join(by_name)}." if by_name else "Add it first."
+            raise EvertagError(f"The project has no type called {name!r}. {remedy}")
+        return taught
+
+    def get_or_add(self, name: str) -> TaughtType:
+        with self._database.writing():
+            if clean_type(str(name)) not in {taught.name for taught in self.all()}:
+                name = self._check_name(name)
+                self._database.rows("INSERT INTO types (name) VALUES (?)", name)
+            return self.get(name)
+
+    def set_lists(self, taught: TaughtType, **lists: Iterable[str]) -> None:
+        """Replace any of `terms`, `patterns`, `always` and `never`. Empty and repeated strings are dropped."""
+        for column, strings in lists.items():
+            if column != "patterns":
+                strings = [" ".join(replace_surrogates(string).split()) for string in strings]
+            distinct = tuple(dict.fromkeys(string for string in strings if string))
+            kind_of_rule = "terms" if column == "always" else column
+            check_rules(Rules(**{kind_of_rule: distinct}), taught.name)
+            if distinct != getattr(taught, column):
+                self._database.rows(f"UPDATE types SET {column} = ? WHERE id = ?", json.dumps(distinct), taught.id)
+                self.mark_changed(taught)
+
+    def rename(self, taught: TaughtType, name: str) -> None:
+        name = self._check_name(name, renamed_id=taught.id)
+        self._database.rows("UPDATE types SET name = ? WHERE id = ?", name, taught.id)
+        self.mark_changed(taught)
+
+    def remove(self, taught: TaughtType) -> None:
+        self._database.rows("DELETE FROM types WHERE id = ?", taught.id)
+
+    def mark_changed(self, taught: TaughtType) -> None:
+        self._database.rows("UPDATE types SET revision = revision + 1 WHERE id = ?", taught.id)
+
+    def _check_name(self, given: str, *, renamed_id: int | None = None) -> str:
+        """Return the name as it is to be stored. Refuse one that differs from another type's only in case."""
+        name = clean_type(replace_surrogates(given)) if isinstance(given, str) else ""
+        if name in ("", "O") or len(name) > _LONGEST_NAME or not name.isprintable() or split_tag(name)[1] != name:
+            raise EvertagError(
+                f"{str(given)[:_LONGEST_NAME]!r} cannot name a type. Give 1 to {_LONGEST_NAME} characters that do "
+                "not look like a tag, such as PRODUCT."
+            )
+        taken = [taught.name for taught in self.all() if taught.id != renamed_id]
+        if name not in self._known:
+            taken += self._known
+        for other in taken:
+            if other.casefold() == name.casefold():
+                raise EvertagError(f"There is a type called {other} already. Use that one, or choose another name.")
+        return name
