@@ -104,6 +104,24 @@ def test_wrong_route_method_or_content_type(client):
     assert all(reply.json()["error"] for reply in replies)
 
 
+def test_the_pages_files_carry_the_security_headers(client):
+    kinds = {
+        "/": "text/html; charset=utf-8",
+        "/docs": "text/html; charset=utf-8",
+        "/static/page.js": "text/javascript; charset=utf-8",
+        "/static/entities.css": "text/css; charset=utf-8",
+        "/static/icon.svg": "image/svg+xml",
+    }
+    for path, kind in kinds.items():
+        headers = client.get(path).headers
+        assert headers["Content-Type"] == kind
+        assert headers["Content-Security-Policy"].startswith("default-src 'self';")
+        assert (headers["X-Content-Type-Options"], headers["Cache-Control"]) == ("nosniff", "no-cache")
+    for path in ("/static/", "/static/none.js", "/static/%2e%2e/teach/static/app.js", "/static/%00.js"):
+        reply = client.get(path)
+        assert (reply.status_code, reply.json()) == (404, {"error": "There is no such file."})
+
+
 def test_oversized_requests(client):
     chunked = client.post("/tag", content=(b" " * 100_000 for _ in range(11)), headers=JSON)
     for reply in (client.post("/tag", json={"text": "a" * 1_000_000}), chunked):
@@ -179,6 +197,7 @@ def test_the_key(serve, first_model):
         assert client.request(next(iter(methods)), path).status_code == (200 if path == "/health" else 401)
     assert client.get("/info", headers={"Authorization": "Bearer open:sesame"}).is_success
     assert client.get("/info", auth=("anyone", "open:sesame")).is_success
+    assert client.get("/info", auth=("José", "open:sesame")).is_success
 
 
 def test_packs_are_served(serve, packed_model):

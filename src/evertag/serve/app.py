@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -13,7 +14,7 @@ from evertag.serve.batching import Batcher
 from evertag.serve.guard import Guard
 from evertag.serve.limits import Limits, Refusal
 from evertag.serve.live import LiveModel
-from evertag.serve.pages import page_routes
+from evertag.serve.pages import add_pages
 from evertag.serve.replies import Reply, refusal_reply
 from evertag.serve.routes import label_studio_routes, tagging_routes
 
@@ -35,9 +36,9 @@ def create_app(model: LiveModel, limits: Limits, *, api_key: str | None = None) 
 
     # FastAPI's own documentation pages load their scripts from another site.
     app = FastAPI(title="evertag", version=version("evertag"), lifespan=lifespan, docs_url=None, redoc_url=None)
-    pages = page_routes("evertag.serve", {"/": "index.html", "/docs": "reference.html"})
-    for router in (tagging_routes(model, batcher), label_studio_routes(model, batcher, limits), pages):
-        app.include_router(router)
+    app.include_router(tagging_routes(model, batcher))
+    app.include_router(label_studio_routes(model, batcher, limits))
+    add_pages(app, Path(__file__).with_name("static"), {"/": "index.html", "/docs": "reference.html"})
     app.add_middleware(Guard, api_key=api_key, limits=limits)
     if api_key:
         description = app.openapi()  # kept by FastAPI, and served from then on
@@ -46,17 +47,17 @@ def create_app(model: LiveModel, limits: Limits, *, api_key: str | None = None) 
         description["security"] = [{scheme: []} for scheme in schemes]
 
     @app.exception_handler(Refusal)
-    async def refused(request: Request, error: Refusal) -> Reply:
+    async def reply_to_refusal(request: Request, error: Refusal) -> Reply:
         return refusal_reply(request.scope, error.status, error.reason)
 
     @app.exception_handler(HTTPException)
-    async def unserved(request: Request, error: HTTPException) -> Reply:
+    async def reply_to_http_error(request: Request, error: HTTPException) -> Reply:
         reply = refusal_reply(request.scope, error.status_code, _REASONS.get(error.status_code, error.detail))
         reply.headers.update(error.headers or {})
         return reply
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(request: Request, error: RequestValidationError) -> Reply:
+    async def reply_to_malformed_body(request: Request, error: RequestValidationError) -> Reply:
         faults = error.errors()
         if faults[0]["type"] == "json_invalid":
             reason = f"The body is not JSON: {faults[0]['ctx']['error']} (character {faults[0]['loc'][1]})."

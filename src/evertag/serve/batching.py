@@ -22,21 +22,22 @@ from evertag.text.words import iter_words, split_sentences
 _log = logging.getLogger(__name__)
 
 _BATCH_CHARACTERS = 8_000  # about two full passes of the encoder on a CPU; more would only add delay
-_LONG_TEXT = 1_000
+_LONG_TEXT = 1_000  # characters. A longer text is cut into sentences, so that it can share batches.
 _WORDS_AT_ONCE = 4_000  # of a long text, split in one turn
-_LINGER_SHARE, _MAX_LINGER_SECONDS = 0.05, 0.05
+_LINGER_SHARE = 0.05  # of a batch's time, spent waiting for more requests, which costs little if none comes
+_MAX_LINGER_SECONDS = 0.05  # a client that asks again at once has done so by then
 
 
 class _Part(NamedTuple):
     """A stretch of a request's text number `owner`, from character `offset`.
 
-    It answers for the entities that start in `own`, and the rest of it is context. One with no text is a turn that
+    It answers for the entities that start in `core`, and the rest of it is context. One with no text is a turn that
     was spent on splitting.
     """
 
     owner: int
     offset: int
-    own: range
+    core: range
     text: Document | str | None
 
 
@@ -44,7 +45,9 @@ class _Job:
     """One request. It keeps its tagger, so that a reply never mixes two models."""
 
     def __init__(self, tagger: Tagger, texts: Sequence[str], overlaps: bool) -> None:
-        self.tagger, self.overlaps, self._parts = tagger, overlaps, _parts(texts)
+        self.tagger = tagger
+        self.overlaps = overlaps
+        self._parts = _split_into_parts(texts)
         self._next: _Part | None = None
         self.found: list[list[Entity]] = [[] for _ in texts]
         self.finished = False
@@ -60,6 +63,8 @@ class _Job:
 
 
 class Batcher:
+    """A queue of requests, whose texts it tags in shared batches while it is `running`."""
+
     def __init__(self, *, max_waiting: int) -> None:
         self._max_waiting = max_waiting
         self._jobs: list[_Job] = []
@@ -96,11 +101,13 @@ class Batcher:
     async def _work(self, thread: ThreadPoolExecutor) -> None:
         while True:
             await self._until_waiting(1)
-            began, expected = time.monotonic(), await self._turn(thread)
+            began = time.monotonic()
+            expected = await self._turn(thread)
             # Clients that were just answered tend to ask again at once. Without a moment's wait they would settle into
             # groups that take turns in small batches. A lone client is all that is expected, and so never waits.
+            linger = min(_LINGER_SHARE * (time.monotonic() - began), _MAX_LINGER_SECONDS)
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(_LINGER_SHARE * (time.monotonic() - began), _MAX_LINGER_SECONDS)):
+                async with asyncio.timeout(linger):
                     await self._until_waiting(expected)
 
     async def _turn(self, thread: ThreadPoolExecutor) -> int:
@@ -124,7 +131,7 @@ class Batcher:
             await self._arrival.wait()
 
 
-def _parts(texts: Sequence[str]) -> Iterator[_Part]:
+def _split_into_parts(texts: Sequence[str]) -> Iterator[_Part]:
     """A long text goes in as the sentences that the tagger would cut it into, so that others need not wait for it."""
     for owner, text in enumerate(texts):
         if len(text) <= _LONG_TEXT:
@@ -137,22 +144,25 @@ def _parts(texts: Sequence[str]) -> Iterator[_Part]:
             if len(some) == _WORDS_AT_ONCE:
                 yield _Part(owner, 0, range(_LONG_TEXT), None)
         for first, stop in split_sentences(Document(text), words):
-            own = range(words[first][0] if first else 0, words[stop][0] if stop < len(words) else len(text))
-            at = max(0, own.start - SIGHT)
-            shifted = tuple((start - at, end - at) for start, end in words[first:stop])
-            yield _Part(owner, at, own, Document(text[at : own.stop + SIGHT], words=shifted))
+            core_start = words[first][0] if first else 0
+            core_stop = words[stop][0] if stop < len(words) else len(text)
+            offset = max(0, core_start - SIGHT)
+            shifted = tuple((start - offset, end - offset) for start, end in words[first:stop])
+            with_context = Document(text[offset : core_stop + SIGHT], words=shifted)
+            yield _Part(owner, offset, range(core_start, core_stop), with_context)
 
 
 def _advance(jobs: Sequence[_Job]) -> list[_Job]:
     """Fill one batch with a part of each job in turn, and tag it. Returns the jobs that had a turn."""
     taken: dict[_Job, list[_Part]] = {}
-    turns, size = deque(jobs), 0
+    turns = deque(jobs)
+    size = 0
     while turns and size < _BATCH_CHARACTERS:
         job = turns.popleft()
         parts = taken.setdefault(job, [])
         if part := job.take():
             parts.append(part)
-            size += len(part.own)
+            size += len(part.core)
             turns.append(job)
     if taken:
         _tag(jobs[0].tagger, taken, jobs[0].overlaps)
@@ -168,14 +178,15 @@ def _tag(tagger: Tagger, taken: dict[_Job, list[_Part]], overlaps: bool) -> None
             if len(taken) > 1:  # whichever request was the cause must not fail the others
                 _tag(tagger, {job: parts}, overlaps)
             else:
-                job.finished, job.failure = True, _failure(error)
+                job.finished = True
+                job.failure = _report_failure(error)
         return
     for (job, part, _), document in zip(batch, documents, strict=True):
         moved = (replace(e, start=e.start + part.offset, end=e.end + part.offset) for e in document.entities)
-        job.found[part.owner] += (entity for entity in moved if entity.start in part.own)
+        job.found[part.owner] += (entity for entity in moved if entity.start in part.core)
 
 
-def _failure(error: Exception) -> Refusal:
+def _report_failure(error: Exception) -> Refusal:
     # The exception's own message may quote the text.
     _log.error("Tagging failed with %s:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     if isinstance(error, EvertagError):

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import hmac
 
+from fastapi.security.utils import get_authorization_scheme_param
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -14,10 +15,15 @@ _OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")
 
 
 class Guard:
-    """ASGI middleware. It also cancels a request whose client has left, which frees its place in the queue."""
+    """ASGI middleware that checks a request's key before it reads the body, which a route's dependency could not do.
+
+    It also cancels a request whose client has left, which frees its place in the queue.
+    """
 
     def __init__(self, app: ASGIApp, *, api_key: str | None, limits: Limits) -> None:
-        self._app, self._key, self._limits = app, api_key, limits
+        self._app = app
+        self._key = api_key
+        self._limits = limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -28,7 +34,7 @@ class Guard:
         try:
             self._check_key(scope, headers)
             limit = self._limits.bytes_for(scope["path"])
-            body = await _read(headers, receive, limit) if scope["method"] == "POST" else None
+            body = await _read_body(headers, receive, limit) if scope["method"] == "POST" else None
         except Refusal as refusal:
             return await refusal_reply(scope, refusal.status, refusal.reason)(scope, receive, send)
         if body is None:
@@ -37,7 +43,8 @@ class Guard:
         async def replay() -> Message:
             return {"type": "http.request", "body": body}
 
-        answer, departure = asyncio.ensure_future(self._app(scope, replay, send)), asyncio.ensure_future(receive())
+        answer = asyncio.ensure_future(self._app(scope, replay, send))
+        departure = asyncio.ensure_future(receive())
         try:
             await asyncio.wait((answer, departure), return_when=asyncio.FIRST_COMPLETED)
             if answer.done():
@@ -56,7 +63,7 @@ class Guard:
             )
 
 
-async def _read(headers: Headers, receive: Receive, limit: int) -> bytes:
+async def _read_body(headers: Headers, receive: Receive, limit: int) -> bytes:
     declared = headers.get("content-length", "")
     _check_size(int(declared) if declared.isdecimal() else 0, limit)
     # Another site's page can post a form here unasked, but it cannot post JSON.
@@ -83,10 +90,15 @@ def _check_size(n_bytes: int, limit: int) -> None:
 
 
 def _offered_key(headers: Headers) -> bytes:
-    scheme, _, value = headers.get("authorization", "").partition(" ")
+    """The bearer token, or the password of basic authentication. It is empty if the request has neither."""
+    scheme, credentials = get_authorization_scheme_param(headers.get("authorization"))
+    if scheme.lower() == "bearer":
+        return credentials.strip().encode()
+    if scheme.lower() != "basic":
+        return b""
+    # Any user name will do, and FastAPI's `HTTPBasic` refuses those that are not ASCII.
     try:
-        if scheme.lower() == "basic":
-            return base64.b64decode(value).partition(b":")[2]
+        _, _, password = base64.b64decode(credentials).partition(b":")
     except ValueError:
         return b""
-    return value.strip().encode() if scheme.lower() == "bearer" else b""
+    return password

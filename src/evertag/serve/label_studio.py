@@ -56,7 +56,8 @@ def read_controls(config: str) -> list[Control]:
     if any(text.get("valueType", text.get("valuetype", "")).lower() == "url" for _, text in pairs):
         raise Refusal(422, 'The project has valueType="url", and evertag fetches nothing. Import the texts themselves.')
     controls = [
-        Control(tag.attrib["name"], text.attrib["name"], text.attrib["value"][1:], _labels(tag)) for tag, text in pairs
+        Control(tag.attrib["name"], text.attrib["name"], text.attrib["value"][1:], _read_labels(tag))
+        for tag, text in pairs
     ]
     names = (name for one in controls for name in (one.from_name, one.to_name, one.key, *(one.labels or {}).values()))
     if any(len(name) > MAX_NAME_CHARACTERS for name in names):
@@ -66,7 +67,7 @@ def read_controls(config: str) -> list[Control]:
     return controls
 
 
-def _labels(control: ElementTree.Element) -> dict[str, str] | None:
+def _read_labels(control: ElementTree.Element) -> dict[str, str] | None:
     names: dict[str, str] = {}
     for label in control.iter("Label"):
         if stored := label.get("alias") or label.get("value"):
@@ -82,7 +83,8 @@ def task_texts(tasks: Sequence[Mapping[str, Any]], controls: Sequence[Control], 
     keys = list(dict.fromkeys(control.key for control in controls))
     check_count(len(tasks) * len(keys))
     texts = [{key: _task_text(data, key, number) for key in keys} for number, data in enumerate(tasks, 1)]
-    if (size := sum(len(own[control.key]) for own in texts for control in controls)) > max_size:
+    size = sum(len(task[control.key]) for task in texts for control in controls)
+    if size > max_size:
         raise Refusal(
             413,
             f"Counted once for each <Labels> tag over them, the texts have {size:,} characters, and the limit is "
@@ -92,9 +94,15 @@ def task_texts(tasks: Sequence[Mapping[str, Any]], controls: Sequence[Control], 
 
 
 def _task_text(data: Mapping[str, Any], key: str, number: int) -> str:
+    if key in data:
+        path = [key]
+    elif _UNNAMED_KEY in data:
+        path = [_UNNAMED_KEY]
+    else:
+        path = key.split(".")
     value: Any = data
     try:
-        for name in [key] if key in data else [_UNNAMED_KEY] if _UNNAMED_KEY in data else key.split("."):
+        for name in path:
             value = value[name]
     except (KeyError, TypeError) as error:
         raise Refusal(422, f"Task {number} has no {key!r} in its data, which the configuration names.") from error
@@ -107,7 +115,10 @@ def prediction(controls: Sequence[Control], found: Mapping[str, Sequence[Entity]
     """One task's prediction, from the entities under each key. Label Studio rejects labels that the project lacks."""
     result = []
     for control in controls:
-        named = [replace(entity, type=label) for entity in found[control.key] if (label := control.label(entity.type))]
+        named = []
+        for entity in found[control.key]:
+            if label := control.label(entity.type):
+                named.append(replace(entity, type=label))
         result += label_studio_result(named, control.from_name, control.to_name)
     for number, region in enumerate(result):
         region["id"] = f"evertag-{number}"  # regions with one id are taken for one region

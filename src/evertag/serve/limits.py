@@ -13,9 +13,11 @@ MAX_NAME_CHARACTERS = 200
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Attributes:
-    predict_bytes: For `/predict`. Label Studio sends all selected tasks at once, with their earlier predictions.
-    queue: The requests that are waiting or being tagged.
+    """The most that a server takes on.
+
+    Attributes:
+        predict_bytes: For `/predict`. Label Studio sends all selected tasks at once, with their earlier predictions.
+        queue: The requests that are waiting or being tagged.
     """
 
     body_bytes: int = 1_000_000
@@ -31,7 +33,8 @@ class Refusal(Exception):
 
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
-        self.status, self.reason = status, reason
+        self.status = status
+        self.reason = reason
 
 
 def check_count(n_texts: int) -> None:

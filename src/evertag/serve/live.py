@@ -15,11 +15,13 @@ from evertag.storage.store import stamp
 from evertag.tagger import Folder, Tagger, load
 
 _log = logging.getLogger(__name__)
-_MAX_RETRY_SECONDS = 300
+_MAX_RETRY_SECONDS = 300  # an update that was mended is still served within minutes
 
 
 class LiveModel:
-    """`tagger` has always loaded and tagged. `stale` says that the folder holds something newer, which has not.
+    """A model that follows its folder.
+
+    `tagger` has always loaded and tagged. `stale` says that the folder holds something newer, which has not.
 
     Args:
         interval: Seconds between looks at the folder.
@@ -27,10 +29,13 @@ class LiveModel:
     """
 
     def __init__(self, model: Folder, *, interval: float = 1.0, **opening: Any) -> None:
-        self._model, self._opening, self._interval = model, opening, interval
+        self._model = model
+        self._opening = opening
+        self._interval = interval
         self._folder = Path(model).expanduser()  # for a hub name there is none, and so nothing ever changes
         self._served = self._seen = self._tried = stamp(self._folder)
-        self._retry_at, self._pause = math.inf, interval
+        self._retry_at = math.inf
+        self._pause = interval
         self.tagger = self._open()
         self.stale = False
 
@@ -42,10 +47,12 @@ class LiveModel:
 
     def refresh(self) -> None:
         """Switch to the folder's model if it has changed, has been still since the last call, and works."""
-        before, now = self._seen, stamp(self._folder)
+        before = self._seen
+        now = stamp(self._folder)
         self._seen = now
         if now == self._served:
-            self._tried, self.stale = now, False
+            self._tried = now
+            self.stale = False
             return
         is_retry = now == self._tried
         if now != before or (is_retry and time.monotonic() < self._retry_at):
@@ -58,11 +65,13 @@ class LiveModel:
         except Exception as error:  # nothing that is in the folder may stop the server
             # A copy in progress can be completed by a file that the stamp does not cover, so try again later.
             self._pause = min(2 * self._pause, _MAX_RETRY_SECONDS) if is_retry else self._interval
-            self._retry_at, self.stale = time.monotonic() + self._pause, True
+            self._retry_at = time.monotonic() + self._pause
+            self.stale = True
             if not is_retry:
                 _log.warning("Still serving version %s, as the update does not load: %s", self.tagger.version, error)
         else:
-            self._served, self.stale = now, False
+            self._served = now
+            self.stale = False
 
     @contextmanager
     def watching(self) -> Iterator[None]:

@@ -1,16 +1,23 @@
 """Web pages: static files, which may load nothing from elsewhere."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from importlib.resources import files
-from importlib.resources.abc import Traversable
-from pathlib import PurePath
+from collections.abc import Mapping
+from pathlib import Path, PurePath
 
-from fastapi import APIRouter
-from starlette.responses import Response
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.responses import FileResponse, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from evertag.serve.limits import Refusal
 
-_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+# These are stated because some systems call a script plain text, which a browser then refuses to run.
+_MEDIA_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 _HEADERS = {
     # A style sheet may draw icons from data: addresses.
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
@@ -18,35 +25,46 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
-_SHARED = ("serve/static/icon.svg", "templates/entities.css")
+_PACKAGE = Path(__file__).parents[1]
+# Both servers' pages use these, which lie outside their own folders.
+_SHARED_FILES = {
+    "/static/icon.svg": _PACKAGE / "serve" / "static" / "icon.svg",
+    "/static/entities.css": _PACKAGE / "templates" / "entities.css",
+}
+_NO_SUCH_FILE = "There is no such file."
 
 
-def page_routes(package: str, pages: Mapping[str, str]) -> APIRouter:
-    """Serves the package's folder `static`. `pages` gives some of its files a path of their own."""
-    router = APIRouter(include_in_schema=False)
-    contents = {PurePath(name).name: files("evertag").joinpath(name).read_bytes() for name in _SHARED}
-    contents.update(_walk(files(package) / "static"))
-
-    @router.get("/static/{name:path}")
-    async def static(name: str) -> Response:
-        if name not in contents:
-            raise Refusal(404, "There is no such file.")
-        return Response(contents[name], media_type=_MEDIA_TYPES[PurePath(name).suffix], headers=_HEADERS)
-
-    def page(name: str) -> Callable[[], Awaitable[Response]]:
-        async def serve() -> Response:
-            return await static(name)
-
-        return serve
-
+def add_pages(app: FastAPI, folder: Path, pages: Mapping[str, str]) -> None:
+    """Serve `folder` under /static. `pages` gives some of its files a path of their own."""
     for path, name in pages.items():
-        router.add_api_route(path, page(name))
-    return router
+        _add_file(app, path, folder / name)
+    for path, file in _SHARED_FILES.items():
+        _add_file(app, path, file)
+    # Some installers make each file of a package a link.
+    app.mount("/static", _PageFiles(directory=folder, follow_symlink=True))
 
 
-def _walk(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
-    for entry in folder.iterdir():
-        if entry.is_dir():
-            yield from _walk(entry, f"{prefix}{entry.name}/")
-        elif PurePath(entry.name).suffix in _MEDIA_TYPES:
-            yield prefix + entry.name, entry.read_bytes()
+class _PageFiles(StaticFiles):
+    """Static files with the security headers. Only the kinds of file that a page loads are served."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        try:
+            response = await super().get_response(path, scope)
+        except HTTPException as error:
+            if error.status_code == 404:
+                raise Refusal(404, _NO_SUCH_FILE) from error
+            raise
+        response.headers.update(_headers_for(PurePath(path)))
+        return response
+
+
+def _add_file(app: FastAPI, path: str, file: Path) -> None:
+    @app.get(path, include_in_schema=False)
+    async def send_file() -> Response:
+        return FileResponse(file, headers=_headers_for(file))
+
+
+def _headers_for(file: PurePath) -> dict[str, str]:
+    if file.suffix not in _MEDIA_TYPES:
+        raise Refusal(404, _NO_SUCH_FILE)
+    return {**_HEADERS, "Content-Type": _MEDIA_TYPES[file.suffix]}

@@ -14,7 +14,7 @@ _ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}
 
 
 class Reply(JSONResponse):
-    """Starlette's own fails on a lone surrogate, which a request may hold."""
+    """A JSON response that can carry a lone surrogate, which a request may hold and on which Starlette's own fails."""
 
     def render(self, content: Any) -> bytes:
         return to_json(content).encode()

@@ -33,16 +33,18 @@ def tagging_routes(model: LiveModel, batcher: Batcher) -> APIRouter:
         """Find the entities of one text or of many."""
         if (request.text is None) == (request.texts is None):
             raise Refusal(422, 'Give either "text", a string, or "texts", a list of strings.')
-        tagger, texts = model.tagger, [request.text] if request.text is not None else request.texts or []
+        tagger = model.tagger
+        texts = request.texts or []
+        if request.text is not None:
+            texts = [request.text]
         wanted = set(tagger.types if request.types is None else request.types)
         if not wanted.issubset(tagger.types):
             raise Refusal(422, f'"types" has one that the model lacks. Choose from: {", ".join(tagger.types)}.')
         found = await batcher.tag(tagger, texts, overlaps=request.overlaps)
-        kept = ([e for e in own if e.type in wanted and (e.score or 0) >= request.threshold] for own in found)
-        records = [
-            {"text": text, "entities": [entity.to_dict() for entity in entities]}
-            for text, entities in zip(texts, kept, strict=True)
-        ]
+        records = []
+        for text, entities in zip(texts, found, strict=True):
+            kept = [e for e in entities if e.type in wanted and (e.score or 0) >= request.threshold]
+            records.append({"text": text, "entities": [entity.to_dict() for entity in kept]})
         body = records[0] if request.texts is None else {"documents": records}
         return Reply({**body, "model_version": tagger.version})
 
@@ -87,11 +89,12 @@ def label_studio_routes(model: LiveModel, batcher: Batcher, limits: Limits) -> A
     @router.post("/predict")
     async def predict(request: schemas.PredictRequest) -> Reply:
         """One prediction for each task, in order, under the project's own names."""
-        tagger, controls = model.tagger, label_studio.read_controls(request.label_config)
+        tagger = model.tagger
+        controls = label_studio.read_controls(request.label_config)
         texts = label_studio.task_texts([task.data for task in request.tasks], controls, limits.predict_bytes)
         started = time.monotonic()
         try:
-            found = iter(await batcher.tag(tagger, [text for own in texts for text in own.values()]))
+            found = iter(await batcher.tag(tagger, [text for task in texts for text in task.values()]))
         except asyncio.CancelledError:  # Label Studio then tells its user that it has the predictions
             _log.warning(
                 "Label Studio stopped waiting after %.0f s, so %s got no prediction. Select fewer at a time, or "
@@ -100,7 +103,7 @@ def label_studio_routes(model: LiveModel, batcher: Batcher, limits: Limits) -> A
                 count(len(texts), "task"),
             )
             raise
-        by_task = [{key: next(found) for key in own} for own in texts]
+        by_task = [{key: next(found) for key in task} for task in texts]
         return Reply({"results": [label_studio.prediction(controls, task, tagger.version) for task in by_task]})
 
     @router.post("/webhook")

@@ -5,19 +5,21 @@ import logging
 import os
 import re
 import socket
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evertag.errors import EvertagError, require, warn
 from evertag.serve.limits import KEY_VARIABLE, Limits
 from evertag.serve.live import LiveModel
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 _log = logging.getLogger(__name__)
 
 
 def run(model: str, *, host: str, port: int, limits: Limits, **opening: Any) -> None:
     """`opening` has the options of `evertag.load`."""
-    require("fastapi", extra="serve", purpose="Serving")
-    uvicorn = require("uvicorn", extra="serve", purpose="Serving")
+    require_server(purpose="Serving")
     from evertag.serve.app import create_app
 
     api_key = read_key()
@@ -26,10 +28,26 @@ def run(model: str, *, host: str, port: int, limits: Limits, **opening: Any) -> 
         warn_if_exposed(address, api_key)
         app = create_app(LiveModel(model, **opening), limits, api_key=api_key)
         listener.listen()
-        _log.info("Serving at http://%s:%d (Ctrl+C stops it).", f"[{address}]" if ":" in address else address, port)
-        # An access log would record whatever a client puts in a query string.
-        config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=30)
-        uvicorn.Server(config).run(sockets=[listener])
+        _log.info("Serving at %s (Ctrl+C stops it).", format_url(address, port))
+        serve_until_interrupted(app, listener)
+
+
+def require_server(*, purpose: str) -> None:
+    require("fastapi", extra="serve", purpose=purpose)
+    require("uvicorn", extra="serve", purpose=purpose)
+
+
+def serve_until_interrupted(app: "FastAPI", listener: socket.socket) -> None:
+    import uvicorn
+
+    # An access log would record whatever a client puts in a query string.
+    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=30)
+    uvicorn.Server(config).run(sockets=[listener])
+
+
+def format_url(address: str, port: int) -> str:
+    host = f"[{address}]" if ":" in address else address
+    return f"http://{host}:{port}"
 
 
 def read_key() -> str | None:

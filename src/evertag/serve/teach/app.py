@@ -1,5 +1,7 @@
 """The application: the page's files, its routes, and the guards before them."""
 
+from pathlib import Path
+
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -7,7 +9,7 @@ from starlette.exceptions import HTTPException
 import evertag
 from evertag.serve.guard import Guard
 from evertag.serve.limits import Limits, Refusal
-from evertag.serve.pages import page_routes
+from evertag.serve.pages import add_pages
 from evertag.serve.replies import Reply, error_reply
 from evertag.serve.teach import lists, review, transfer
 from evertag.serve.teach.gate import Gate
@@ -19,7 +21,7 @@ def create_app(project: evertag.Project, limits: Limits, *, api_key: str | None 
     app = FastAPI(openapi_url=None, default_response_class=Reply)
     for module in (review, lists, transfer):
         app.include_router(module.routes(project), prefix="/api")
-    app.include_router(page_routes("evertag.serve.teach", {"/": "index.html"}))
+    add_pages(app, Path(__file__).with_name("static"), {"/": "index.html"})
     app.add_middleware(Guard, api_key=api_key, limits=limits)
     app.add_middleware(Gate, host=None if api_key else host, max_requests=limits.queue)
     for kind in (Refusal, HTTPException, RequestValidationError, evertag.EvertagError, OSError):

@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field
 import evertag
 from evertag.serve.replies import Reply
 from evertag.serve.teach.review import OfType, marks_of
+from evertag.teaching.device_lock import taking_turns
 
-_MOST_TRIED = 20_000  # characters
+_MOST_TRIED = 20_000  # characters, since the page waits for the reply
 
 
 class Search(OfType):
@@ -22,7 +23,7 @@ class Trial(BaseModel):
     text: str
 
 
-def _listed(documents: Sequence[evertag.Document], limit: int) -> Reply:
+def _list_sentences(documents: Sequence[evertag.Document], limit: int) -> Reply:
     rows = [{"text": document.text, "marks": marks_of(document)} for document in documents[:limit]]
     return Reply({"total": len(documents), "rows": rows})
 
@@ -32,24 +33,29 @@ def routes(project: evertag.Project) -> APIRouter:
 
     @router.post("/found")
     def found(asked: Search) -> Reply:
-        counts, query = project.counts(asked.type), asked.query.strip().casefold()
+        counts = project.counts(asked.type)
+        query = asked.query.strip().casefold()
         counts = Counter({string: n for string, n in counts.items() if query in string.casefold()})
         rows = [{"string": string, "count": n} for string, n in counts.most_common(asked.limit)]
         return Reply({"total": len(counts), "mentions": counts.total(), "rows": rows})
 
     @router.post("/found-in")
     def found_in(asked: Search) -> Reply:
-        return _listed(project.found(asked.type, asked.query), asked.limit)
+        return _list_sentences(project.found(asked.type, asked.query), asked.limit)
 
     @router.post("/answers")
     def answers(asked: Search) -> Reply:
         query = asked.query.strip().casefold()
-        return _listed([d for d in reversed(project.answers(asked.type)) if query in d.text.casefold()], asked.limit)
+        newest_first = reversed(project.answers(asked.type))
+        matching = [document for document in newest_first if query in document.text.casefold()]
+        return _list_sentences(matching, asked.limit)
 
     @router.post("/try")
     def try_text(asked: Trial) -> Reply:
         if len(asked.text) > _MOST_TRIED:
             raise evertag.EvertagError(f"Try up to {_MOST_TRIED:,} characters here. For more, use `evertag tag`.")
-        return Reply([entity.to_dict() for entity in project.tagger().tag(asked.text)])
+        with taking_turns():
+            entities = project.tagger().tag(asked.text)
+        return Reply([entity.to_dict() for entity in entities])
 
     return router

@@ -16,14 +16,15 @@ class OfType(BaseModel):
 
 
 class OfSentence(OfType):
-    """A sentence goes by its text, so an answer can never land on another one."""
+    """A request about one sentence, which goes by its text so that an answer can never land on another."""
 
     text: str
 
 
 class Answer(OfSentence):
-    """`shown` are the marks that the page was given: an earlier answer if `answered`, and otherwise suggestions.
+    """A sentence's marks, as the user confirmed them.
 
+    `shown` are the marks that the page was given: an earlier answer if `answered`, and otherwise suggestions.
     `answered` is `None` for a deleted answer that is put back.
     """
 
@@ -61,7 +62,8 @@ def routes(project: evertag.Project) -> APIRouter:
 
     @router.post("/next")
     def next_sentence(asked: OfType) -> Reply:
-        return Reply(next(map(_card, project.next(asked.type)), None))
+        documents = project.next(asked.type)
+        return Reply(_card(documents[0]) if documents else None)
 
     @router.post("/show")
     def show(asked: OfSentence) -> Reply:
@@ -69,7 +71,8 @@ def routes(project: evertag.Project) -> APIRouter:
 
     @router.post("/answer")
     def answer(given: Answer) -> None:
-        shown, marks = (tuple(evertag.Entity(*mark, given.type) for mark in own) for own in (given.shown, given.marks))
+        shown = tuple(evertag.Entity(start, end, given.type) for start, end in given.shown)
+        marks = tuple(evertag.Entity(start, end, given.type) for start, end in given.marks)
         document = evertag.Document(given.text, shown, extra={"answered": given.answered})
         project.answer(document, given.type, marks, if_unchanged=True)
 

@@ -3,17 +3,18 @@
 from collections.abc import Callable
 
 import evertag
-from evertag.errors import require
 from evertag.serve.limits import Limits
-from evertag.serve.server import bind, read_key, warn_if_exposed
+from evertag.serve.server import bind, format_url, read_key, require_server, serve_until_interrupted, warn_if_exposed
+
+# A browser cannot open the address that stands for every interface.
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def run(
     open_project: Callable[[], evertag.Project], *, host: str, port: int, limits: Limits, ready: Callable[[str], None]
 ) -> None:
     """`ready` is given the page's address."""
-    require("fastapi", extra="serve", purpose="Teaching in a browser")
-    uvicorn = require("uvicorn", extra="serve", purpose="Teaching in a browser")
+    require_server(purpose="Teaching in a browser")
     from evertag.serve.teach.app import create_app
 
     api_key = read_key()
@@ -22,7 +23,5 @@ def run(
         warn_if_exposed(address, api_key)
         app = create_app(project, limits, api_key=api_key, host=host)
         listener.listen()
-        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-        ready(f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}")
-        config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=30)
-        uvicorn.Server(config).run(sockets=[listener])
+        ready(format_url(_LOOPBACK_FOR.get(address, address), port))
+        serve_until_interrupted(app, listener)

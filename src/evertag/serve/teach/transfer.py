@@ -19,6 +19,7 @@ from evertag.documents.texts import read_texts
 from evertag.serve.limits import Refusal
 from evertag.serve.replies import Reply
 from evertag.serve.teach.review import OfType
+from evertag.teaching.device_lock import taking_turns
 
 _ONE_LISTENER = threading.Lock()  # Python's warnings are caught for the whole process
 
@@ -42,14 +43,15 @@ class Saving(BaseModel):
     overwrite: bool = False
 
 
-def _plain_name(name: str) -> str:
+def _check_plain_name(name: str) -> str:
     if not name.strip(". ") or not name.isprintable() or "/" in name or "\\" in name or Path(name).name != name:
         raise evertag.EvertagError(f"{name!r} is not a plain name. Give one without slashes.")
     return name
 
 
 @contextmanager
-def _listening() -> Iterator[list[str]]:
+def _collecting_warnings() -> Iterator[list[str]]:
+    """Give a list that, once the block ends, has the warnings raised in it."""
     told: list[str] = []
     with _ONE_LISTENER, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", evertag.EvertagWarning)
@@ -57,21 +59,22 @@ def _listening() -> Iterator[list[str]]:
     told += [str(one.message) for one in caught if issubclass(one.category, evertag.EvertagWarning)]
 
 
-def _take(files: Sequence[File], add: Callable[[list[Path]], int]) -> Reply:
+def _add_files(files: Sequence[File], add: Callable[[list[Path]], int]) -> Reply:
     """The readers take paths, so the files are laid in a folder, whose name is kept out of the messages."""
     if len({file.name.casefold() for file in files}) < len(files):
         raise evertag.EvertagError("Two of these files have the same name. Add them one at a time.")
     with tempfile.TemporaryDirectory(prefix="evertag-") as folder:
-        paths = [Path(folder, _plain_name(file.name)) for file in files]
+        paths = [Path(folder, _check_plain_name(file.name)) for file in files]
         for path, file in zip(paths, files, strict=True):
             path.write_bytes(file.data)
 
         def tidy(message: str) -> str:
             return message.replace(folder + os.sep, "").replace(folder, "These files")
 
+        is_brat = any(path.suffix == ".ann" for path in paths)  # that format is read a folder at a time
         try:
-            with _listening() as told:
-                added = add([Path(folder)] if any(path.suffix == ".ann" for path in paths) else paths)
+            with _collecting_warnings() as told:
+                added = add([Path(folder)] if is_brat else paths)
         except evertag.EvertagError as error:
             raise evertag.EvertagError(tidy(str(error))) from error
     return Reply({"added": added, "warnings": list(map(tidy, told))})
@@ -86,33 +89,36 @@ def routes(project: evertag.Project) -> APIRouter:
 
     @router.post("/texts")
     def add_texts(given: Upload) -> Reply:
-        return _take(given.files, lambda paths: project.add_texts(list(read_texts(paths, text_column=given.column))))
+        return _add_files(
+            given.files, lambda paths: project.add_texts(list(read_texts(paths, text_column=given.column)))
+        )
 
     @router.post("/import")
     def import_answers(given: Upload) -> Reply:
-        return _take(given.files, lambda paths: project.add_answers(evertag.read(paths, nested=True)))
+        return _add_files(given.files, lambda paths: project.add_answers(evertag.read(paths, nested=True)))
 
     @router.post("/export")
     def export_answers(asked: Export) -> Reply:
-        with _listening() as told:
+        with _collecting_warnings() as told:
             content = "".join(pieces(project.answers(), asked.format))
         return Reply(_download(content.encode(), told))
 
     @router.post("/pack")
     def pack(asked: OfType) -> Reply:
-        with tempfile.TemporaryDirectory(prefix="evertag-") as folder:
-            project.tagger().pack([asked.type], path := Path(folder, "type.pack"))
+        with tempfile.TemporaryDirectory(prefix="evertag-") as folder, taking_turns():
+            path = Path(folder, "type.pack")
+            project.tagger().pack([asked.type], path)
             return Reply(_download(path.read_bytes(), []))
 
     @router.post("/save")
     def save(given: Saving) -> Reply:
         """Only beside the project: whoever has the page does not get the run of the disk."""
-        folder = project.path.absolute().with_name(_plain_name(given.name.strip()))
+        folder = project.path.absolute().with_name(_check_plain_name(given.name.strip()))
         if Path(project.status()["model"]) == folder.resolve():
             raise evertag.EvertagError(f"{given.name} is the model that this project starts from. Give another name.")
         if folder.exists() and not given.overwrite:
             raise Refusal(409, f"{given.name} exists already.")
-        with _listening() as told:
+        with _collecting_warnings() as told, taking_turns():
             project.tagger().save(folder, overwrite=given.overwrite)
         return Reply({"folder": os.fspath(folder), "warnings": told})
 
