@@ -20,7 +20,7 @@ _PRESIDIO_NAMES = {
 
 
 class EvertagRecognizer(presidio.EntityRecognizer):  # type: ignore[name-defined]
-    """Add it to an engine with `engine.registry.add_recognizer`.
+    """A Presidio recogniser that runs an evertag model. Add it to an engine with `engine.registry.add_recognizer`.
 
     Args:
         model: A tagger, or a folder or Hugging Face name to open.
@@ -39,8 +39,10 @@ class EvertagRecognizer(presidio.EntityRecognizer):  # type: ignore[name-defined
         allow_pickle: bool = False,
     ) -> None:
         self._tagger = model if isinstance(model, evertag.Tagger) else evertag.load(model, allow_pickle=allow_pickle)
-        types, given = self._tagger.types, mapping or {}
-        if unknown := [name for name in given if name not in types]:
+        types = self._tagger.types
+        given = mapping or {}
+        unknown = [name for name in given if name not in types]
+        if unknown:
             raise EvertagError(f"mapping: the model has no type {unknown[0]!r}. Use some of: {', '.join(types)}.")
         names = {name: given.get(name, _PRESIDIO_NAMES.get(name, name)) for name in types}
         self._names = {name: theirs for name, theirs in names.items() if theirs}
@@ -53,12 +55,12 @@ class EvertagRecognizer(presidio.EntityRecognizer):  # type: ignore[name-defined
 
     def analyze(self, text: str, entities: Sequence[str] | None = None, nlp_artifacts: Any = None) -> list[Any]:
         return [
-            self._result(entity)
+            self._to_result(entity)
             for entity in self._tagger.tag(text)
             if self._names.get(entity.type) in (entities or self.supported_entities)
         ]
 
-    def _result(self, entity: evertag.Entity) -> Any:
+    def _to_result(self, entity: evertag.Entity) -> Any:
         score = 1.0 if entity.score is None else entity.score
         why = presidio.AnalysisExplanation(self.name, score, textual_explanation=f"Tagged {entity.type} by evertag")
         return presidio.RecognizerResult(self._names[entity.type], entity.start, entity.end, score, why)

@@ -1,5 +1,6 @@
 """Bulk tagging with Ray Data."""
 
+import math
 import sys
 from typing import Any
 
@@ -26,15 +27,23 @@ class TagBatch:
         device: str | None = None,
         allow_pickle: bool = False,
     ) -> None:
-        self._arrow = arrow = require("pyarrow", extra="ray", purpose="Tagging with Ray Data")
-        # Stated, because Arrow would infer another type for a batch in which nothing was found.
-        offsets = [("start", arrow.int64()), ("end", arrow.int64())]
-        fields = [*offsets, ("type", arrow.string()), ("text", arrow.string()), ("score", arrow.float64())]
+        arrow = require("pyarrow", extra="ray", purpose="Tagging with Ray Data")
+        self._arrow = arrow
+        self._column = text_column
+        self._threshold = threshold
         self._tagger = load(model, backend=backend, device=device or _granted_device(), allow_pickle=allow_pickle)
-        if any(pack[kind] for pack in self._tagger.info()["packs"].values() for kind in ("terms", "patterns", "never")):
+        # The type is stated, because Arrow would infer another for a batch in which nothing was found.
+        fields = [
+            ("start", arrow.int64()),
+            ("end", arrow.int64()),
+            ("type", arrow.string()),
+            ("text", arrow.string()),
+            ("score", arrow.float64()),
+        ]
+        packs = self._tagger.info()["packs"].values()
+        if any(pack["terms"] or pack["patterns"] or pack["never"] for pack in packs):
             fields.append(("source", arrow.string()))
         self._entities_type = arrow.list_(arrow.struct(fields))
-        self._column, self._threshold = text_column, threshold
 
     def __call__(self, batch: Any) -> Any:
         """Takes Ray's "numpy", "pandas" and "pyarrow" batches. The last two come back as an Arrow table."""
@@ -50,8 +59,9 @@ class TagBatch:
 
     def _texts(self, column: Any) -> list[str]:
         texts = []
-        for value in column.to_pylist() if hasattr(column, "to_pylist") else column:
-            is_missing = value is None or (isinstance(value, float) and value != value)
+        values = column.to_pylist() if hasattr(column, "to_pylist") else column
+        for value in values:
+            is_missing = value is None or (isinstance(value, float) and math.isnan(value))
             if not is_missing and not isinstance(value, str):
                 raise EvertagError(f"The column {self._column!r} holds {type(value).__name__}. Give one of strings.")
             texts.append("" if is_missing else str(value))

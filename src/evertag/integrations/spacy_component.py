@@ -22,11 +22,13 @@ _CHECKPOINT_SUFFIXES = (".json", ".safetensors", ".txt", ".model")
 
 
 class Component:
-    """Sets `doc.ents`, and keeps every entity found, with its score, in `doc.spans["evertag"]`."""
+    """A pipeline component that sets `doc.ents`, and keeps every entity, with its score, in `doc.spans["evertag"]`."""
 
     def __init__(self, model: Folder, *, threshold: float, overwrite_ents: bool, **opening: Any) -> None:
-        self._model, self._opening = model, opening
-        self._threshold, self._overwrite_ents = threshold, overwrite_ents
+        self._model = model
+        self._opening = opening
+        self._threshold = threshold
+        self._overwrite_ents = overwrite_ents
         self._tagger: Tagger | None = None
 
     @property
@@ -56,7 +58,8 @@ class Component:
                 yield doc
 
     def _annotate(self, doc: Any, entities: Iterable[Entity]) -> None:
-        spans, scores = [], []
+        spans = []
+        scores = []
         for entity in entities:
             if span := doc.char_span(entity.start, entity.end, label=entity.type, alignment_mode="expand"):
                 spans.append(span)
@@ -66,7 +69,8 @@ class Component:
         kept = [] if self._overwrite_ents else list(doc.ents)
         taken = {token.i for span in kept for token in span}
         for _, span in sorted(zip(scores, spans, strict=True), key=lambda pair: -(pair[0] or 0)):
-            if taken.isdisjoint(tokens := range(span.start, span.end)):
+            tokens = range(span.start, span.end)
+            if taken.isdisjoint(tokens):
                 taken.update(tokens)
                 kept.append(span)
         doc.ents = kept
@@ -79,14 +83,16 @@ class Component:
             return
         commit = self.tagger.info()["source"]  # the hub may have moved on since the model was opened
         name = HUB_PREFIX + commit if commit else self._model
-        if (source := locate(name, with_pickle=self._opening["allow_pickle"]).folder).resolve() != target.resolve():
+        source = locate(name, with_pickle=self._opening["allow_pickle"]).folder
+        if source.resolve() != target.resolve():
             store.read_whole(source, lambda manifest: _copy_model(source, manifest, target))
 
     def from_disk(self, path: Folder, *, exclude: Iterable[str] = ()) -> "Component":
         folder = Path(path).absolute() / "model"
         if not folder.is_dir():
             raise EvertagError(f"{folder}: the pipeline's evertag model is missing. Copy the whole pipeline again.")
-        self._model, self._tagger = folder, load(folder, **self._opening)
+        self._tagger = load(folder, **self._opening)
+        self._model = folder
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -96,11 +102,15 @@ class Component:
 
 def _copy_model(source: Path, manifest: Manifest | None, target: Path) -> None:
     """An ONNX tagger cannot write itself, so the folder that it was opened from stands in."""
-    plain = [path.name for path in source.iterdir() if path.suffix in _CHECKPOINT_SUFFIXES or path.match(PICKLED)]
+    if manifest:
+        names = [*manifest.files, MANIFEST]
+    else:
+        names = [path.name for path in source.iterdir() if path.suffix in _CHECKPOINT_SUFFIXES or path.match(PICKLED)]
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as work:
-        (staging := Path(work) / "new").mkdir()
-        for name in (*manifest.files, MANIFEST) if manifest else plain:
+        staging = Path(work) / "new"
+        staging.mkdir()
+        for name in names:
             shutil.copyfile(source / name, staging / name)
         if target.exists():
             target.rename(Path(work) / "old")
