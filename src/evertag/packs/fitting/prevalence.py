@@ -78,7 +78,7 @@ def estimate(finds: Finds, usual_threshold: float, *, hard_examples: bool = Fals
     shift = _match_mean(kept, precision)
     return Estimate(
         threshold=threshold,
-        prior_shift=min(shift, 0) if hard_examples else shift,
+        prior_shift=min(shift, 0.0) if hard_examples else shift,
         precision=precision,
         recall=float(recall[best]),
         n_found=len(kept),
