@@ -79,6 +79,23 @@ def test_one_bad_byte_does_not_turn_utf8_into_windows_1252(load):
         load("Zoë B-PER\nMálaga B-LOC\n".encode() + b"caf\xe9 O\n")
 
 
+@pytest.mark.parametrize("word", ["CAFÉ’S", "“OLÉ”", "Gruß“"])
+def test_windows_1252_in_which_two_bytes_happen_to_be_utf8(load, word):
+    result = load(f"{word} B-ORG\nmenú O\n".encode("cp1252"))
+    assert result.texts == [f"{word} menú"]
+    assert "read as Windows-1252" in result.said
+
+
+def test_bytes_that_are_all_valid_utf8_are_utf8_unless_the_encoding_is_named(load):
+    content = "CAFÉ’S B-ORG\n".encode("cp1252")
+    assert load(content).texts == ["CAFɒS"]
+    assert load(content, encoding="cp1252").texts == ["CAFÉ’S"]
+
+
+def test_a_doubled_carriage_return_is_one_line_end(load):
+    assert load("in O\r\r\nOslo B-LOC\r\r\n\r\r\ngo O\r\r\n").texts == ["in Oslo", "go"]
+
+
 def test_half_an_emoji_is_replaced(load):
     result = load('{"text": "zinc \\ud83d \\ud83d\\udc8a", "entities": []}')
     assert result.texts == ["zinc \ufffd 💊"]
