@@ -48,6 +48,13 @@ def test_the_text_is_found_however_the_file_was_saved(write, layout, said):
     assert said in warned if said else not warned
 
 
+def test_a_delimiter_that_is_missed_is_not_missed_in_silence(write, monkeypatch):
+    monkeypatch.setattr("clevercsv.Sniffer.sniff", lambda *_, **__: None)
+    found, warned = texts(write(f"1;{FIRST}, (really!)\n2;{SECOND}: #3?\n", "a.csv"))
+    assert len(found) == 2 and "read as one column, though most rows hold ';'" in warned
+    assert texts(write("Yes, Anna\nNo, Zoë\n", "a.csv")) == (["Yes, Anna", "No, Zoë"], "")
+
+
 def test_quotation_marks_and_commas_where_nothing_is_quoted(write):
     assert texts(write('id\ttext\n1\t"Hi" she said\n2\t"open\n3\tx\n', "a.tsv"))[0] == ['"Hi" she said', '"open', "x"]
     assert texts(write("text\nYes, Anna\n\nNo, Zoë\n", "a.csv"))[0] == ["Yes, Anna", "", "No, Zoë"]

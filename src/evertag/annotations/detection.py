@@ -11,7 +11,7 @@ from evertag.annotations.formats.iob_lines import is_iob, read_iob
 from evertag.annotations.formats.json_formats import TOOLS, read_json_records
 from evertag.annotations.formats.project_answers import is_sqlite, read_project
 from evertag.annotations.formats.python_literal import is_literal, literal_records
-from evertag.annotations.formats.table import find_delimiter, read_table, read_workbook
+from evertag.annotations.formats.table import read_table, read_workbook, table_delimiter
 from evertag.annotations.formats.webanno import is_webanno, read_webanno
 from evertag.errors import EvertagError
 from evertag.files import limits
@@ -86,7 +86,7 @@ def read_file(data: bytes, name: str, suffix: str, context: Context) -> list[Dra
             return reader(text, name, context)
     if asked in JSON_FORMATS or (asked is None and _is_json(text, suffix)):
         return read_json_records(json_records(text, name, context.findings), name, context)
-    if asked != "conll" and (mark := find_delimiter(text, context)):
+    if asked != "conll" and (mark := table_delimiter(text, name, context)):
         return read_table(text, name, mark, context)
     return read_conll(text, name, context)
 

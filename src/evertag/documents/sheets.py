@@ -8,9 +8,9 @@ from typing import Any
 
 from evertag.annotations.columns import MAX_TITLE_ROWS, is_word_table
 from evertag.annotations.drafts import plain_name
-from evertag.errors import EvertagError
+from evertag.errors import EvertagError, warn
 from evertag.files.characters import split_lines
-from evertag.files.delimited import DELIMITERS, NO_DELIMITER, Dialect, Row, csv_rows, distinct, sniff_delimiter
+from evertag.files.delimited import DELIMITERS, NO_DELIMITER, Dialect, Row, csv_rows, distinct, find_delimiter
 from evertag.files.workbooks import cell_text, read_worksheet
 from evertag.text.documents import Document
 from evertag.text.findings import Findings, quote
@@ -19,7 +19,6 @@ _TEXT_HEADINGS = frozenset(
     ("text", "body", "content", "sentence", "message", "comment", "comments", "description", "note", "notes", "review")
 )
 _SAMPLE_ROWS = 200
-_SNIFFED_CHARACTERS = 8192
 _MIN_PROSE_WORDS = 3
 _MIN_PROSE_CHARACTERS = 8  # In scripts written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]")
@@ -51,7 +50,8 @@ class Sheet:
 
     def document(self, row: Row, column: int, findings: Findings) -> Document | None:
         """None for a row that is no record."""
-        place, width = self.place(row), len(self.headings)
+        place = self.place(row)
+        width = len(self.headings)
         if row.number < self.first:
             if row != self.header and (filled := _filled(row)) and not filled[0].startswith("sep="):
                 findings.warning("title", place, f"{quote(' '.join(filled))} stands above the data, and was not read.")
@@ -86,27 +86,36 @@ def open_workbook(data: bytes, name: str, asked: str | None, findings: Findings)
 def open_csv(pieces: Iterable[str], name: str, asked: str | None) -> Sheet:
     lines = split_lines(pieces, name, keep_ends=True)
     head = list(islice(lines, _SAMPLE_ROWS))
-    dialect = _dialect(head, name, asked)
+    dialect = _find_dialect(head, name, asked)
     return replace(_sheet(_well_quoted(chain(head, lines), name, dialect), name, asked), dialect=dialect)
 
 
-def _dialect(head: Sequence[str], name: str, asked: str | None) -> Dialect:
-    """A heading that we know shows the delimiter. Failing that, the shape of the rows does."""
-    split = {mark: list(csv_rows(head, name, Dialect(mark, padded=True))) for mark in (NO_DELIMITER, *DELIMITERS)}
-    named = {mark: row for mark, rows in split.items() if (row := _named_row(rows, asked))}
-    if named:
-        mark = max(named, key=lambda mark: (len(named[mark].cells), -named[mark].number))
-    else:
-        mark = sniff_delimiter("".join(head)[:_SNIFFED_CHARACTERS], DELIMITERS) or NO_DELIMITER
-        if 2 * sum(len(row.cells) > 1 for row in split[mark]) <= sum(bool(row.cells) for row in split[mark]):
-            mark = NO_DELIMITER
-    top = named.get(mark) or next((row for row in split[mark] if len(row.cells) > 1), Row(0, []))
+def _find_dialect(head: Sequence[str], name: str, asked: str | None) -> Dialect:
+    mark = find_delimiter(head, name, NO_DELIMITER + DELIMITERS, lambda rows: _named_row(rows, asked))
+    if mark is None:
+        _warn_of_missed_delimiter(head, name)
+        mark = NO_DELIMITER
+    rows = list(csv_rows(head, name, Dialect(mark, padded=True)))
+    top = _named_row(rows, asked) or next((row for row in rows if len(row.cells) > 1), Row(0, []))
     dialect = Dialect(mark, padded=0 < top.raw.count(mark) == top.raw.count(f"{mark} "))
     if mark in ("\t", NO_DELIMITER):  # Programs write these with no quoting at all.
         rows = list(csv_rows(head, name, dialect))
         whole = rows if len(head) < _SAMPLE_ROWS else rows[:-1]
         return replace(dialect, quoted=all(dialect.cell_spans(row.raw) for row in whole))
     return dialect
+
+
+def _warn_of_missed_delimiter(head: Sequence[str], name: str) -> None:
+    """In running text a space follows a comma or a semicolon. Where most rows have none, it may part cells."""
+    for mark in DELIMITERS:
+        rows = [row.cells for row in csv_rows(head, name, Dialect(mark)) if row.cells]
+        parted = [cells for cells in rows if not all(cell.startswith(" ") for cell in cells[1:])]
+        if 2 * len(parted) > len(rows):
+            warn(
+                f"{name}: was read as one column, though most rows hold {quote(mark)}. If that parts the cells, add a "
+                "header that calls one column text, or give that column's heading with --text-column."
+            )
+            return
 
 
 def _well_quoted(lines: Iterable[str], name: str, dialect: Dialect) -> Iterator[Row]:
@@ -143,14 +152,16 @@ def _filled(row: Row) -> list[str]:
 def _named_row(rows: Sequence[Row], asked: str | None) -> Row | None:
     """The header, if it has the column that was asked for or a usual one, and only a title stands above it."""
     by_name = asked is not None and not asked.isdecimal()
-    widest, after_gap = 0, True
+    widest = 0
+    after_gap = True
     for row in rows[:MAX_TITLE_ROWS]:
         cells = _filled(row)
         if by_name and _position(cells, str(asked)) is not None:
             return row
         if not by_name and (after_gap or len(cells) > widest) and _is_header(cells):
             return row
-        widest, after_gap = max(widest, len(cells)), not cells
+        widest = max(widest, len(cells))
+        after_gap = not cells
     return None
 
 

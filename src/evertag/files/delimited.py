@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,10 +15,17 @@ NO_DELIMITER = "\0"
 """For a file of one column. No text holds it."""
 _LONG_RUN = re.compile(r"""[^\s,;|"]{40,}""")
 """It says nothing of the delimiter, and costs the library time that grows with its square."""
+_SNIFFED_CHARACTERS = 8192
+"""Enough rows to show their shape. The library is slow on more."""
 
 
 class Row(NamedTuple):
-    """`number` is that of its first line, from 1. `raw` has the line end, and is empty in a workbook."""
+    """One row of a table.
+
+    Attributes:
+        number: That of its first line, from 1.
+        raw: Its text with the line end. It is empty in a workbook.
+    """
 
     number: int
     cells: list[Any]
@@ -27,7 +34,12 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Dialect:
-    """`padded`: spaces follow the delimiter. Without `quoted`, a quotation mark is a character like any other."""
+    """How a file parts its cells.
+
+    Attributes:
+        padded: Spaces follow the delimiter.
+        quoted: Without this, a quotation mark is a character like any other.
+    """
 
     delimiter: str
     padded: bool = False
@@ -35,12 +47,14 @@ class Dialect:
 
     @cached_property
     def _cell(self) -> re.Pattern[str]:
-        plain, lead = f"[^{re.escape(self.delimiter)}\r\n]*+", " *+" if self.padded else ""
+        plain = f"[^{re.escape(self.delimiter)}\r\n]*+"
+        lead = " *+" if self.padded else ""
         return re.compile(f'{lead}("(?:[^"]|"")*+" *+|(?!"){plain})' if self.quoted else f"{lead}({plain})")
 
     def cell_spans(self, raw: str) -> list[tuple[int, int]] | None:
         """Where each cell lies in a row's text, with its quotation marks. None if those do not pair up."""
-        spans, position = [], 0
+        spans = []
+        position = 0
         while match := self._cell.match(raw, position):
             spans.append(match.span(1))
             if not raw.startswith(self.delimiter, match.end()):
@@ -49,11 +63,27 @@ class Dialect:
         return None
 
 
-def sniff_delimiter(sample: str, choices: str) -> str | None:
+def find_delimiter(
+    lines: Sequence[str], name: str, choices: str, find_header: Callable[[Sequence[Row]], Row | None]
+) -> str | None:
+    """Which of `choices` parts the cells of `lines`, which have their ends. None if nothing shows it.
+
+    A header that `find_header` knows decides, since text full of punctuation can mislead the library. Failing that,
+    the shape of the rows does. A space is never told by a header, or a title could pass for one.
+    """
+    rows = {mark: list(csv_rows(lines, name, Dialect(mark, padded=True))) for mark in choices}
+    headers = {mark: header for mark in choices.replace(" ", "") if (header := find_header(rows[mark]))}
+    if headers:
+        return max(headers, key=lambda mark: (len(headers[mark].cells), -headers[mark].number))
+
     import clevercsv  # Only here, since it is slow to import.
 
-    dialect = clevercsv.Sniffer().sniff(_LONG_RUN.sub("x", sample), delimiters=list(choices))
-    return (dialect and dialect.delimiter) or None
+    sample = _LONG_RUN.sub("x", "".join(lines)[:_SNIFFED_CHARACTERS])
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[mark for mark in choices if mark != NO_DELIMITER])
+    if dialect is None or dialect.delimiter not in rows:
+        return None
+    parted = [len(row.cells) > 1 for row in rows[dialect.delimiter] if row.cells]
+    return dialect.delimiter if 2 * sum(parted) > len(parted) else None
 
 
 def csv_rows(lines: Iterable[str], name: str, dialect: Dialect) -> Iterator[Row]:
@@ -61,23 +91,26 @@ def csv_rows(lines: Iterable[str], name: str, dialect: Dialect) -> Iterator[Row]
     # The limit is the csv module's only one, and global. Its default would refuse a long document in one cell.
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARACTERS))
     taken: list[str] = []
-    line, n_characters = 1, 0
+    line = 1
+    n_characters = 0
 
-    def taking() -> Iterator[str]:
+    def take_lines() -> Iterator[str]:
         nonlocal n_characters
         for text in lines:
             taken.append(text)
-            if (n_characters := n_characters + len(text)) > limits.MAX_RECORD_CHARACTERS:
+            n_characters += len(text)
+            if n_characters > limits.MAX_RECORD_CHARACTERS:
                 limits.check_record_size(n_characters, f"{name}, line {line}")
             yield text
 
     quoting: Any = csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE
     try:
         for cells in csv.reader(
-            taking(), delimiter=dialect.delimiter, skipinitialspace=dialect.padded, quoting=quoting
+            take_lines(), delimiter=dialect.delimiter, skipinitialspace=dialect.padded, quoting=quoting
         ):
             yield Row(line, cells, "".join(taken))
-            line, n_characters = line + len(taken), 0
+            line += len(taken)
+            n_characters = 0
             taken.clear()
     except csv.Error as error:
         raise EvertagError(f"{name}, line {line}: is not valid CSV ({error}). Save the file again.") from None
@@ -85,7 +118,8 @@ def csv_rows(lines: Iterable[str], name: str, dialect: Dialect) -> Iterator[Row]
 
 def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """The names, with _2, _3 and so on after any that is already in use."""
-    used, result = dict.fromkeys(taken, 1), []
+    used = dict.fromkeys(taken, 1)
+    result = []
     for name in names:
         new = name
         while new in used:

@@ -17,27 +17,34 @@ from evertag.annotations.formats.conll import is_quoted, unquote
 from evertag.annotations.formats.json_formats import read_json_records
 from evertag.annotations.tag_lists import is_number, is_tag_like
 from evertag.errors import EvertagError
+from evertag.files import delimited
 from evertag.files.characters import lines_of
-from evertag.files.delimited import DELIMITERS, Dialect, csv_rows, sniff_delimiter
+from evertag.files.delimited import DELIMITERS, Dialect, csv_rows
 from evertag.files.json_values import Record, json_records
 from evertag.files.workbooks import cell_text, read_worksheet
 from evertag.text.findings import count, quote
 
+# The delimiter is told from this many lines, within this many characters at the start of the file.
 _SNIFFED_LINES = 100
+_HEAD_CHARACTERS = 65536
 # An item of a list as Python or NumPy prints it. NumPy leaves the commas out.
 _LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,]+""")
 _QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"((?:[^"]|"")*+)"(?![^\t\r\n])')
 
 
-def find_delimiter(text: str, context: Context) -> str | None:
-    """The delimiter, if this is a table. Tabs with no header are left to the CoNLL reader."""
-    lines = [line for line in re.split(r"[\r\n]+", text[:65536]) if line.strip()][:_SNIFFED_LINES]
-    for mark in DELIMITERS:
-        rows = [(n, [cell.strip(' "') for cell in line.split(mark)]) for n, line in enumerate(lines)]
-        if _header_row(rows, context) is not None:
-            return mark
-    found = sniff_delimiter("\n".join(line[:200] for line in lines), DELIMITERS + " ")
-    return found if found in (",", ";", "|") else None
+def table_delimiter(text: str, name: str, context: Context) -> str | None:
+    """The delimiter, if this is a table. Spaces, and tabs with no header, are left to the CoNLL reader."""
+
+    def find_header(rows: Sequence[delimited.Row]) -> delimited.Row | None:
+        at = _header_row([(row.number, [cell.strip(' "') for cell in row.cells]) for row in rows], context)
+        return None if at is None else rows[at]
+
+    filled = (line for line in re.split(r"[\r\n]+", text[:_HEAD_CHARACTERS]) if line.strip())
+    lines = [line + "\n" for line in islice(filled, _SNIFFED_LINES)]
+    mark = delimited.find_delimiter(lines, name, DELIMITERS + " ", find_header)
+    if mark == "\t" and find_header(list(csv_rows(lines, name, Dialect(mark, padded=True)))) is None:
+        return None
+    return None if mark == " " else mark
 
 
 def _header_row(rows: Sequence[Row], context: Context) -> int | None:
@@ -96,7 +103,8 @@ def _quotes_hold_breaks(text: str) -> bool:
     """
     found = False
     for cell in _QUOTED_CELL.findall(text):
-        has_tab, has_line_end = "\t" in cell, "\n" in cell or "\r" in cell
+        has_tab = "\t" in cell
+        has_line_end = "\n" in cell or "\r" in cell
         if cell.startswith("\t") or (has_tab and has_line_end):
             return False
         found = found or has_tab or has_line_end
