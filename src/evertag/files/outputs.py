@@ -1,10 +1,8 @@
 """Where results go: standard output, or a file that is either whole or not there."""
 
 import os
-import shutil
 import stat
 import sys
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import BinaryIO
 
 from evertag.errors import EvertagError
 from evertag.files import sources
+from evertag.files.atomic import open_atomically
 
 
 def refuse_own_input(source: str, out: Path | None) -> None:
@@ -44,19 +43,5 @@ def open_output(out: Path | None) -> Iterator[BinaryIO]:
     if out.is_dir() or not out.parent.is_dir():
         fact = "is a folder" if out.is_dir() else "its folder does not exist"
         raise EvertagError(f"--out {out}: {fact}. Name a file in a folder that is there.")
-    if out.exists() and not out.is_file():  # A pipe or a device is written to, never replaced.
-        with out.open("wb") as stream:
-            yield stream
-        return
-    target = out.resolve()
-    aside = target.with_name(f".evertag-{uuid.uuid4().hex}.part")
-    try:
-        with aside.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, aside)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        aside.replace(target)
-    finally:
-        aside.unlink(missing_ok=True)
+    with open_atomically(out) as stream:
+        yield stream
