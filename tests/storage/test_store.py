@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 import tiny
@@ -126,24 +126,26 @@ def test_a_second_writer_is_refused(old, second_model):
 
 def test_a_lock_on_a_file_that_its_holder_removed_does_not_count(old, monkeypatch):
     """The first writer finishes, and a third starts, between the second's opening the lock file and locking it."""
-    path, real, third = old.with_name(".model.evertag.lock"), store.FileLock, ExitStack()
+    fcntl = pytest.importorskip("fcntl")
+    path = old.with_name(".model.evertag.lock")
+    flock = fcntl.flock
+    third = ExitStack()
 
-    @contextmanager
-    def overtaken(*arguments, **named):
-        monkeypatch.undo()
-        with real(*arguments, **named):
+    def overtaken(descriptor, operation):
+        if path.exists() and os.path.samestat(os.fstat(descriptor), path.stat()):
+            monkeypatch.undo()
             path.unlink()
             third.enter_context(store.reserve(old, overwrite=True))
-            yield
+        flock(descriptor, operation)
 
-    monkeypatch.setattr(store, "FileLock", overtaken)
+    monkeypatch.setattr(fcntl, "flock", overtaken)
     with third, pytest.raises(EvertagError, match="another process is writing"), store.reserve(old, overwrite=True):
         pass
     assert list(old.parent.iterdir()) == [old]
 
 
 def test_saving_where_files_have_no_stable_identity(old, second_model, monkeypatch):
-    monkeypatch.setattr(store.os.path, "samestat", lambda one, other: False)
+    monkeypatch.setattr(os.path, "samestat", lambda one, other: False)
     with store.reserve(old, overwrite=True), pytest.raises(EvertagError, match="another process is writing"):
         evertag.load(second_model).save(old, overwrite=True)
 
@@ -178,7 +180,7 @@ def test_every_file_is_checked(old, second_model):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda record: json.dumps({**record, "format_version": 3}), "version 3.*Upgrade evertag"),
+        (lambda record: json.dumps({**record, "format_version": 99}), "version 99.*Upgrade evertag"),
         (lambda record: json.dumps(record)[:50], "damaged"),
         (lambda record: "[]", "damaged"),
         (lambda record: json.dumps({**record, "files": {"../other": ""}}), "outside its folder"),

@@ -1,7 +1,7 @@
-"""Let several processes work on one benchmark. A lock goes with its process, so a kill leaves nothing to clear."""
+"""Let several processes share a folder. A lock goes with its process, so a kill leaves nothing to clear."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
@@ -14,30 +14,46 @@ T = TypeVar("T")
 
 
 @contextmanager
-def if_free(path: Path, option: str, *, wait: bool = False) -> Iterator[bool]:
-    """Whether the lock was taken. `option` is the flag that named its folder."""
-    lock = FileLock(path)
+def lock(path: Path, *, wait: bool, remedy: str, remove: bool = False) -> Iterator[bool]:
+    """Hold the lock file `path`, and give whether it was taken.
+
+    Args:
+        wait: Wait for another holder to finish. The lock is then always taken.
+        remedy: What to tell the user if the file cannot be made.
+        remove: Leave no file behind. filelock does not count a lock on a file that its last holder removed.
+    """
+    file_lock = FileLock(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=wait, poll_interval=0.2)
+        file_lock.acquire(blocking=wait)
     except Timeout:
         pass
     except OSError as error:
-        raise EvertagError(f"{path.parent}: cannot write there ({error}). Choose another {option}.") from error
+        raise EvertagError(f"{path.parent}: cannot write there ({error}). {remedy}") from error
     try:
-        yield lock.is_locked
+        yield file_lock.is_locked
     finally:
-        lock.release()
+        if remove and file_lock.is_locked:
+            with suppress(OSError):  # Windows does not remove a file that is open.
+                path.unlink()
+        file_lock.release()
+
+
+def if_free(path: Path, option: str, *, wait: bool = False) -> AbstractContextManager[bool]:
+    """A `lock` in a folder that the flag `option` named."""
+    return lock(path, wait=wait, remedy=f"Choose another {option}.")
 
 
 @contextmanager
 def waiting_for(path: Path, option: str, announce: Callable[[], None] = lambda: None) -> Iterator[None]:
-    for wait in (False, True):
-        with if_free(path, option, wait=wait) as taken:
-            if taken:
-                yield
-                return
-        announce()
+    """Hold the lock, and call `announce` first if that takes waiting."""
+    with if_free(path, option) as taken:
+        if taken:
+            yield
+            return
+    announce()
+    with if_free(path, option, wait=True):
+        yield
 
 
 def in_turn(jobs: Sequence[T], lock_of: Callable[[T], Path], option: str) -> Iterator[T]:
@@ -58,8 +74,8 @@ def in_turn(jobs: Sequence[T], lock_of: Callable[[T], Path], option: str) -> Ite
 def own_cache(folder: Path, weights: str) -> Iterator[Path]:
     """Two writers would interleave their arrays, so a second process gets a numbered folder inside the first's."""
     for number in count(1):
-        own = folder if number == 1 else folder / str(number)
-        with if_free(own / f"{weights}.lock", "--cache") as taken:
+        candidate = folder if number == 1 else folder / str(number)
+        with if_free(candidate / f"{weights}.lock", "--cache") as taken:
             if taken:
-                yield own
+                yield candidate
                 return
