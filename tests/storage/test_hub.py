@@ -87,6 +87,16 @@ def test_an_update_that_fails_leaves_the_old_copy(hub, first_model, second_model
     assert evertag.load(NAME).version == evertag.load(first_model).version
 
 
+def test_only_a_download_shows_progress(hub, first_model, capfd):
+    hub.push(NAME, first_model)
+    capfd.readouterr()
+    locate(NAME)
+    first = capfd.readouterr()
+    assert "Fetching" in first.err and first.out == ""
+    locate(NAME)
+    assert capfd.readouterr() == ("", "")
+
+
 def test_no_copy_and_no_network(hub):
     hub.mood = "silent"
     with pytest.raises(EvertagError, match=r"no such folder.*Check the network"):

@@ -18,6 +18,8 @@ _ALIKE = 0.8  # difflib's ratio. Two swapped letters in a name of six give 0.83.
 
 @dataclass(frozen=True)
 class HubName:
+    """A repository on the hub, and a branch, tag or commit of it."""
+
     repository: str
     revision: str = "main"
 
@@ -45,16 +47,16 @@ def resemblance(name: str) -> str | None:
     if Path(name).is_dir():
         return f"{name} is a folder, and a folder has no revisions."
     if rest and Path(first).is_dir():
-        close = _alike(rest, Path(first))
+        close = _find_alike(rest, Path(first))
         return f"Did you mean {close[0]}?" if close else f"The folder {first} has no {rest}."
-    for folder in _alike(first, Path()):
-        for meant in _alike(rest, folder) if rest else [folder]:
+    for folder in _find_alike(first, Path()):
+        for meant in _find_alike(rest, folder) if rest else [folder]:
             if any((meant / mark).exists() for mark in ("config.json", "evertag.json")):
                 return f"Did you mean {meant}?"
     return None
 
 
-def _alike(name: str, parent: Path) -> list[Path]:
+def _find_alike(name: str, parent: Path) -> list[Path]:
     with suppress(OSError):
         folders = {path.name.casefold(): path for path in parent.iterdir() if path.is_dir()}
         return [folders[close] for close in get_close_matches(name.casefold(), folders, cutoff=_ALIKE)]
