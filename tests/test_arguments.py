@@ -9,7 +9,7 @@ import tiny
 from shell import run
 
 import evertag
-from evertag import EvertagError
+from evertag import EvertagError, arguments
 from evertag.methods.pof import Pof
 
 DATA, TEXT = tiny.corpus(["SPORT"], n=8), "Mira took zinc in Oslo"
@@ -91,13 +91,42 @@ def test_other_forms_of_a_right_argument(tagger, first_model, tmp_path):
     assert evertag.load(tmp_path / "b").steps[-1]["method_settings"]["replay_weight"] == 0.5
 
 
+@pytest.mark.parametrize(
+    ("check", "message"),
+    [
+        (lambda: arguments.number("x", float("nan"), 1), "x is nan. Give a number from 0 to 1."),
+        (lambda: arguments.number("x", True, 1), "x is True. Give a number from 0 to 1."),
+        (lambda: arguments.whole("x", 2.0, least=1), "x is 2.0. Give a whole number from 1."),
+        (lambda: arguments.whole("x", 2**31, least=1), "x is 2147483648. Give a whole number from 1."),
+        (lambda: arguments.switch("x", "false"), "x is 'false'. Give True or False."),
+        (lambda: arguments.strings("x", ["a", 3]), "Item 2 of x is 3. Give a string."),
+        (lambda: arguments.validated("x", [], str | int), "x is of type list. Give a string, or a whole number."),
+    ],
+)
+def test_a_refusal_names_the_argument_its_value_and_what_is_wanted(check, message):
+    with pytest.raises(EvertagError) as caught:
+        check()
+    assert str(caught.value) == message
+
+
+def test_values_come_back_as_builtin_types():
+    values = [
+        arguments.number("x", 1, 1),
+        arguments.whole("x", np.uint8(3), least=0),
+        arguments.switch("x", np.True_),
+        *arguments.strings("x", np.array(["a"])),
+        *arguments.strings("x", ["\ud83d"]),
+    ]
+    assert list(map(repr, values)) == ["1.0", "3", "True", "'a'", "'\\ud83d'"]
+
+
 def test_taggers_and_their_errors_pass_between_processes(tagger, tmp_path):
     ruled = tagger.learn(patterns={"X": "took"})
     ruled.export(tmp_path / "export")
-    for own in (ruled, evertag.load(tmp_path / "export")):
-        wanted = own.tag(TEXT)
-        error = pickle.loads(pickle.dumps(evertag.ForgettingError("Dropped.", own)))
-        assert str(error) == "Dropped." and error.tagger.tag(TEXT) == wanted and error.tagger.version == own.version
+    for sent in (ruled, evertag.load(tmp_path / "export")):
+        wanted = sent.tag(TEXT)
+        error = pickle.loads(pickle.dumps(evertag.ForgettingError("Dropped.", sent)))
+        assert str(error) == "Dropped." and error.tagger.tag(TEXT) == wanted and error.tagger.version == sent.version
 
 
 @pytest.mark.parametrize("flag", ["--from", "--dev", "--types"])

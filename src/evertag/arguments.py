@@ -3,14 +3,26 @@
 import os
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 from evertag.errors import EvertagError
 from evertag.text.documents import Document
 
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
 T = TypeVar("T")
+# Seeds and counts go to libraries that take 32 bits.
+_LARGEST_WHOLE = 2**31 - 1
+_WANTED_BY_FAULT = {
+    "string_type": "a string",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "True or False",
+}
 
 
 def refuse(name: str, given: object, wanted: str) -> NoReturn:
@@ -18,31 +30,82 @@ def refuse(name: str, given: object, wanted: str) -> NoReturn:
     raise EvertagError(f"{name} is {shown}. Give {wanted}.")
 
 
+def validated(name: str, given: object, kind: Any, wanted: str | None = None) -> Any:
+    """`given` as the type `kind`, checked strictly by pydantic. NumPy's numbers count as Python's.
+
+    Args:
+        wanted: What to ask for if it does not fit. By default that follows from `kind`, and a list's item is named.
+    """
+    try:
+        return _adapter(kind).validate_python(_as_builtin(given), strict=True)
+    except ValueError as error:
+        from pydantic import ValidationError
+
+        if not isinstance(error, ValidationError):
+            raise
+        faults = error.errors()
+    if wanted is None:
+        match faults[0]["loc"]:
+            case (int(position),):
+                name = f"Item {position + 1} of {name}"
+                given = faults[0]["input"]
+                faults = faults[:1]
+        wishes = (_WANTED_BY_FAULT.get(one["type"], one["msg"].removeprefix("Input should be ")) for one in faults)
+        wanted = ", or ".join(dict.fromkeys(wishes))
+    refuse(name, given, wanted)
+
+
+@cache
+def _adapter(kind: Any) -> "TypeAdapter[Any]":
+    """pydantic is imported only here, since `--help` has no use for it. An adapter is slow to build, and is kept."""
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
+
+
+@cache
+def _bounded(kind: type, least: float, most: float) -> Any:
+    """Kept, because two equal bounds are different types to the cache of adapters."""
+    from pydantic import Field
+
+    return Annotated[kind, Field(ge=least, le=most)]
+
+
+def _as_builtin(given: Any) -> Any:
+    if type(given) in (bool, int, float, str, list):
+        return given
+    if isinstance(given, Integral):
+        return int(given)
+    if isinstance(given, Real):
+        return float(given)
+    if getattr(given, "shape", None) == () and getattr(given, "dtype", None) == "bool":
+        return bool(given)
+    return given
+
+
 def instance(name: str, given: object, kind: type[T], wanted: str) -> T:
+    """For a class whose fields need no check, and which pydantic need not know."""
     return given if isinstance(given, kind) else refuse(name, given, wanted)
 
 
 def number(name: str, given: Any, most: float, wanted: str = "a number") -> float:
-    if isinstance(given, bool) or not isinstance(given, Real) or not 0 <= float(given) <= most:
-        refuse(name, given, f"{wanted} from 0 to {most:g}")
-    return float(given)
+    return validated(name, given, _bounded(float, 0, most), f"{wanted} from 0 to {most:g}")
 
 
 def whole(name: str, given: Any, *, least: int) -> int:
-    if isinstance(given, bool) or not isinstance(given, Integral) or not least <= int(given) < 2**31:
-        refuse(name, given, f"a whole number from {least}")
-    return int(given)
+    return validated(name, given, _bounded(int, least, _LARGEST_WHOLE), f"a whole number from {least}")
 
 
 def switch(name: str, given: Any) -> bool:
     """Any string would count as true, "false" too."""
-    fits = given is None or isinstance(given, Integral) or getattr(given, "dtype", None) == "bool"
-    return bool(given) if fits else refuse(name, given, "True or False")
+    return bool(validated(name, given, bool | int | None, "True or False"))
 
 
 def path(name: str, given: object) -> Path:
     text = os.fspath(given) if isinstance(given, os.PathLike) else given
-    return Path(text).expanduser() if isinstance(text, str) and "\0" not in text else refuse(name, given, "a path")
+    if not isinstance(text, str) or "\0" in text:
+        refuse(name, given, "a path")
+    return Path(text).expanduser()
 
 
 def several(name: str, given: Any, wanted: str) -> Iterable[Any]:
@@ -55,7 +118,7 @@ def several(name: str, given: Any, wanted: str) -> Iterable[Any]:
 def strings(name: str, given: object) -> list[str]:
     """One string stands for a list of it."""
     items = [given] if isinstance(given, str) else several(name, given, "a list of strings")
-    return [str(instance(f"Item {i} of {name}", item, str, "a string")) for i, item in enumerate(items, 1)]
+    return validated(name, list(items), list[str])
 
 
 def by_type(name: str, given: object) -> dict[str, Any]:

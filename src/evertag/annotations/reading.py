@@ -3,9 +3,9 @@
 import difflib
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from evertag import arguments
 from evertag.annotations.corpora import read_corpora
 from evertag.annotations.detection import FORMATS
 from evertag.annotations.drafts import Context
@@ -22,14 +22,15 @@ if TYPE_CHECKING:
 
 Data: TypeAlias = "str | os.PathLike[str] | Dataset | Sequence[str | os.PathLike[str] | Dataset]"
 
-_ARGUMENTS: dict[str, tuple[Any, str]] = {
+_COLUMN = (str | int, "a heading, a key, or a number from 1")
+_KINDS: dict[str, tuple[Any, str]] = {
     "types": (Iterable, 'a list of names, as in ["DRUG"]'),
-    "rename": (Mapping, 'a dict, as in {"PERSON": "PER"}'),
-    "tag_names": (Sequence, 'a list of strings, as in ["O", "B-PER", "I-PER"]'),
-    "tag_column": (str | Integral, "a heading, a key, or a number from 1"),
-    "text_column": (str | Integral, "a heading, a key, or a number from 1"),
+    "tag_names": (Sequence[str], 'a list of strings, as in ["O", "B-PER", "I-PER"]'),
+    "tag_column": _COLUMN,
+    "text_column": _COLUMN,
     "nested": (bool, "True or False"),
 }
+"""The type of each option that is not a string, and how to ask for it."""
 
 
 def read(
@@ -64,7 +65,18 @@ def read(
     Raises:
         EvertagError: With the place, the fact and the remedy.
     """
-    documents, findings = read_with_findings(**locals())  # Every argument is passed on under its own name.
+    documents, findings = read_with_findings(
+        source,
+        format=format,
+        types=types,
+        rename=rename,
+        encoding=encoding,
+        tag_names=tag_names,
+        tag_column=tag_column,
+        text_column=text_column,
+        offsets=offsets,
+        nested=nested,
+    )
     raise_errors(findings)
     warn_about(findings)
     return documents
@@ -79,7 +91,9 @@ def read_with_findings(
     **options: Any,
 ) -> tuple[list[Document], Findings]:
     """As `read`, but faulty spans and repairs are returned. Only a file that cannot be read at all raises."""
-    _check_arguments(types=types, rename=rename, nested=nested, **options)
+    _check_arguments(types=types, nested=nested, **options)
+    if rename is not None:
+        arguments.instance("rename", rename, Mapping, 'a dict, as in {"PERSON": "PER"}')  # type: ignore[type-abstract]
     context = _context(**options)
     wanted = None if types is None else _type_names([types] if isinstance(types, str) else types, "--types")
     new_names = {clean_type(str(old)): _type_names([new], "--rename")[0] for old, new in (rename or {}).items()}
@@ -106,12 +120,9 @@ def read_with_findings(
 
 def _check_arguments(**given: Any) -> None:
     for name, value in given.items():
-        kinds, example = _ARGUMENTS.get(name, (str, "a string"))
-        fits = isinstance(value, kinds) and not (name == "tag_names" and isinstance(value, str))
-        if value is not None and not fits:
-            raise EvertagError(f"{name} is {quote(value)}. Give {example}.")
-    if not all(isinstance(name, str) for name in given.get("tag_names") or ()):
-        raise EvertagError(f"tag_names is {quote(given['tag_names'])}. Give {_ARGUMENTS['tag_names'][1]}.")
+        if value is not None:
+            kind, wanted = _KINDS.get(name, (str, "a string"))
+            arguments.validated(name, value, kind, wanted)
 
 
 def _context(*, tag_column: str | int | None = None, text_column: str | int | None = None, **options: Any) -> Context:
