@@ -21,7 +21,7 @@ def lesson_entry(lesson: Lesson, **how: Any) -> dict[str, Any]:
         "learn",
         types=list(lesson.new_types),
         examples={name: counts[name] for name in lesson.types},
-        rules={name: own.counts() for name, own in lesson.rules.items()},
+        rules={name: rules.counts() for name, rules in lesson.rules.items()},
         sentences=len(lesson.sentences),
         unlabelled=len(lesson.unlabelled),
         fingerprint=short_digest(
@@ -36,10 +36,11 @@ def changes_since(old: Manifest, new: Manifest) -> tuple[dict[str, str], set[str
     names = {name: name for name in old.types}
     descends = new.steps[: len(old.steps)] == old.steps and (bool(old.steps) or old.base == new.base)
     taught: set[str] = set()
-    for step in new.steps[len(old.steps) :] if descends else ():
+    later_steps = new.steps[len(old.steps) :] if descends else ()
+    for step in later_steps:
         change = step.get("names", {})
         changed = {first: change.get(name, name) for first, name in names.items()}
-        if len(set(changed.values())) == len(names):  # not so if a removed type's name was given to another
+        if len(set(changed.values())) == len(names):  # Not so if a removed type's name was given to another.
             names = changed
         taught = {change.get(name, name) for name in taught}.union(
             step.get("examples", ()), step.get("amended", ()), step.get("rules", ())
@@ -49,51 +50,85 @@ def changes_since(old: Manifest, new: Manifest) -> tuple[dict[str, str], set[str
 
 def describe_step(step: Mapping[str, Any]) -> dict[str, str]:
     """One step of the history as labelled lines."""
-
-    def pairs(values: Mapping[str, Any]) -> str:
-        given = {name: value for name, value in values.items() if value is not None}
-        return ", ".join(f"{name} {v:g}" if isinstance(v, float) else f"{name} {v}" for name, v in given.items())
-
-    facts = {"Date": step["date"]} | ({"Started from": step["source"]} if "source" in step else {})
-    if step["action"] == "rename":
-        facts["Renamed"] = ", ".join(f"{old} to {new}" for old, new in step["names"].items())
-    elif step["action"] == "remove":
-        facts["Removed"] = ", ".join(step["removed"])
-    elif step["action"] == "tune":
-        facts["Thresholds"] = pairs({name: row["threshold"] for name, row in step["tuning"]["types"].items()}) or "kept"
-    elif step["action"] == "distill":
-        facts["Distilled"] = f"from {step['teacher']} into {step['student']}"
-        facts["Data"] = f"{step['sentences']} sentences; fingerprint {step['fingerprint']}"
-        facts["Mentions"], facts["Settings"] = pairs(step["mentions"]), pairs(step["settings"])
-        facts["F1 against the teacher"] = pairs({n: _f1_in_words(s) for n, s in step["agreement"]["types"].items()})
-        facts["Sentences a second"] = pairs(step["per_second"])
-    elif step["action"] == "add":
-        facts["Added"] = ", ".join(step["types"]) or "no type"
-        facts |= {"Amended": ", ".join(step["amended"])} if step["amended"] else {}
-    else:
-        facts["New types"] = ", ".join(step["types"]) or "none"
-        facts["Examples"] = pairs(step["examples"]) or "none"
-        for name, counts in step.get("rules", {}).items():
-            facts[f"Rules for {name}"] = pairs({kind: n or None for kind, n in counts.items()})
-        facts["Data"] = (
-            f"{step['sentences']} sentences, {step['unlabelled']} unlabelled; fingerprint {step['fingerprint']}"
-        )
-        if step["made_up_phrases"]:
-            facts["Made-up phrases"] = str(step["made_up_phrases"])
-        facts["Method"] = step["method"] + (f" ({pairs(step['method_settings'])})" if step["method_settings"] else "")
-        facts["Settings"] = pairs(step["settings"])
-        report = step.get("report", {})
-        if scores := report.get("scores"):
-            f1 = {name: _f1_in_words(s) for name, s in scores["types"].items()}
-            facts[f"F1 on {report['judged_on']}"] = pairs(f1)
-        if agreement := report.get("agreement"):
-            drops = {name: f"{t['drop']}%" if t["verified"] else "unverified" for name, t in agreement["types"].items()}
-            facts["Drop from the previous model"] = pairs(drops)
-    return {**facts, "Versions": pairs(step["versions"])}
+    facts = {"Date": step["date"]}
+    if "source" in step:
+        facts["Started from"] = step["source"]
+    match step["action"]:
+        case "rename":
+            facts["Renamed"] = ", ".join(f"{old} to {new}" for old, new in step["names"].items())
+        case "remove":
+            facts["Removed"] = ", ".join(step["removed"])
+        case "tune":
+            thresholds = {name: row["threshold"] for name, row in step["tuning"]["types"].items()}
+            facts["Thresholds"] = _join_pairs(thresholds) or "kept"
+        case "distill":
+            facts |= _describe_distilling(step)
+        case "add":
+            facts["Added"] = ", ".join(step["types"]) or "no type"
+            if step["amended"]:
+                facts["Amended"] = ", ".join(step["amended"])
+        case _:
+            facts |= _describe_learning(step)
+            facts |= _describe_report(step.get("report", {}))
+    facts["Versions"] = _join_pairs(step["versions"])
+    return facts
 
 
-def _f1_in_words(row: Mapping[str, Any]) -> str:
-    if not row["support"] or row.get("too_few"):
-        return "too few to say" if row["support"] else "not scored"
-    interval = row.get("f1_interval")
-    return f"{row['f1']:.1f}" + (f" ({interval[0]:.0f} to {interval[1]:.0f})" if interval else "")
+def _describe_distilling(step: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        "Distilled": f"from {step['teacher']} into {step['student']}",
+        "Data": f"{step['sentences']} sentences; fingerprint {step['fingerprint']}",
+        "Mentions": _join_pairs(step["mentions"]),
+        "Settings": _join_pairs(step["settings"]),
+        "F1 against the teacher": _describe_scores(step["agreement"]),
+        "Sentences a second": _join_pairs(step["per_second"]),
+    }
+
+
+def _describe_learning(step: Mapping[str, Any]) -> dict[str, str]:
+    """Only a step that fine-tunes is sure to have `made_up_phrases` and `method_settings`."""
+    facts = {
+        "New types": ", ".join(step["types"]) or "none",
+        "Examples": _join_pairs(step["examples"]) or "none",
+    }
+    for name, counts in step.get("rules", {}).items():
+        facts[f"Rules for {name}"] = _join_pairs({kind: n for kind, n in counts.items() if n})
+    facts["Data"] = f"{step['sentences']} sentences, {step['unlabelled']} unlabelled; fingerprint {step['fingerprint']}"
+    if step.get("made_up_phrases"):
+        facts["Made-up phrases"] = str(step["made_up_phrases"])
+    facts["Method"] = step["method"]
+    if step.get("method_settings"):
+        facts["Method"] += f" ({_join_pairs(step['method_settings'])})"
+    facts["Settings"] = _join_pairs(step["settings"])
+    return facts
+
+
+def _describe_report(report: Mapping[str, Any]) -> dict[str, str]:
+    facts = {}
+    if report.get("scores"):
+        facts[f"F1 on {report['judged_on']}"] = _describe_scores(report["scores"])
+    if report.get("agreement"):
+        rows = report["agreement"]["types"]
+        drops = {name: f"{row['drop']}%" if row["verified"] else "unverified" for name, row in rows.items()}
+        facts["Drop from the previous model"] = _join_pairs(drops)
+    return facts
+
+
+def _describe_scores(scores: Mapping[str, Any]) -> str:
+    return _join_pairs({name: _describe_f1(row) for name, row in scores["types"].items()})
+
+
+def _describe_f1(row: Mapping[str, Any]) -> str:
+    if not row["support"]:
+        return "not scored"
+    if row.get("too_few"):
+        return "too few to say"
+    if interval := row.get("f1_interval"):
+        return f"{row['f1']:.1f} ({interval[0]:.0f} to {interval[1]:.0f})"
+    return f"{row['f1']:.1f}"
+
+
+def _join_pairs(values: Mapping[str, Any]) -> str:
+    """Such as "epochs 3, seed 0". A name whose value is None is left out."""
+    shown = {name: f"{value:g}" if isinstance(value, float) else value for name, value in values.items()}
+    return ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None)
