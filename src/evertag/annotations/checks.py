@@ -77,6 +77,8 @@ class Report:
 
 
 class Checked(NamedTuple):
+    """Annotations as they were read, with the report on them."""
+
     documents: list[Document]
     dev: list[Document] | None
     report: Report

@@ -9,6 +9,8 @@ from evertag.text.documents import Document, distinct_scopes
 
 
 class Target(StrEnum):
+    """A format that annotations can be written in."""
+
     JSONL = "jsonl"
     CONLL = "conll"
     LABEL_STUDIO = "label-studio"

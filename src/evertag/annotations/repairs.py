@@ -105,12 +105,14 @@ def _document(
         for mark, entity in zip(marks, entities, strict=True):
             note_misaligned(text, edges, entity, mark.place or draft.place, findings)
         note_shared_words(text, edges, entities, draft.place, findings)
-    own = None
+    record_types = None
     if draft.types is not None:
         named = {rename.get(name, name) for name in map(clean_type, draft.types)} | {e.type for e in entities}
-        own = tuple(sorted(named if types is None else named.intersection(types)))
+        record_types = tuple(sorted(named if types is None else named.intersection(types)))
     unknown = tuple(_outside(text, draft.unknown, entities)) if draft.unknown else ()
-    return Document(text, entities, words=words, types=own, unknown=unknown, extra=draft.extra, place=draft.place)
+    return Document(
+        text, entities, words=words, types=record_types, unknown=unknown, extra=draft.extra, place=draft.place
+    )
 
 
 def note_misaligned(text: str, words: Sequence[Span], entity: Entity, place: str, findings: Findings) -> None:

@@ -10,8 +10,10 @@ from evertag.errors import EvertagError, require, warn
 from evertag.files import sources
 from evertag.text.findings import count, quote
 
-MAX_ROWS, MAX_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
-"""Excel's own limits."""
+# These are Excel's own limits.
+MAX_ROWS = 1_048_576
+MAX_COLUMNS = 16_384
+MAX_CELL_CHARACTERS = 32_767
 # What XML cannot hold is written as _x001B_, so text that already looks like that needs the same for its underscore.
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _FRAGILE_PARTS = {"xl/charts/": "charts", "xl/media/": "pictures", "xl/vbaProject": "macros", "xl/slicers/": "slicers"}
@@ -46,9 +48,12 @@ class WorkbookCopy:
             raise EvertagError(f"{name}: cannot be copied ({quote(str(error))}). Save it again, or as CSV.") from None
         members = sources.unzip(data, name)
         parts = [noun for start, noun in _FRAGILE_PARTS.items() if any(path.startswith(start) for path in members)]
-        if parts := parts + ["extensions"] * any(issubclass(one.category, UserWarning) for one in dropped):
+        if any(issubclass(one.category, UserWarning) for one in dropped):
+            parts.append("extensions")
+        if parts:
             warn(f"{name}: its {' and '.join(parts)} may be changed or missing in the copy. Its cells are all kept.")
-        if n_formulas := sum(len(re.findall(rb"<f[ >/]", xml)) for path, xml in members.items() if "sheets/" in path):
+        n_formulas = sum(len(re.findall(rb"<f[ >/]", xml)) for path, xml in members.items() if "sheets/" in path)
+        if n_formulas:
             warn(f"{name}: the copy keeps {count(n_formulas, 'formula')}, with no result until a spreadsheet saves it.")
 
     def next_column(self, width: int) -> int:

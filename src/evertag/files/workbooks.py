@@ -20,7 +20,7 @@ _SHARED_CELL = re.compile(rb"""\bt=["']s["'][^<>]{0,200}>\s*<(?:\w{1,20}:)?v>(\d
 
 @dataclass(frozen=True, slots=True)
 class Worksheet:
-    """`rows` start at A1, and hold strings, numbers, truth values and dates."""
+    """One sheet of a workbook. Its rows start at A1, and hold strings, numbers, truth values and dates."""
 
     title: str
     rows: list[list[Any]]

@@ -26,20 +26,30 @@ from evertag.rescoring.decoding import Words
 from evertag.tagging.finder import Wanted
 from evertag.text.documents import Document, join_words
 
-_SAMPLE_PIECES, _MEASURING_PIECES = 10_000, 2_000
-_LEFT_IN_FP32 = (0, 1 / 8, 1 / 4, 1 / 2)  # shares of the products, tried in turn
-_MOST_ERROR = {False: 0.01, True: 0.3}  # by whether it is int8
-_MOST_CHANGED, _BY_CHANCE = 0.08, 4  # of the entities; and a few that lie on an edge, which any rounding tips
+# The graph is compared with PyTorch on this many pieces of the user's text, so that an export stays quick.
+_SAMPLE_PIECES = 10_000
+# Each product's rounding is measured on fewer, since there are many products.
+_MEASURING_PIECES = 2_000
+# Shares of the products that are left in fp32, tried in turn until the graph agrees.
+_LEFT_IN_FP32 = (0, 1 / 8, 1 / 4, 1 / 2)
+# The largest error, against how much words differ from each other. Rounding to 8 bits is expected to cost some.
+_MOST_ERROR_IN_FP32 = 0.01
+_MOST_ERROR_IN_INT8 = 0.3
+# The share of the entities that may change.
+_MOST_CHANGED = 0.08
+# A few more may, since any rounding tips those that lie on an edge.
+_BY_CHANCE = 4
 
 
 class _Reference:
     """What PyTorch says of some sentences, and of windows of full length."""
 
     def __init__(self, model: Model, texts: Iterable[Document]) -> None:
-        self._predictor, self._wanted = model.predictor(), Wanted(decoding=model.manifest.decoding)
-        own = (sentence for text in texts for sentence in model.splitter.sentences(text))
+        self._predictor = model.predictor()
+        self._wanted = Wanted(decoding=model.manifest.decoding)
+        given = (sentence for text in texts for sentence in model.splitter.sentences(text))
         bundled = [sentence for text in background() for sentence in model.splitter.sentences(Document(text))]
-        self.sentences = list(_first(own, _SAMPLE_PIECES)) + bundled
+        self.sentences = list(_take_pieces(given, _SAMPLE_PIECES)) + bundled
         text, words = join_words(list(islice(cycle(" ".join(background()).split()), MAX_WINDOW)))
         # The short sentence is for padding: it shares a batch with a full window, where a back end pads.
         self._parts = [self.sentences, [model.splitter.annotated(Document(text, words=words)), bundled[0]]]
@@ -62,19 +72,25 @@ class _Reference:
 
     def _errors(self, given: Sequence[Words]) -> Iterator[float]:
         """Against how much words differ from each other. This shows harm to types that the sentences lack."""
-        for ours, theirs in zip(self._exact, given, strict=True):
-            for name in ("vectors", "states", *["logits"] * bool(self._predictor.finder.head_types)):
-                if (exact := getattr(ours, name)) is not None and exact.size:
-                    spreads = exact.var(axis=0)  # by channel, or a few huge ones would be all that counts
-                    floor = np.median(spreads) + 1e-12
-                    error = (np.square(getattr(theirs, name) - exact).mean(axis=0) / spreads.clip(floor)).mean()
-                    yield float(np.nan_to_num(error, nan=1.0, posinf=1.0) ** 0.5)
+        names = ["vectors", "states"]
+        if self._predictor.finder.head_types:
+            names.append("logits")
+        for exact_words, given_words in zip(self._exact, given, strict=True):
+            for name in names:
+                exact = getattr(exact_words, name)
+                if exact is None or not exact.size:
+                    continue
+                variances = exact.var(axis=0)  # By channel, or a few huge ones would be all that counts.
+                floor = np.median(variances) + 1e-12
+                error = (np.square(getattr(given_words, name) - exact).mean(axis=0) / variances.clip(floor)).mean()
+                yield float(np.nan_to_num(error, nan=1.0, posinf=1.0) ** 0.5)
 
 
-def _first(sentences: Iterable[Sentence], n_pieces: int) -> Iterator[Sentence]:
+def _take_pieces(sentences: Iterable[Sentence], n_pieces: int) -> Iterator[Sentence]:
     for sentence in sentences:
         yield sentence
-        if (n_pieces := n_pieces - sum(len(window.ids) for window in sentence.windows)) <= 0:
+        n_pieces -= sum(len(window.ids) for window in sentence.windows)
+        if n_pieces <= 0:
             return
 
 
@@ -86,23 +102,25 @@ def convert(model: Model, folder: Path, *, int8: bool, texts: Iterable[Document]
     for package in ("onnx", "onnxruntime"):
         require(package, extra="onnx", purpose="Exporting a model")
     reference = _Reference(model, texts)
-    some = list(_first(reference.sentences[::3], _MEASURING_PIECES))
+    some = list(_take_pieces(reference.sentences[::3], _MEASURING_PIECES))
     graphs = [_Graph(model.network, model.finder.hidden_layers(), folder / ONNX_GRAPH, windows_of(some))]
     companion = model.companion if model.finder.reads_companion else None
     if companion:
         companion.spec.write(folder)
         hidden_layers = companion.spec.name.hidden_layers
         graphs.append(_Graph(companion.network, hidden_layers, folder / COMPANION_GRAPH, companion.spec.windows(some)))
-    for share in _LEFT_IN_FP32 if int8 else [None]:
+    most_error = _MOST_ERROR_IN_INT8 if int8 else _MOST_ERROR_IN_FP32
+    shares = _LEFT_IN_FP32 if int8 else [None]
+    for share in shares:
         counts = Counter[str]()
         for graph in graphs:
             counts.update(graph.write(share))
         try:
             backends = [OnnxBackend(graph.path, int8=int8) for graph in graphs]
             check = reference.compare(backends[0], companion.reader(backends[1]) if companion else None) | counts
-        except Exception as error:  # ONNX Runtime's errors have no other common class
+        except Exception as error:  # ONNX Runtime's errors have no other common class.
             raise _refusal(f"ONNX Runtime cannot run it ({cause_of(error)})", "--backend torch") from error
-        if check["error"] <= _MOST_ERROR[int8] and check["changed"] <= _BY_CHANCE + _MOST_CHANGED * check["entities"]:
+        if check["error"] <= most_error and check["changed"] <= _BY_CHANCE + _MOST_CHANGED * check["entities"]:
             if left := check.get("products", 0) - check.get("int8_products", 0):
                 warn(
                     f"In int8 throughout, this model disagrees with PyTorch. So {left} of its {check['products']} "

@@ -26,19 +26,25 @@ if TYPE_CHECKING:
 
 
 class Export:
+    """An exported model, opened for tagging."""
+
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         pieces = (folder / "tokenizer.json").read_text(encoding="utf-8")
         splitter = Splitter(pieces, max_pieces=manifest.max_pieces, unknown_id=manifest.unknown_id)
-        groups, packs = unpack(folder / DECODER), read_parts(folder, manifest)[0]
-        decoder = Discriminant(**groups["discriminant"]), Scorers(**groups["scorers"])
+        groups = unpack(folder / DECODER)
+        packs = read_parts(folder, manifest)[0]
+        discriminant = Discriminant(**groups["discriminant"])
+        scorers = Scorers(**groups["scorers"])
         taught = {pack.type for pack in packs if not pack.corrects_head}
         head_types = tuple(name for name in manifest.types if name not in taught)
-        finder = Finder(head_types, manifest.span_layer, *decoder, packs, mends=not manifest.distilled)
+        finder = Finder(head_types, manifest.span_layer, discriminant, scorers, packs, mends=not manifest.distilled)
         if len(finder.head_types) != len(finder.scorers.known) or (
             manifest.span_layer is None and finder.scorers.known.any()
         ):
             raise damaged(folder, "its types or span_layer do not fit the graph")
-        self.manifest, self.packs, self._folder = manifest, packs, folder.absolute()
+        self.manifest = manifest
+        self.packs = packs
+        self._folder = folder.absolute()
         int8 = manifest.backend == "onnx-int8"
         backend = OnnxBackend(folder / ONNX_GRAPH, int8=int8, alone=int8 and manifest.check is None)
         spec = CompanionSpec.read(folder) if COMPANION_GRAPH in manifest.files else None
@@ -48,7 +54,7 @@ class Export:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot be sent to another process, so that one opens the folder again."""
-        return _reopened, (self._folder, self.manifest)
+        return _reopen, (self._folder, self.manifest)
 
     def predictor(self) -> Predictor:
         return self._predictor
@@ -57,7 +63,7 @@ class Export:
         return self.manifest.files
 
 
-def _reopened(folder: Path, manifest: Manifest) -> Export:
+def _reopen(folder: Path, manifest: Manifest) -> Export:
     manifest.verify(folder)
     return Export(folder, manifest)
 

@@ -27,6 +27,8 @@ class Finding:
 
 
 class Findings(list[Finding]):
+    """The warnings and errors met in some input, in order."""
+
     def warning(self, kind: str, place: str, message: str) -> None:
         self.append(Finding("warning", kind, place, message))
 

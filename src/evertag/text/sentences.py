@@ -27,12 +27,12 @@ def into_sentences(documents: Iterable[Document]) -> Iterator[Document]:
         unknown = _merged(document.unknown)
         for first, stop in sentences:
             start, end = words[first][0], words[stop - 1][1]
-            own = entities[bisect_left(firsts, first) : bisect_left(firsts, stop)]
+            inside = entities[bisect_left(firsts, first) : bisect_left(firsts, stop)]
             unjudged = unknown[slice(*covering_words(unknown, start, end))]
             yield replace(
                 document,
                 text=document.text[start:end],
-                entities=tuple(replace(e, start=max(e.start - start, 0), end=min(e.end, end) - start) for e in own),
+                entities=tuple(replace(e, start=max(e.start - start, 0), end=min(e.end, end) - start) for e in inside),
                 words=tuple((a - start, b - start) for a, b in words[first:stop]),
                 unknown=tuple((max(a - start, 0), min(b, end) - start) for a, b in unjudged),
             )

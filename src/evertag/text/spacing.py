@@ -11,7 +11,9 @@ import regex
 from evertag.text.documents import Span
 from evertag.text.stops import STOPS, WIDE_STOPS, is_abbreviation
 
-_ITEM_WORDS, _ITEM_CHARACTERS = 6, 60
+# A line with more words or characters than these is running text, and no item of a list.
+_ITEM_WORDS = 6
+_ITEM_CHARACTERS = 60
 SIGHT = 4 * _ITEM_CHARACTERS
 """How far from a gap the text can matter: two items, with their indentation."""
 _WIDE_GAP = regex.compile(r"\s{2,}+|[^\S ]")

@@ -31,6 +31,8 @@ _OPENER = regex.compile(
 
 
 class Ending(Enum):
+    """How sure it is that a sentence ends at some place."""
+
     NONE = 0
     DOUBTFUL = 1
     SURE = 2

@@ -49,9 +49,11 @@ _WHOLE_EMAIL = regex.compile(_EMAIL, regex.V1)
 
 MAX_GIVEN_WORDS = 200
 """A record that gives its own words is one sentence up to this length."""
-MAX_SENTENCE_WORDS, MAX_SENTENCE_CHARACTERS = 2000, 12_000
-"""Text with no sentence end is cut at these lengths, which bound the memory and the time that one sentence takes."""
-_DOUBTED_WORDS = 100  # past this length even a doubtful end is taken
+MAX_SENTENCE_WORDS = 2000
+"""Text with no sentence end is cut at this length, which bounds the memory and the time that one sentence takes."""
+MAX_SENTENCE_CHARACTERS = 12_000
+"""The same bound, for text whose words are long."""
+_DOUBTED_WORDS = 100  # Past this length even a doubtful end is taken.
 
 
 def iter_words(text: str) -> Iterator[Span]:

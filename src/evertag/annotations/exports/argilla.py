@@ -55,10 +55,10 @@ def read_argilla(records: Iterable[Record], name: str, context: Context) -> list
         if record.get("status") == "pending" and all(status is None for _, status in given):
             message = "the record is pending, so its response may be a draft. Export with flatten=True to tell."
             context.findings.warning("unvisited", place, message)
-        own = argilla_fields(record)
-        key = task_text_key(fields.without(own, *_BOOKKEEPING), place, context.text_column)
-        extra = fields.without(own, key)
-        drafts.append(Draft(own[key], place, first, extra=extra, units=BROWSER_OR_PYTHON, confirmed=True))
+        record_fields = argilla_fields(record)
+        key = task_text_key(fields.without(record_fields, *_BOOKKEEPING), place, context.text_column)
+        extra = fields.without(record_fields, key)
+        drafts.append(Draft(record_fields[key], place, first, extra=extra, units=BROWSER_OR_PYTHON, confirmed=True))
     return drafts
 
 

@@ -29,6 +29,8 @@ class _Annotation:
 
 @dataclass(slots=True)
 class _Task:
+    """One item of a Label Studio project, with every annotation of it."""
+
     data: dict[str, Any]
     place: str
     annotations: list[_Annotation] = field(default_factory=list)
