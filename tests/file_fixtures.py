@@ -1,3 +1,5 @@
+"""Fixtures for the tests that write files and read them back."""
+
 import json
 import warnings
 from dataclasses import replace
