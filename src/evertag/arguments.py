@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 # Seeds and counts go to libraries that take 32 bits.
 _LARGEST_WHOLE = 2**31 - 1
-_WANTED_BY_FAULT = {
-    "string_type": "a string",
-    "int_type": "a whole number",
-    "float_type": "a number",
-    "bool_type": "True or False",
+_PLAINER = {
+    "a valid string": "a string",
+    "a valid integer": "a whole number",
+    "a valid number": "a number",
+    "a valid boolean": "True or False",
 }
 
 
@@ -50,9 +50,14 @@ def validated(name: str, given: object, kind: Any, wanted: str | None = None) ->
                 name = f"Item {position + 1} of {name}"
                 given = faults[0]["input"]
                 faults = faults[:1]
-        wishes = (_WANTED_BY_FAULT.get(one["type"], one["msg"].removeprefix("Input should be ")) for one in faults)
-        wanted = ", or ".join(dict.fromkeys(wishes))
+        wanted = describe_wanted(faults)
     refuse(name, given, wanted)
+
+
+def describe_wanted(faults: Iterable[Mapping[str, Any]]) -> str:
+    """What to give instead, in words, from pydantic's errors."""
+    wishes = (one["msg"].removeprefix("Input should be ").split(",")[0] for one in faults)
+    return ", or ".join(dict.fromkeys(_PLAINER.get(wish, wish) for wish in wishes))
 
 
 @cache

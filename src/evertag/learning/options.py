@@ -56,5 +56,5 @@ def _convert(name: str, kind: Any, given: Any) -> Any:
     try:
         return adapter.validate_python(given)
     except ValidationError as error:
-        wanted = ", or ".join(fault["msg"].removeprefix("Input should be ").split(",")[0] for fault in error.errors())
+        wanted = arguments.describe_wanted(error.errors())
         raise EvertagError(f"The setting {name} cannot be {given!r}. Give {wanted}.") from None
