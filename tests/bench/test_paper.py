@@ -18,7 +18,7 @@ from evertag.bench.reporting.published import TABLE_2, departures
 from evertag.bench.variants import find_variants
 from evertag.encoder.network import CosineHead
 from evertag.errors import EvertagError
-from evertag.finetuning.loop import Loop
+from evertag.finetuning.trainer import Trainer
 from evertag.methods.rivals.extendner import ExtendNer
 from evertag.model.lesson import Lesson
 from evertag.model.model import open_model
@@ -51,14 +51,15 @@ def test_a_rival_has_the_head_of_its_authors_code(firsts, name):
 
 @pytest.mark.parametrize("name", ["rdp", "is3"])
 def test_new_rows_start_from_class_means_and_the_head_has_no_dropout(firsts, name, monkeypatch):
-    loops = []
-    monkeypatch.setattr(Loop, "run", lambda loop: loops.append(loop) or {})
+    trainers = []
+    monkeypatch.setattr(Trainer, "run", lambda trainer: trainers.append(trainer) or {})
     network = learn(firsts[name in FROZEN], name, ["DRUG"]).network
-    features = loops[0].teacher.outputs(range(len(loops[0].examples.windows)))[1]
-    mean = F.normalize(features[loops[0].examples.tags == 3]).mean(0)
+    data = trainers[0].data
+    _, features = data.teacher.outputs(range(len(data.examples.windows)))
+    mean = F.normalize(features[data.examples.tags == 3]).mean(0)
     assert (F.cosine_similarity(network.head.weight[3], mean, dim=0) > 0.999) == (name in FROZEN)
     assert torch.equal(network.train().classify(features), network.head(features))
-    usual = learn(firsts[False], "default", ["DRUG"]).network
+    usual = learn(firsts[False], "span-rescoring", ["DRUG"]).network
     assert not torch.equal(usual.train().classify(features), usual.head(features))
 
 

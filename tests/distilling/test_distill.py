@@ -11,10 +11,10 @@ from shell import run
 
 import evertag
 from evertag import Document, EvertagError, EvertagWarning
-from evertag.distilling import teacher_labels as reading
-from evertag.distilling.augmentation import Examples
+from evertag.distilling import teacher_labels
+from evertag.distilling.augmentation import Augmenter
 from evertag.distilling.casing import add_case, fold_case
-from evertag.distilling.text_sample import Sample
+from evertag.distilling.text_sample import TextSample
 from evertag.evaluation.scoring import score
 from evertag.text.spans import Spans
 
@@ -88,7 +88,7 @@ def test_a_student_can_be_exported(student, tmp_path):
 
 @pytest.mark.parametrize(("stage", "after"), [("The teacher", 2), ("The student", 9)])
 def test_an_interrupted_run_continues_to_the_same_student(teacher, bare_encoder, tmp_path, monkeypatch, stage, after):
-    monkeypatch.setattr(reading, "_PART", 30)
+    monkeypatch.setattr(teacher_labels, "_PART", 30)
     monkeypatch.setenv("EVERTAG_CHECKPOINT_SECONDS", "0")
     how, calls, read = {"student": bare_encoder, "epochs": 2}, [], []
     whole = teacher.distill(TEXTS[:100], **how)
@@ -103,7 +103,8 @@ def test_an_interrupted_run_continues_to_the_same_student(teacher, bare_encoder,
 
     with pytest.raises(KeyboardInterrupt):
         teacher.distill(TEXTS[:100], checkpoints=tmp_path, progress=stop, **how)
-    monkeypatch.setattr(reading, "_read", lambda *given, own=reading._read: read.append(1) or own(*given))
+    label_part = teacher_labels._label_part
+    monkeypatch.setattr(teacher_labels, "_label_part", lambda *given: read.append(1) or label_part(*given))
     stages = []
     resumed = teacher.distill(
         TEXTS[:100], checkpoints=tmp_path, progress=lambda name, total: stages.append(name) or int, **how
@@ -183,8 +184,8 @@ def test_case_changes_no_cut_and_at_first_no_embedding(bare_encoder, tmp_path):
 
 def test_a_long_text_is_sampled_whatever_its_order():
     texts = [Document(f"Line {i} is here. Every line repeats this.") for i in range(5000)]
-    first, second = (Sample.of(order, most=50, seed=0) for order in (texts, texts[::-1]))
-    assert first.training == second.training != Sample.of(texts, most=50, seed=1).training
+    first, second = (TextSample.of(order, most=50, seed=0) for order in (texts, texts[::-1]))
+    assert first.training == second.training != TextSample.of(texts, most=50, seed=1).training
     assert (len(first.training), first.n_given) == (50, 10_000)
     assert first.held_out and not {*first.held_out} & {*first.training}
 
@@ -193,8 +194,8 @@ def test_a_rare_type_is_drawn_more_often_and_its_mentions_swap():
     """A hundred sentences of three words. The middle word is of type 1 in two of them, and otherwise of type 0."""
     firsts = np.arange(1, 300, 3)
     spans = Spans(firsts, firsts + 1, (firsts < 6).astype(int), np.ones(100))
-    examples = Examples.of(reading.Reading(["w"] * 300, np.arange(0, 301, 3), spans, np.zeros((300, 1))))
-    drawn = np.concatenate([examples.epoch(np.random.default_rng(seed), first=False) for seed in range(10)])
+    augmenter = Augmenter.of(teacher_labels.TeacherLabels(["w"] * 300, np.arange(0, 301, 3), spans, np.zeros((300, 1))))
+    drawn = np.concatenate([augmenter.draw_epoch(np.random.default_rng(seed), first=False) for seed in range(10)])
     assert (drawn[:, 0] < 6).sum() > 2 * 20
     assert 0.2 < (drawn[:, 1] != drawn[:, 0] + 1).mean() < 0.8
-    assert (examples.tags[drawn[:, 1]] == examples.tags[drawn[:, 0] + 1]).all()
+    assert (augmenter.tags[drawn[:, 1]] == augmenter.tags[drawn[:, 0] + 1]).all()

@@ -45,10 +45,12 @@ def test_old_types_over_several_steps_with_saving_between(method, low, high, fir
     assert reloaded._model.memory.words.count[::2].all() and reloaded._model.memory.spans.count.all()
 
 
-def test_the_default_tells_entities_by_their_neighbours_and_keeps_earlier_types(first_model, tmp_path):
+def test_span_rescoring_tells_entities_by_their_neighbours_and_keeps_earlier_types(first_model, tmp_path):
     folder = first_model
     for seed, name in enumerate(["DRUG", "FOOD"]):
-        evertag.load(folder).learn(tiny.corpus([name], seed=seed, cued=True)).save(folder := tmp_path / name)
+        tagger = evertag.load(folder).learn(tiny.corpus([name], seed=seed, cued=True), method="span-rescoring")
+        folder = tmp_path / name
+        tagger.save(folder)
     tagger = evertag.load(folder)
     assert min(f1(tagger, OLD), f1(tagger, ["DRUG"], cued=True), f1(tagger, ["FOOD"], cued=True)) > 90
 

@@ -6,7 +6,7 @@ import tiny
 
 import evertag
 from evertag.encoder.torch_backend import Trunk
-from evertag.finetuning.phrases import made_up_phrases
+from evertag.finetuning.phrases import make_up_phrases
 from evertag.methods.span_rescoring import SpanRescoring
 from evertag.progress import silent
 
@@ -15,7 +15,7 @@ DATA = tiny.corpus(["DRUG"], present=["FOOD"])
 
 def phrases(folder, documents, seed=0):
     model = evertag.load(folder)._model
-    return made_up_phrases(model, Trunk(model.network, None, budget=0), documents, {"PERSON": 20}, [seed], silent)
+    return make_up_phrases(model, Trunk(model.network, None, budget=0), documents, {"PERSON": 20}, [seed], silent)
 
 
 def test_phrases_mention_the_wanted_type_and_speak_only_of_the_new_ones(foreign_model):

@@ -24,8 +24,10 @@ def test_a_span_is_seen_with_its_neighbours_in_its_own_sentence():
 
 def test_fitting_and_tagging_compute_the_same_scores():
     scorers, vectors = random_case()
-    spans = [torch.from_numpy(rows) for rows in (FIRSTS, STOPS, *fitting.neighbours(EDGES, FIRSTS, STOPS))]
-    fitted = fitting._scores(torch.tensor(vectors), spans, torch.tensor(scorers.weight), torch.tensor(scorers.bias))
+    spans = fitting._with_neighbours(EDGES, FIRSTS, STOPS)
+    fitted = fitting._score_spans(
+        torch.tensor(vectors), spans, torch.tensor(scorers.weight), torch.tensor(scorers.bias)
+    )
     np.testing.assert_allclose(fitted, scorers.score(vectors, EDGES, FIRSTS, STOPS))
 
 
@@ -45,10 +47,10 @@ def test_a_span_is_a_wrong_answer_only_where_that_is_known(bare_encoder):
     long = evertag.Document("a b c d e f g h", (evertag.Entity(0, 13, "A"),), types=("A",))
     documents = [long, evertag.Document("a b", types=("B",))]
     examples = Examples.of(documents, evertag.load(bare_encoder)._model.splitter, ("A", "B"))
-    firsts, stops, right, judged = fitting._spans(examples, np.arange(10), examples.edges, np.arange(2))
-    at = {span: i for i, span in enumerate(zip(firsts.tolist(), stops.tolist(), strict=True))}
-    assert np.argwhere(right).tolist() == [[at[0, 7], 0]] and (7, 9) not in at
-    assert judged[[at[6, 8], at[7, 8], at[8, 10]]].tolist() == [[True, True], [True, False], [False, True]]
+    spans = fitting._list_candidates(examples, np.arange(2))
+    at = {span: i for i, span in enumerate(zip(spans.firsts.tolist(), spans.stops.tolist(), strict=True))}
+    assert np.argwhere(spans.is_entity).tolist() == [[at[0, 7], 0]] and (7, 9) not in at
+    assert spans.is_known[[at[6, 8], at[7, 8], at[8, 10]]].tolist() == [[True, True], [True, False], [False, True]]
 
 
 def test_a_large_text_is_sampled_without_losing_a_rare_type(bare_encoder, monkeypatch):
@@ -56,7 +58,7 @@ def test_a_large_text_is_sampled_without_losing_a_rare_type(bare_encoder, monkey
     monkeypatch.setattr(fitting, "_ENOUGH_SENTENCES", 20)
     documents = tiny.corpus(["DRUG"], n=5) + tiny.corpus(["CITY"], n=995)
     examples = Examples.of(documents, evertag.load(bare_encoder)._model.splitter, ("CITY", "DRUG"))
-    chosen, stands_for = fitting._sample(examples, np.arange(2), np.random.default_rng(0))
+    chosen, stands_for = fitting._sample_sentences(examples, np.arange(2), np.random.default_rng(0))
     assert chosen[:5].tolist() == [0, 1, 2, 3, 4] and stands_for[:5].tolist() == [1] * 5
     assert len(chosen) < 150 and stands_for.sum() == pytest.approx(1000, rel=0.25)
 

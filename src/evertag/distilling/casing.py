@@ -15,18 +15,23 @@ _LOWER, _TITLE, _UPPER, _MIXED = range(4)
 
 
 class CasedEmbedding(nn.Module):
-    """`sources` and `cases` give each id's uncased piece, and how it is written."""
+    """An uncased embedding plus a vector for each case.
+
+    `sources` and `cases` give each id's uncased piece, and how it is written.
+    """
 
     def __init__(self, uncased: nn.Embedding, sources: list[int], cases: list[int]) -> None:
         super().__init__()
-        self.uncased, device = uncased, uncased.weight.device
-        self.sources, self.cases = torch.tensor(sources, device=device), torch.tensor(cases, device=device)
+        device = uncased.weight.device
+        self.uncased = uncased
+        self.sources = torch.tensor(sources, device=device)
+        self.cases = torch.tensor(cases, device=device)
         self.shifts = nn.Parameter(torch.zeros(_MIXED + 1, uncased.embedding_dim, device=device))
 
     def forward(self, ids: Tensor) -> Tensor:
         return self.uncased(self.sources[ids]) + nn.functional.embedding(self.cases[ids], self.shifts)
 
-    def folded(self) -> nn.Embedding:
+    def fold(self) -> nn.Embedding:
         weight = self(torch.arange(len(self.sources), device=self.sources.device)).detach()
         return nn.Embedding.from_pretrained(weight, padding_idx=self.uncased.padding_idx)
 
@@ -47,9 +52,11 @@ def add_case(model: Any, tokenizer: Any, words: Iterable[str]) -> Any:
             forms.setdefault(piece.removesuffix(letters) + form, case)
     for word in sorted(set(words)):
         forms.setdefault(word, _MIXED)
-    sources = {
-        form: uncased[piece] for form in forms if (piece := form if form in uncased else form.lower()) in uncased
-    }
+    sources = {}
+    for form in forms:
+        piece = form if form in uncased else form.lower()
+        if piece in uncased:
+            sources[form] = uncased[piece]
     model.set_input_embeddings(
         CasedEmbedding(model.get_input_embeddings(), list(sources.values()), [forms[form] for form in sources])
     )
@@ -66,6 +73,7 @@ def add_case(model: Any, tokenizer: Any, words: Iterable[str]) -> Any:
 
 def fold_case(model: Any) -> None:
     """Make a trained `CasedEmbedding` an ordinary one."""
-    if isinstance(embedding := model.get_input_embeddings(), CasedEmbedding):
-        model.set_input_embeddings(embedding.folded())
+    embedding = model.get_input_embeddings()
+    if isinstance(embedding, CasedEmbedding):
+        model.set_input_embeddings(embedding.fold())
         model.config.vocab_size = len(embedding.sources)

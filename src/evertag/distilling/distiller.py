@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from evertag.distilling.student import Student
-from evertag.distilling.teacher_labels import Reading
-from evertag.distilling.text_sample import Sample
+from evertag.distilling.teacher_labels import TeacherLabels
+from evertag.distilling.text_sample import TextSample
 from evertag.distilling.training import epochs_for, train
 from evertag.errors import EvertagError, warn
 from evertag.evaluation.scoring import score
@@ -21,13 +21,13 @@ from evertag.storage.history import history_entry
 from evertag.tagging.finder import Wanted
 from evertag.text.documents import Document
 
-ENOUGH_MENTIONS = 100
-_BETWEEN_REPORTS = 250  # sentences
+ENOUGH_MENTIONS = 100  # With fewer of a type, a student misses many that the teacher finds.
+_SENTENCES_A_TURN = 250  # The two models are timed on this many in turn.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """`Tagger.distill` describes the fields. `chosen` says that the user named the encoder."""
+    """The options that `Tagger.distill` describes. `chosen` says that the user named the encoder."""
 
     encoder: Model
     chosen: bool
@@ -37,21 +37,22 @@ class Plan:
 
 
 def distil(teacher: Model, texts: Iterable[Document], plan: Plan, workspace: Workspace) -> Model:
-    if not (types := [name for name in teacher.manifest.types if name in teacher.finder.learned_types]):
+    types = [name for name in teacher.manifest.types if name in teacher.finder.learned_types]
+    if not types:
         raise EvertagError("Every type of this model is only rules, which need no encoder. Tag with it as it is.")
-    sample = Sample.of(texts, most=plan.max_sentences, seed=plan.seed)
+    sample = TextSample.of(texts, most=plan.max_sentences, seed=plan.seed)
     fingerprint = short_digest((sentence.text, sentence.words) for sentence in sample.training)
     key = short_digest([teacher.fingerprint(), teacher.manifest.types, teacher.manifest.decoding, fingerprint])
     epochs = plan.epochs or epochs_for(len(sample.training))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(plan.seed)
         student = Student.of(plan.encoder, types, sample.training, teacher, chosen=plan.chosen)
-        reading = Reading.of(teacher, types, sample.training, workspace, key)
-        mentions = dict(zip(types, reading.counts(len(types)).tolist(), strict=True))
+        labels = TeacherLabels.of(teacher, types, sample.training, workspace, key)
+        mentions = dict(zip(types, labels.counts(len(types)).tolist(), strict=True))
         _warn_of_few(mentions, more=len(sample.training) == plan.max_sentences)
         key = short_digest([key, plan.encoder.network.fingerprint(), epochs, plan.seed])
         checkpoint = Checkpoint(workspace.checkpoints, key, writes=True) if workspace.checkpoints else None
-        train(student, reading, epochs=epochs, seed=plan.seed, checkpoint=checkpoint, progress=workspace.progress)
+        train(student, labels, epochs=epochs, seed=plan.seed, checkpoint=checkpoint, progress=workspace.progress)
     step = history_entry(
         "distill",
         teacher=teacher.manifest.base,
@@ -64,32 +65,35 @@ def distil(teacher: Model, texts: Iterable[Document], plan: Plan, workspace: Wor
     )
     model = student.as_model(teacher, step)
     advance = workspace.progress("Comparing them on held-out text", len(sample.held_out))
-    return replace(model, manifest=model.manifest.noting(**_compared(teacher, model, sample.held_out, advance)))
+    return replace(model, manifest=model.manifest.noting(**_compare(teacher, model, sample.held_out, advance)))
 
 
 def _warn_of_few(mentions: dict[str, int], *, more: bool) -> None:
     remedy = "Give more text that mentions them" + (", or raise --max-sentences." if more else ".")
     if not any(mentions.values()):
         raise EvertagError(f"The model finds none of its types in this text, so a student would learn none. {remedy}")
-    if few := [f"{name} ({n})" for name, n in mentions.items() if n < ENOUGH_MENTIONS]:
+    few = [f"{name} ({n})" for name, n in mentions.items() if n < ENOUGH_MENTIONS]
+    if few:
         warn(
             f"The text has too few mentions of {', '.join(few)}. With under {ENOUGH_MENTIONS}, the student will miss "
             f"many that the teacher finds. {remedy}"
         )
 
 
-def _compared(teacher: Model, student: Model, held_out: list[Document], advance: Advance) -> dict[str, Any]:
-    """They take turns, so that a slow spell of the machine falls on both."""
-    tagged: tuple[list[Document], ...] = [], []
-    seconds = [0.0, 0.0]
-    for start in range(0, len(held_out), _BETWEEN_REPORTS):
-        some = held_out[start : start + _BETWEEN_REPORTS]
-        for i, model in enumerate((teacher, student)):
+def _compare(teacher: Model, student: Model, held_out: list[Document], advance: Advance) -> dict[str, Any]:
+    """Their agreement and their speeds. They take turns, so that a slow spell of the machine falls on both."""
+    models = {"teacher": teacher, "student": student}
+    tagged: dict[str, list[Document]] = {name: [] for name in models}
+    seconds = dict.fromkeys(models, 0.0)
+    for start in range(0, len(held_out), _SENTENCES_A_TURN):
+        some = held_out[start : start + _SENTENCES_A_TURN]
+        for name, model in models.items():
             started = time.perf_counter()
-            tagged[i].extend(model.predictor().tag(some, Wanted(decoding=model.manifest.decoding)))
-            seconds[i] += time.perf_counter() - started
+            tagged[name].extend(model.predictor().tag(some, Wanted(decoding=model.manifest.decoding)))
+            seconds[name] += time.perf_counter() - started
         advance(len(some))
-    scores = score([replace(one, types=teacher.manifest.types) for one in tagged[0]], tagged[1]).to_dict()
+    gold = [replace(document, types=teacher.manifest.types) for document in tagged["teacher"]]
+    scores = score(gold, tagged["student"]).to_dict()
     del scores["calibration"]
-    rates = {name: round(len(held_out) / own, 1) for name, own in zip(("teacher", "student"), seconds, strict=True)}
+    rates = {name: round(len(held_out) / seconds[name], 1) for name in models}
     return {"held_out": len(held_out), "agreement": scores, "per_second": rates}

@@ -21,7 +21,7 @@ from evertag.text.words import words_of
 
 @dataclass(frozen=True)
 class Student:
-    """`encoder` is the manifest of what it was made from."""
+    """A small network in training, with its tokenizer. `encoder` is the manifest of what it was made from."""
 
     network: Network
     tokenizer: Any
@@ -34,7 +34,9 @@ class Student:
     ) -> "Student":
         _check_language(encoder, teacher, sentences, chosen=chosen)
         bare = encoder.network.with_head(["O"], np.zeros_like(encoder.network.rows[:1]))
-        network, tokenizer, manifest = bare.grown(types, train_layers=None), encoder.tokenizer, encoder.manifest
+        network = bare.grown(types, train_layers=None)
+        tokenizer = encoder.tokenizer
+        manifest = encoder.manifest
         # Most pieces come up too seldom to learn from, and updating them all would take longer than the layers do.
         network.model.get_input_embeddings().requires_grad_(False)
         if sees_case(teacher.tokenizer):

@@ -20,14 +20,16 @@ from evertag.tagging.finder import Wanted
 from evertag.text.documents import Document
 from evertag.text.spans import Spans
 
-_PART = 400  # sentences
-_HINT_WIDTH = 256
+_PART = 400  # sentences, which is the most that an interruption loses
+_HINT_WIDTH = 256  # directions of the teacher's states, which bounds the memory for each word
+_MAX_HINT = 1e4  # Hints are clipped, so that they stay finite in float16.
+
 Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Reading:
-    """The words of all the sentences, end to end.
+class TeacherLabels:
+    """The teacher's entities and states for the words of all the sentences, end to end.
 
     Attributes:
         words: Their text. The empty word before a cell or a list's item is there too.
@@ -44,16 +46,19 @@ class Reading:
     @classmethod
     def of(
         cls, teacher: Model, types: Sequence[str], texts: Sequence[Document], workspace: Workspace, key: str
-    ) -> "Reading":
+    ) -> "TeacherLabels":
         advance = workspace.progress("The teacher tags the text", len(texts))
         words: list[str] = []
-        lengths, spans, parts = [0], [], list[Arrays]()
+        lengths = [0]
+        spans = []
+        parts: list[Arrays] = []
         for start in range(0, len(texts), _PART):
             some = texts[start : start + _PART]
             sentences = [teacher.splitter.annotated(text) for text in some]
             path = workspace.checkpoints and workspace.checkpoints / f"{key}-{start}.safetensors"
-            if not (part := _kept(path)):
-                part = _read(teacher, types, sentences, parts[0] if parts else {})
+            part = _load_part(path)
+            if not part:
+                part = _label_part(teacher, types, sentences, parts[0] if parts else {})
                 if path:
                     write_file(path, save(part))
             parts.append(part)
@@ -61,13 +66,18 @@ class Reading:
             words += (word for sentence in sentences for word in sentence.word_texts)
             lengths += (len(sentence.words) for sentence in sentences)
             advance(len(some))
-        return cls(words, np.cumsum(lengths), Spans.joined(spans), np.concatenate([part["hints"] for part in parts]))
+        hints = np.concatenate([part["hints"] for part in parts])
+        return cls(words=words, edges=np.cumsum(lengths), spans=Spans.joined(spans), hints=hints)
+
+    @property
+    def n_sentences(self) -> int:
+        return len(self.edges) - 1
 
     def counts(self, n_types: int) -> np.ndarray:
         return np.bincount(self.spans.types, minlength=n_types)
 
 
-def _kept(path: Path | None) -> Arrays:
+def _load_part(path: Path | None) -> Arrays:
     try:
         return load_file(path) if path and path.exists() else {}
     except (OSError, SafetensorError) as error:
@@ -75,26 +85,28 @@ def _kept(path: Path | None) -> Arrays:
         return {}
 
 
-def _read(teacher: Model, types: Sequence[str], sentences: Sequence[Sentence], first: Arrays) -> Arrays:
-    """The hints' directions are those of the `first` part, which has them unless it is this one."""
-    finder, hidden_layers = teacher.finder, teacher.finder.hidden_layers()
+def _label_part(teacher: Model, types: Sequence[str], sentences: Sequence[Sentence], first: Arrays) -> Arrays:
+    """Tag some sentences. All hints use the directions of the `first` part, which is empty if this is that part."""
+    finder = teacher.finder
+    hidden_layers = finder.hidden_layers()
     layers = layers_for(teacher.network.n_layers)
     layer = layers[len(layers) // 2] if hidden_layers.span_layer is None else hidden_layers.span_layer
     predictor = teacher.predictor(Trunk(teacher.network, None, budget=0, precision="auto"))
     words = predictor.words(sentences, HiddenLayers(layer, hidden_layers.pack_layers, hidden_layers.head))
     assert words.vectors is not None and words.item_starts is not None
-    axes = {} if first else _axes(words.vectors)
-    hints = (words.vectors - (first or axes)["centre"]) @ (first or axes)["axes"]
+    axes = {} if first else _find_axes(words.vectors)
+    projection = first or axes
+    hints = (words.vectors - projection["centre"]) @ projection["axes"]
     spans = finder.find(words, Wanted(decoding=teacher.manifest.decoding)).in_order()
     positions = np.array([types.index(name) if name in types else -1 for name in finder.types])
-    # No entity starts with the empty word before a wall, as in `entities_of`.
-    firsts = spans.firsts + np.isin(spans.firsts + 1, words.item_starts)
+    # No entity starts with the empty word before an item, as in `entities_of`.
+    firsts = np.where(np.isin(spans.firsts + 1, words.item_starts), spans.firsts + 1, spans.firsts)
     found = Spans(firsts, spans.stops, positions[spans.types], spans.scores).select(firsts < spans.stops)
-    return {**vars(found), "hints": hints.clip(-1e4, 1e4).astype(np.float16), **axes}
+    return {**vars(found), "hints": hints.clip(-_MAX_HINT, _MAX_HINT).astype(np.float16), **axes}
 
 
-def _axes(vectors: np.ndarray) -> Arrays:
-    """Principal components, evened half-way so that the few largest are not all that counts, of mean variance 1."""
+def _find_axes(vectors: np.ndarray) -> Arrays:
+    """Principal components, scaled to a mean variance of 1. They are half whitened, so that no few dominate."""
     centre = vectors.mean(0)
     variances, axes = np.linalg.eigh(np.cov((vectors - centre).T))
     sizes = np.sqrt(variances[-_HINT_WIDTH:].clip(1e-6))

@@ -10,12 +10,13 @@ from evertag.text.documents import Document
 from evertag.text.findings import count
 from evertag.text.sentences import into_sentences
 
-_FEWEST = 20
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 1000
+_FEWEST = 20  # sentences. With fewer, hardly any could be held out.
+_HELD_OUT_SHARE = 0.1  # of the sentences, on which the student is compared with the teacher
+_MOST_HELD_OUT = 1000  # More would only make the comparison slower.
 
 
 @dataclass(frozen=True)
-class Sample:
+class TextSample:
     """Distinct sentences in a random order, out of `n_given`, which counts repeats."""
 
     training: list[Document]
@@ -23,12 +24,14 @@ class Sample:
     n_given: int
 
     @classmethod
-    def of(cls, texts: Iterable[Document], *, most: int, seed: int) -> "Sample":
+    def of(cls, texts: Iterable[Document], *, most: int, seed: int) -> "TextSample":
         """Those with the lowest hashes. So the order of the text does not matter, and only they are kept in memory."""
         kept: dict[bytes, Document] = {}
-        room, n_given = most + _MOST_HELD_OUT, 0
+        room = most + _MOST_HELD_OUT
+        n_given = 0
         for sentence in into_sentences(Document(text.text, words=text.words) for text in texts):
-            if words := " ".join(sentence.text.split()):
+            words = " ".join(sentence.text.split())
+            if words:
                 n_given += 1
                 kept.setdefault(hashlib.sha256(f"{seed} {words}".encode(errors="replace")).digest(), sentence)
             if len(kept) > 2 * room:
@@ -40,4 +43,4 @@ class Sample:
             )
         chosen = [kept[key] for key in sorted(kept)]
         n_held = min(round(_HELD_OUT_SHARE * len(chosen)), _MOST_HELD_OUT)
-        return cls(chosen[n_held:][:most], chosen[:n_held], n_given)
+        return cls(training=chosen[n_held:][:most], held_out=chosen[:n_held], n_given=n_given)

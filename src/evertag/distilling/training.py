@@ -2,85 +2,136 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.optim import Optimizer
 
-from evertag.distilling.augmentation import Examples
+from evertag.distilling.augmentation import Augmenter
 from evertag.distilling.student import Student
-from evertag.distilling.teacher_labels import Reading
+from evertag.distilling.teacher_labels import TeacherLabels
 from evertag.encoder.torch_backend import Trunk
 from evertag.encoder.windows import Window
-from evertag.errors import EvertagError
 from evertag.finetuning.checkpoint import Checkpoint
-from evertag.finetuning.loop import deferred_interrupt, shuffled_batches
+from evertag.finetuning.loop import Loop, Update, other_trainable, shuffled_batches
 from evertag.progress import Progress
 
-_BATCH = 16
-_RATE, _NEW_RATE, _WARM_UP = 3e-4, 1.5e-3, 0.06  # the second rate is for weights that start from nothing
-_HINT_WEIGHT = 1.0
-_LATER_PIECES = 0.3  # evertag reads only a word's first piece, but `transformers.pipeline` cuts words elsewhere
-_EPOCHS, _MOST_EPOCHS, _ENOUGH_EXAMPLES = 3, 20, 15_000
+_BATCH_SIZE = 16  # sentences, as in fine-tuning
+_RATE = 3e-4  # for the pretrained layers
+_NEW_RATE = 1.5e-3  # Weights that start from nothing have further to go.
+_WARM_UP = 0.06  # the share of the updates over which the rate rises. It then falls to 0.
+_MAX_GRADIENT_NORM = 1.0  # It keeps one bad batch from undoing the pretrained layers.
+_HINT_WEIGHT = 1.0  # Hints have a mean variance of 1, so their loss is on the scale of the tags'.
+_LATER_PIECE_WEIGHT = 0.3  # evertag reads only a word's first piece, but `transformers.pipeline` cuts words elsewhere.
+_ENOUGH_EXAMPLES = 15_000  # A short text gets more epochs, until the student has seen this many.
+_MIN_EPOCHS = 3  # Mentions are swapped mostly after the first.
+_MAX_EPOCHS = 20  # A very short text would only be memorised in more.
 
 
 def epochs_for(n_sentences: int) -> int:
-    return min(max(_EPOCHS, math.ceil(_ENOUGH_EXAMPLES / n_sentences)), _MOST_EPOCHS)
+    return min(max(_MIN_EPOCHS, math.ceil(_ENOUGH_EXAMPLES / n_sentences)), _MAX_EPOCHS)
 
 
 def train(
-    student: Student, reading: Reading, *, epochs: int, seed: int, checkpoint: Checkpoint | None, progress: Progress
+    student: Student,
+    labels: TeacherLabels,
+    *,
+    epochs: int,
+    seed: int,
+    checkpoint: Checkpoint | None,
+    progress: Progress,
 ) -> None:
-    """There is no dropout, so an epoch's seed decides all that is random, and a rerun continues exactly."""
-    network, examples = student.network, Examples.of(reading)
-    hinter = nn.Linear(network.head.in_features, reading.hints.shape[1]).to(network.device)
-    own = (*network.head.parameters(), *hinter.parameters(), *network.model.get_input_embeddings().parameters())
-    new = [parameter for parameter in own if parameter.requires_grad]
-    body = [p for p in network.parameters() if p.requires_grad and all(p is not other for other in new)]
-    groups = [{"params": body, "peak": _RATE}, {"params": new, "peak": _NEW_RATE}]
-    optimizer, parameters = torch.optim.AdamW(groups, weight_decay=0.01, fused=True), [*body, *new]
-    n_batches = math.ceil(len(examples.weights) / _BATCH)
-    total, done = epochs * n_batches, checkpoint.restore(parameters, optimizer)[0] if checkpoint else 0
-    advance = progress(f"The student learns{f', resumed at update {done}' if done else ''}", total - done)
-    with deferred_interrupt() as interrupted:
-        for epoch in range(done // n_batches, epochs):
-            rng = np.random.default_rng([seed, epoch])
-            drawn = examples.epoch(rng, first=epoch == 0)
-            windows = [list(student.splitter.windows([reading.words[row] for row in rows])) for rows in drawn]
-            lengths = np.array([sum(len(window.ids) for window in own) for own in windows])
-            for batch in shuffled_batches(lengths, n_batches, rng)[done - epoch * n_batches :]:
-                for group in optimizer.param_groups:
-                    group["lr"] = group["peak"] * min((done + 1) / _WARM_UP, (total - done) / (1 - _WARM_UP)) / total
-                rows = np.concatenate([drawn[i] for i in batch])
-                loss = _loss(student, hinter, [w for i in batch for w in windows[i]], examples, rows)
-                if not loss.isfinite():
-                    raise EvertagError(f"Update {done + 1}: the loss is not finite. Try another --student or --seed.")
-                loss.backward()
-                nn.utils.clip_grad_norm_(body, 1.0)
-                optimizer.step()
-                optimizer.zero_grad()
-                done += 1
-                advance(1)
-                if checkpoint and (interrupted or done == total or checkpoint.due()):
-                    checkpoint.save(done, {}, parameters, optimizer)
-                if interrupted:
-                    raise KeyboardInterrupt
+    objective = _Imitation(student, labels, seed)
+    groups = [{"params": objective.pretrained, "peak": _RATE}, {"params": objective.new, "peak": _NEW_RATE}]
+    Loop(
+        stage="The student learns",
+        objective=objective,
+        optimizer=torch.optim.AdamW(groups, weight_decay=0.01, fused=True),
+        schedule=_learning_rate,
+        epochs=epochs,
+        progress=progress,
+        checkpoint=checkpoint,
+        save_last=True,
+    ).run()
 
 
-def _loss(
-    student: Student, hinter: nn.Linear, windows: Sequence[Window], examples: Examples, rows: np.ndarray
-) -> Tensor:
-    def tensor(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(student.network.device)
+def _learning_rate(peak: float, update: Update) -> float:
+    rising = (update.number + 1) / _WARM_UP
+    falling = (update.total - update.number) / (1 - _WARM_UP)
+    return peak * min(rising, falling) / update.total
 
-    by_piece = [Window(window.ids, np.arange(window.bounds[0], window.bounds[-1] + 1)) for window in windows]
-    output = Trunk(student.network, None, budget=0, precision="auto").run(student.network, by_piece)[1]
-    tags, n_pieces = examples.tags[rows], np.concatenate([np.diff(window.bounds) for window in windows])
-    firsts = np.cumsum(n_pieces) - n_pieces
-    targets = np.repeat(tags + tags % 2, n_pieces)  # a B goes on as its I
-    weights = np.full(len(targets), _LATER_PIECES, np.float32)
-    targets[firsts], weights[firsts] = tags, 1
-    tagging = F.cross_entropy(output.logits, tensor(targets), reduction="none") @ tensor(weights) / len(rows)
-    hints = tensor(examples.reading.hints[rows]).float()
-    return tagging + _HINT_WEIGHT * F.mse_loss(hinter(output.features[tensor(firsts)].float()), hints)
+
+@dataclass(frozen=True)
+class _Batch:
+    """Some sentences as the student's windows, with the row of the teacher's labels for each word."""
+
+    windows: list[Window]
+    rows: np.ndarray
+
+
+class _Imitation:
+    """The student's objective. There is no dropout, so an epoch's seed decides all that is random.
+
+    Attributes:
+        new, pretrained: The trained parameters that start from nothing, and the others.
+    """
+
+    def __init__(self, student: Student, labels: TeacherLabels, seed: int) -> None:
+        network = student.network
+        self._network = network
+        self._splitter = student.splitter
+        self._labels = labels
+        self._seed = seed
+        self._augmenter = Augmenter.of(labels)
+        self._hint_layer = nn.Linear(network.head.in_features, labels.hints.shape[1]).to(network.device)
+        new_modules = (network.head, self._hint_layer, network.model.get_input_embeddings())
+        self.new = [parameter for module in new_modules for parameter in module.parameters() if parameter.requires_grad]
+        self.pretrained = other_trainable(network, self.new)
+        self.n_batches = math.ceil(labels.n_sentences / _BATCH_SIZE)
+
+    def batches(self, epoch: int) -> list[_Batch]:
+        rng = np.random.default_rng([self._seed, epoch])
+        sentences = self._augmenter.draw_epoch(rng, first=epoch == 0)
+        windows = [list(self._splitter.windows([self._labels.words[row] for row in rows])) for rows in sentences]
+        lengths = np.array([sum(len(window.ids) for window in sentence) for sentence in windows])
+        return [
+            _Batch(
+                windows=[window for i in chosen for window in windows[i]],
+                rows=np.concatenate([sentences[i] for i in chosen]),
+            )
+            for chosen in shuffled_batches(lengths, self.n_batches, rng)
+        ]
+
+    def loss(self, batch: _Batch, update: Update) -> dict[str, Tensor]:
+        # Every piece is passed off as a word, so that each gets an output.
+        by_piece = [Window(window.ids, np.arange(window.bounds[0], window.bounds[-1] + 1)) for window in batch.windows]
+        _, output = Trunk(self._network, None, budget=0, precision="auto").run(self._network, by_piece)
+        n_pieces = np.concatenate([np.diff(window.bounds) for window in batch.windows])
+        first_pieces = np.cumsum(n_pieces) - n_pieces
+
+        tags = self._augmenter.tags[batch.rows]
+        later_tags = np.where(tags % 2 == 1, tags + 1, tags)  # A B goes on as its I.
+        targets = np.repeat(later_tags, n_pieces)
+        targets[first_pieces] = tags
+        weights = np.full(len(targets), _LATER_PIECE_WEIGHT, np.float32)
+        weights[first_pieces] = 1
+        piece_losses = F.cross_entropy(output.logits, self._to_device(targets), reduction="none")
+        tag_loss = piece_losses @ self._to_device(weights) / len(tags)
+
+        hints = self._to_device(self._labels.hints[batch.rows]).float()
+        guesses = self._hint_layer(output.features[self._to_device(first_pieces)].float())
+        return {"tags": tag_loss, "hints": _HINT_WEIGHT * F.mse_loss(guesses, hints)}
+
+    def apply_gradients(self, optimizer: Optimizer) -> None:
+        nn.utils.clip_grad_norm_(self.pretrained, _MAX_GRADIENT_NORM)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    def explain_divergence(self, terms: Sequence[str], update: Update) -> str:
+        return f"Update {update.number + 1}: the loss is not finite. Try another --student or --seed."
+
+    def _to_device(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self._network.device)

@@ -1,1 +1,1 @@
-"""The learner that trains the encoder's top and its head, with the loss of a `Method`."""
+"""The training loop, and the learner that trains the encoder's top and its head with the loss of a `Method`."""

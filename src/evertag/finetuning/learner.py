@@ -1,5 +1,6 @@
-"""Fine-tuning as a learner: gather the material, train a student, and record what later steps need."""
+"""Fine-tuning as a learner: prepare the data, train a student, and record what later steps need."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -10,11 +11,11 @@ from evertag.encoder.network import Network
 from evertag.errors import EvertagError
 from evertag.evaluation.scoring import score
 from evertag.finetuning.checkpoint import Checkpoint
-from evertag.finetuning.loop import Loop
-from evertag.finetuning.material import TrainingData
 from evertag.finetuning.ranks import Ranks
 from evertag.finetuning.settings import Settings
 from evertag.finetuning.statistics import Recorder
+from evertag.finetuning.trainer import Trainer
+from evertag.finetuning.training_data import TrainingData
 from evertag.methods.base import Method, Step
 from evertag.methods.cosine import imprint
 from evertag.methods.finetune import Finetune
@@ -30,7 +31,7 @@ from evertag.tagging.finder import Wanted
 
 @dataclass(frozen=True)
 class FineTuning:
-    """For a model that has no packs."""
+    """The learner that trains a copy of the network under a method. The model must have no packs."""
 
     method: Method
     settings: Settings
@@ -45,66 +46,93 @@ class FineTuning:
         return self.method.cosine_head or self.settings.cosine_head
 
     def learn(self, model: Model, lesson: Lesson, workspace: Workspace) -> Learned:
-        material = TrainingData(model, lesson, self.method, self.settings, self.ranks, workspace)
-        how = {"method_settings": asdict(self.method), "settings": asdict(material.settings)}
-        entry = lesson_entry(lesson, method=self.method.name, **how) | {"made_up_phrases": material.n_phrases}
+        data = TrainingData(model, lesson, self.method, self.settings, self.ranks, workspace)
+        entry = lesson_entry(
+            lesson, method=self.method.name, method_settings=asdict(self.method), settings=asdict(data.settings)
+        )
+        entry["made_up_phrases"] = data.n_phrases
         device = model.network.device
         with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
             torch.manual_seed(self.settings.seed)
-            student = model.network.grown(lesson.new_types, train_layers=material.settings.top, cosine=self.cosine_head)
-            student.head_dropout = self.settings.head_dropout
-            manifest = replace(model.manifest, types=student.types, span_layer=material.span_layer, files={})
-            step = _step(material, student)
-            if self.settings.imprint_new_rows and material.teacher:
+            network = model.network.grown(lesson.new_types, train_layers=data.settings.top, cosine=self.cosine_head)
+            network.head_dropout = self.settings.head_dropout
+            manifest = replace(model.manifest, types=network.types, span_layer=data.span_layer, files={})
+            student = replace(model, network=network, manifest=manifest)
+            step = _describe_step(data, network)
+            if self.settings.imprint_new_rows and data.teacher:
                 imprint(step)
-            loss = self._train(material, replace(model, network=student, manifest=manifest), step, entry, workspace)
-            extra = self.method.remember(step)
-        memory = Recorder(material, student, workspace.progress).memory()
+            loss = self._train(data, student, step, entry, workspace)
+            remembered = self.method.remember(step)
+        memory = Recorder(data, network, workspace.progress).record()
+        memory = replace(memory, extra={**memory.extra, **remembered})
         decoding = self.method.decoding if self.method.decoding in ON_THE_TRUNK else "boundary"
         manifest = replace(manifest, decoding=decoding).with_step({**entry, "loss": loss})
-        memory = replace(memory, extra={**memory.extra, **extra})
-        return Learned(replace(model, network=student, manifest=manifest, memory=memory, earlier=()), material.trunk)
+        return Learned(replace(student, manifest=manifest, memory=memory, earlier=()), data.trunk)
 
     def _train(
-        self, material: TrainingData, student: Model, step: Step, entry: dict[str, Any], workspace: Workspace
+        self, data: TrainingData, student: Model, step: Step, entry: dict[str, Any], workspace: Workspace
     ) -> dict[str, float]:
-        network, dev = student.network, material.lesson.dev
-        objective = self.method if material.teacher else Finetune()
-        loop = Loop(network, material, objective, objective.prepare(step), workspace.progress)
-        if self.settings.keep_best and dev:
-            # The student's memory is not recorded yet, and argmax needs only one of the right size.
-            blank = Memory.empty(len(network.types), network.head.in_features)
-            predictor = replace(student, memory=blank).predictor(material.trunk)
-            loop.judge = lambda: score(dev, predictor.tag(dev, Wanted(decoding="argmax"))).micro_f1
-        elif workspace.checkpoints:
-            old, deciding = material.model.network, {key: value for key, value in entry.items() if key != "date"}
-            key = short_digest([old.fingerprint(), old.types, deciding, self.ranks.size])
-            loop.checkpoint = Checkpoint(workspace.checkpoints, key, writes=self.ranks.rank == 0)
-        loss = loop.run()
+        network = student.network
+        method = self.method if data.teacher else Finetune()
+        # A checkpoint does not hold the best epoch so far, so a run that keeps it cannot be resumed.
+        keeps_best = self.settings.keep_best and bool(data.lesson.dev)
+        trainer = Trainer(
+            student=network,
+            data=data,
+            method=method,
+            prepared=method.prepare(step),
+            progress=workspace.progress,
+            checkpoint=None if keeps_best else self._make_checkpoint(data.model.network, entry, workspace),
+            judge=_make_judge(student, data) if keeps_best else None,
+        )
+        loss = trainer.run()
         network.eval().requires_grad_(False)
         with torch.no_grad():
-            objective.finish(step)
-        if not all(parameter.isfinite().all() for parameter in network.top_parameters(material.settings.top)):
+            method.finish(step)
+        if not all(parameter.isfinite().all() for parameter in network.top_parameters(data.settings.top)):
             raise EvertagError(
                 "Training left weights that are not finite, so nothing was saved. Lower --learning-rate."
             )
         return loss
 
+    def _make_checkpoint(self, old: Network, entry: dict[str, Any], workspace: Workspace) -> Checkpoint | None:
+        if not workspace.checkpoints:
+            return None
+        undated = {key: value for key, value in entry.items() if key != "date"}
+        key = short_digest([old.fingerprint(), old.types, undated, self.ranks.size])
+        return Checkpoint(workspace.checkpoints, key, writes=self.ranks.rank == 0)
 
-def _step(material: TrainingData, student: Network) -> Step:
-    examples, teacher = material.examples, material.teacher
 
-    def outputs() -> tuple[torch.Tensor, torch.Tensor]:
-        assert teacher, "a first step has no teacher"
-        return teacher.outputs(range(len(examples.windows)))
+def _make_judge(student: Model, data: TrainingData) -> Callable[[], float]:
+    """A function that gives the student's present micro-F1 on dev."""
+    network = student.network
+    dev = data.lesson.dev
+    # The student's memory is not recorded yet, and argmax needs only one of the right size.
+    blank = Memory.empty(len(network.types), network.head.in_features)
+    predictor = replace(student, memory=blank).predictor(data.trunk)
+
+    def judge() -> float:
+        network.eval()
+        return score(dev, predictor.tag(dev, Wanted(decoding="argmax"))).micro_f1
+
+    return judge
+
+
+def _describe_step(data: TrainingData, student: Network) -> Step:
+    examples = data.examples
+    sentence_of_word = examples.sentence_of(np.arange(len(examples.tags)))
+
+    def read_teacher() -> tuple[torch.Tensor, torch.Tensor]:
+        assert data.teacher, "a first step has no teacher"
+        return data.teacher.outputs(range(len(examples.windows)))
 
     return Step(
-        n_old=teacher.n_tags if teacher else 1,
+        n_old=data.n_old_tags,
         n_tags=student.head.out_features,
         tags=torch.from_numpy(examples.tags).to(student.device),
-        sentence=torch.from_numpy(examples.sentence_of(np.arange(len(examples.tags)))).to(student.device),
-        teacher=outputs,
-        memory=material.replayable(),
+        sentence=torch.from_numpy(sentence_of_word).to(student.device),
+        teacher=read_teacher,
+        memory=data.memory_for_replay(),
         head=student.head,
         pieces=[window.ids for window in examples.windows],
     )

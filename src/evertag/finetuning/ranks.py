@@ -16,7 +16,10 @@ Sums = TypeVar("Sums")
 
 @dataclass(frozen=True)
 class Ranks:
-    """Each rank holds every `size`-th document and caches only those. Gradients are averaged, statistics summed."""
+    """This process's place among those that train together.
+
+    Each rank holds every `size`-th document and caches only those. Gradients are averaged, and statistics summed.
+    """
 
     rank: int = 0
     size: int = 1
@@ -29,7 +32,7 @@ class Ranks:
             return cls()
         accelerate = require("accelerate", extra="distributed", purpose="Training in several processes")
         state = accelerate.PartialState(cpu=device == "cpu" or not torch.cuda.is_available())
-        return cls(state.process_index, state.num_processes, state)
+        return cls(rank=state.process_index, size=state.num_processes, state=state)
 
     @property
     def device(self) -> str | None:
@@ -37,9 +40,10 @@ class Ranks:
         return str(self.state.device) if self.state else None
 
     def total(self, array: np.ndarray) -> np.ndarray:
+        """The sum of every rank's `array`."""
         if self.size == 1:
             return array
-        return _summed(torch.tensor(array, device=self.state.device)).cpu().numpy()
+        return _sum_over_ranks(torch.tensor(array, device=self.state.device)).cpu().numpy()
 
     def totals(self, sums: Sums) -> Sums:
         """`total` for each field of a dataclass."""
@@ -47,18 +51,25 @@ class Ranks:
 
     def each(self, number: int) -> list[int]:
         """Every rank's `number`."""
-        return self.total(np.where(np.arange(self.size) == self.rank, number, 0)).tolist()
+        numbers = np.zeros(self.size, np.int64)
+        numbers[self.rank] = number
+        return self.total(numbers).tolist()
 
     def average_gradients(self, parameters: Sequence[nn.Parameter]) -> None:
-        # Not DistributedDataParallel: methods call the head outside the forward pass, which its hooks do not allow.
-        if self.size > 1:
-            gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
-            flat = _summed(torch.cat([gradient.flatten() for gradient in gradients])) / self.size
-            for parameter, part in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
-                parameter.grad = part.view_as(parameter)
+        # DistributedDataParallel would not do: its hooks do not let methods call the head outside the forward pass.
+        if self.size == 1:
+            return
+        gradients = [
+            torch.zeros_like(parameter) if parameter.grad is None else parameter.grad for parameter in parameters
+        ]
+        flat = torch.cat([gradient.flatten() for gradient in gradients])
+        mean = _sum_over_ranks(flat) / self.size
+        sizes = [parameter.numel() for parameter in parameters]
+        for parameter, gradient in zip(parameters, mean.split(sizes), strict=True):
+            parameter.grad = gradient.view_as(parameter)
 
 
-def _summed(tensor: torch.Tensor) -> torch.Tensor:
+def _sum_over_ranks(tensor: torch.Tensor) -> torch.Tensor:
     from accelerate.utils import reduce
 
     return reduce(tensor, "sum")

@@ -19,7 +19,10 @@ from evertag.text.documents import Document
 
 
 class Reviewing(FineTuning):
-    """A first step has nothing to review, but leaves the first generator. A review that is cut short starts again."""
+    """The learner that learns the new types, and then reviews the old ones on generated text.
+
+    A first step has nothing to review, but leaves the first generator. A review that is cut short starts again.
+    """
 
     method: LearnAndReview
 
@@ -33,12 +36,15 @@ class Reviewing(FineTuning):
                 "The starting model holds no generator, so none of its text can be reviewed. "
                 "Train its first step with learn-and-review too."
             )
-        generated = generate(model, math.ceil(self.method.sample_ratio * len(lesson.sentences)), self.settings.seed)
+        n_sentences = math.ceil(self.method.sample_ratio * len(lesson.sentences))
+        generated = generate(model, n_sentences, self.settings.seed)
         lesson = replace(lesson, new_types=(), unlabelled=[*lesson.unlabelled, *unlabelled_sentences(generated)])
 
-        # The words as the second phase is about to number them.
-        examples = Examples.of(lesson.texts[self.ranks.rank :: self.ranks.size], model.splitter, interim.manifest.types)
-        old_logits = torch.from_numpy(model.predictor(first.cache).words(examples.sentences, HiddenLayers()).logits)
+        # The old model's logits must be in the order in which the second phase will number the words.
+        share = lesson.texts[self.ranks.rank :: self.ranks.size]
+        examples = Examples.of(share, model.splitter, interim.manifest.types)
+        words = model.predictor(first.cache).words(examples.sentences, HiddenLayers())
+        old_logits = torch.from_numpy(words.logits)
         review = Review(self.method, examples.correct_teacher(old_logits, np.arange(len(old_logits))))
 
         # Start from the old statistics, or this step's entities would be counted twice.
@@ -52,10 +58,13 @@ class Reviewing(FineTuning):
 
 def generate(model: Model, n_sentences: int, seed: int) -> list[Document]:
     """Unlabelled sentences, evenly from the generators of the model's steps. Empty ones are dropped."""
-    rng, n_generators, documents = torch.Generator().manual_seed(seed), count_generators(model.memory.extra), []
+    rng = torch.Generator().manual_seed(seed)
+    n_generators = count_generators(model.memory.extra)
+    documents = []
     for number in range(n_generators):
         share = len(range(number, n_sentences, n_generators))
         for pieces in stored_generator(model.memory.extra, number).sample(share, rng):
-            if text := model.tokenizer.backend_tokenizer.decode(pieces, skip_special_tokens=True).strip():
+            text = model.tokenizer.backend_tokenizer.decode(pieces, skip_special_tokens=True).strip()
+            if text:
                 documents.append(Document(text))
     return documents

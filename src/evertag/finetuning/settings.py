@@ -6,15 +6,23 @@ from typing import Literal
 
 from evertag.errors import EvertagError
 
-_MIN_EPOCHS, _MAX_EPOCHS = 3, 40
-_MAX_DROPOUT = 0.9
+_MIN_EPOCHS = 3  # Even a long text is seen more than once.
+_MAX_EPOCHS = 40  # A few sentences would only be memorised in more.
+_MAX_DROPOUT = 0.9  # With more, the head would see almost nothing.
+_LARGE_BATCH_WINDOWS = 160  # A shorter text gets smaller batches, so that an epoch still has several updates.
+_BASE_WIDTH = 768  # An encoder narrower than base size takes a higher rate.
+_CHOICES = {"optimizer": ("adamw", "sgd"), "precision": ("auto", "fp32", "bf16")}
 BENCH_ONLY = ("cosine_head", "imprint_new_rows", "later_rate_factor")
-"""A cosine head is no plain checkpoint, several processes would each imprint other rows, and `learn` is one step."""
+"""The settings that `learn` refuses.
+
+A cosine head cannot be saved as a plain checkpoint. Several processes would each imprint different rows. And `learn`
+takes one step, so it has no later ones.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """A field left as `None` is chosen by `resolved` from the model and the data.
+    """The settings of the trainer. A field left as `None` is chosen by `resolved` from the model and the data.
 
     Attributes:
         train_layers: How many of the top layers train, or "all" for these and the embeddings.
@@ -56,14 +64,15 @@ class Settings:
             raise EvertagError(f"train_layers is {layers!r}. Give a number of layers, 0 for the head alone, or all.")
         rates = ("learning_rate", "head_rate", "early_rate", "later_rate_factor")
         for name in ("epochs", "min_updates", "batch_size", *rates):
-            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
                 raise EvertagError(f"{name} is {value}. Give a number above 0.")
         for name in ("cache_mb", "seed", "early_epochs"):
             if not 0 <= getattr(self, name) < 2**32:
                 raise EvertagError(f"{name} is {getattr(self, name)}. Give a whole number from 0 to {2**32 - 1}.")
         if not 0 <= self.head_dropout <= _MAX_DROPOUT:
             raise EvertagError(f"head_dropout is {self.head_dropout}. Give a share from 0 to {_MAX_DROPOUT}.")
-        for name, choices in (("optimizer", ("adamw", "sgd")), ("precision", ("auto", "fp32", "bf16"))):
+        for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise EvertagError(f"{name} is {getattr(self, name)!r}. Choose one of: {', '.join(choices)}.")
 
@@ -73,17 +82,24 @@ class Settings:
         return self.train_layers if isinstance(self.train_layers, int) else None
 
     def resolved(self, *, n_layers: int, width: int, n_windows: int, first_step: bool) -> "Settings":
-        layers = max(1, min(4, n_layers // 3)) if self.train_layers is None else self.train_layers
+        """These settings, with a value chosen for each of those that were left open."""
+        layers = self.train_layers
+        if layers is None:
+            layers = max(1, min(4, n_layers // 3))
         if isinstance(layers, int) and layers > n_layers:
             raise EvertagError(f"train_layers is {layers}, and the model has {n_layers}. Give fewer, or all.")
-        batch_size = self.batch_size or (16 if n_windows >= 160 else 8)
+        batch_size = self.batch_size or (16 if n_windows >= _LARGE_BATCH_WINDOWS else 8)
         min_updates = self.min_updates or (200 if first_step else 100)
-        enough = math.ceil(min_updates / math.ceil(n_windows / batch_size))
+        n_batches = math.ceil(n_windows / batch_size)
+        enough_epochs = math.ceil(min_updates / n_batches)
+        usual_rate = 5e-5 if layers == "all" else 2e-4
+        if width < _BASE_WIDTH:
+            usual_rate *= 1.5
         return replace(
             self,
             train_layers=layers,
             batch_size=batch_size,
             min_updates=min_updates,
-            epochs=self.epochs or min(max(enough, _MIN_EPOCHS), _MAX_EPOCHS),
-            learning_rate=self.learning_rate or (5e-5 if layers == "all" else 2e-4) * (1.5 if width < 768 else 1),
+            epochs=self.epochs or min(max(enough_epochs, _MIN_EPOCHS), _MAX_EPOCHS),
+            learning_rate=self.learning_rate or usual_rate,
         )
