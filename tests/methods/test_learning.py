@@ -96,7 +96,9 @@ def test_folded_tags_and_bf16_leave_the_loss_in_bounds(after, name):
     """Each file leaves out a new type, one overrules the teacher, and some text has no annotation at all."""
     documents = [*tiny.corpus(["DRUG", "CITY"], n=8), *tiny.corpus(["FOOD"], n=8, seed=3)]
     model = learn(after(name, 1), documents, name, replace(BRIEF, precision="bf16"), unlabelled=TEST[:8])
-    assert all(0 <= term < 30 for term in model.manifest.steps[-1]["loss"].values())
+    terms = model.manifest.steps[-1]["loss"].values()
+    assert sum(terms) > 0
+    assert all(0 <= term < 30 for term in terms)
 
 
 def test_review_records_one_step_and_keeps_a_generator_for_each(after):
