@@ -29,18 +29,22 @@ def same_weights(one, other):
 
 
 @pytest.mark.parametrize(
-    ("method", "low", "high"), [("pof", 90, 100), ("span-rescoring", 90, 100), ("finetune", 0, 10)]
+    ("method", "decoding", "low", "high"),
+    [("pof", None, 90, 100), ("span-rescoring", None, 90, 100), ("finetune", "boundary", 0, 10)],
 )
-def test_old_types_over_several_steps_with_saving_between(method, low, high, first_model, tmp_path):
-    folder, cued = first_model, method == "span-rescoring"  # the others do not decode with the scorers
+def test_old_types_over_several_steps_with_saving_between(method, decoding, low, high, first_model, tmp_path):
+    """The model keeps its span scorers under any method, so plain fine-tuning forgets wholly only in the head."""
+    folder = first_model
+    cued = method == "span-rescoring"
     for seed, name in enumerate(["DRUG", "FOOD", "SPORT"]):
         tagger = evertag.load(folder).learn(tiny.corpus([name], n=64, seed=seed, cued=cued), method=method, **QUICK)
         tagger.save(folder := tmp_path / name)
     reloaded = evertag.load(folder)
     assert reloaded.types == (*OLD, "DRUG", "FOOD", "SPORT") and len(reloaded.steps) == 4
     assert reloaded.tag("Mira took zinc and judo") == tagger.tag("Mira took zinc and judo")
-    assert low <= f1(reloaded, OLD) <= high and low <= f1(reloaded, OLD, decoding="boundary") <= high
-    assert low <= f1(reloaded, ["DRUG"], cued=cued) <= high
+    assert low <= f1(reloaded, OLD, decoding=decoding) <= high
+    assert low <= f1(reloaded, OLD, decoding="boundary") <= high
+    assert low <= f1(reloaded, ["DRUG"], cued=cued, decoding=decoding) <= high
     assert f1(reloaded, ["SPORT"], cued=cued) > 90
     assert reloaded._model.memory.words.count[::2].all() and reloaded._model.memory.spans.count.all()
 
@@ -112,9 +116,9 @@ def test_unlabelled_text_protects_an_adopted_type_that_the_data_never_mentions(f
 @pytest.mark.parametrize("labels", [["O", "I-CITY"], ["CITY", "O"], ["O", "S-CITY", "B-CITY", "I-CITY", "E-CITY"]])
 def test_other_label_schemes_can_learn(labels, tmp_path):
     old = evertag.load(tiny.encoder(tmp_path, labels=labels))
-    new = old.learn(
-        tiny.corpus(["CITY"], n=48) + tiny.corpus(["DRUG"], seed=1, cued=True), method="span-rescoring", **QUICK
-    )
+    data = tiny.corpus(["CITY"], n=48) + tiny.corpus(["DRUG"], seed=1, cued=True)
+    # The untrained head finds CITY anywhere, and losing that is no harm.
+    new = old.learn(data, method="span-rescoring", max_drop=100, **QUICK)
     assert new._model.network.labels == ["O", "B-CITY", "I-CITY", "B-DRUG", "I-DRUG"]
     assert f1(new, ["CITY"]) > 70 and f1(new, ["DRUG"], cued=True) > 85
 
@@ -208,7 +212,7 @@ def test_running_out_of_memory_is_explained(first_model, monkeypatch):
         (tiny.corpus(["DRUG"]), {"method": "span-rescoring", "epochs": 0}, "above 0"),
         (tiny.corpus(["DRUG"]), {"method": "nope"}, "no method called 'nope'"),
         (tiny.corpus(["DRUG"]), {"method": "lucir"}, "bench` only"),
-        (tiny.corpus(["DRUG"]), {"method": "span-rescoring", "max_drop": 5}, "needs text that is not trained on"),
+        (tiny.corpus(["DRUG"]), {"method": "span-rescoring", "max_drop": 5}, "the drop is unknown"),
     ],
 )
 def test_bad_requests(first_model, data, options, message):
