@@ -12,11 +12,13 @@ def imprint(step: Step) -> None:
 
     An I tag with no words copies its B row. A B tag with none keeps its random row.
     """
-    features, rows = step.teacher()[1], step.head.weight.data
+    features = step.teacher()[1]
+    rows = step.head.weight.data
     length = rows[1 : step.n_old].norm(dim=-1).mean()
     for tag in range(step.n_old, step.n_tags):
-        if (own := step.tags == tag).any():
-            rows[tag] = length * F.normalize(F.normalize(features[own], dim=-1).mean(0), dim=0)
+        has_tag = step.tags == tag
+        if has_tag.any():
+            rows[tag] = length * F.normalize(F.normalize(features[has_tag], dim=-1).mean(0), dim=0)
         elif tag % 2 == 0:
             rows[tag] = rows[tag - 1]
 

@@ -13,7 +13,8 @@ def mean_over(values: Tensor, mask: Tensor) -> Tensor:
 
 def cross_entropy(logits: Tensor, tags: Tensor, mask: Tensor | None = None) -> Tensor:
     if mask is not None:
-        logits, tags = logits[mask], tags[mask]
+        logits = logits[mask]
+        tags = tags[mask]
     return F.cross_entropy(logits, tags, reduction="sum") / max(len(tags), 1)
 
 

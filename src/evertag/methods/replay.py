@@ -31,7 +31,8 @@ class Prototypes:
 
     def draw(self, tags: Tensor) -> Tensor:
         """Eq. 7: a direction times a length, each from its own Gaussian. The direction is not renormalised."""
-        direction, length = self.direction[tags - 1], self.length[tags - 1]
+        direction = self.direction[tags - 1]
+        length = self.length[tags - 1]
         direction = direction + self.direction_spread[tags - 1] * torch.randn_like(direction)
         length = length + self.length_spread[tags - 1] * torch.randn_like(length)
         return direction * length.clamp_min(1e-6)[:, None]

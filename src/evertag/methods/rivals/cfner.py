@@ -12,7 +12,8 @@ from evertag.methods.losses import distillation, mean_over, old_to_new, pseudo_l
 
 _CHUNK = 1024  # words whose distances are held at once
 _SAME = 1 - 1e-5  # a cosine above this is a distance of zero, to rounding
-_FIRST_THRESHOLD, _CURRICULUM_EPOCHS = 0.9, 10
+_FIRST_THRESHOLD = 0.9  # The curriculum starts with only the old entities that the student is this sure of.
+_CURRICULUM_EPOCHS = 10  # Its threshold falls to 0 over this many.
 
 
 def nearest(features: Tensor, n_neighbours: int, n_candidates: int) -> Tensor:
@@ -74,7 +75,8 @@ class Cfner(Method):
         return neighbours
 
     def loss(self, batch: Batch, prepared: Tensor) -> dict[str, Tensor]:
-        targets, log_p = pseudo_labels(batch.tags, batch.teacher_logits), batch.logits.log_softmax(-1)
+        targets = pseudo_labels(batch.tags, batch.teacher_logits)
+        log_p = batch.logits.log_softmax(-1)
         old = batch.unmarked & (targets > 0)
         if self.curriculum:
             threshold = _FIRST_THRESHOLD * (1 - batch.epoch / (_CURRICULUM_EPOCHS - 1))

@@ -64,7 +64,8 @@ class Cpfd(Method):
     def prepare(self, step: Step) -> Tensor:
         """`(n_old,)` thresholds."""
         logits = step.teacher()[0][step.tags == 0]
-        doubt, best = uncertainty(logits), logits.argmax(-1)
+        doubt = uncertainty(logits)
+        best = logits.argmax(-1)
         medians = doubt.new_zeros(step.n_old)
         for tag in best.unique().tolist():
             medians[tag] = doubt[best == tag].quantile(0.5)  # `median` takes the lower of two middle values

@@ -11,7 +11,8 @@ from evertag.methods.losses import cross_entropy, distillation
 def evidence(features: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     """`(n_words, n_tags)` sums of the positive, and of the negative, products `rows[c, d] * features[d]`."""
     # max(x, 0) is (x + |x|) / 2, so no (n_words, n_tags, width) tensor is needed.
-    signed, absolute = features @ rows.T, features.abs() @ rows.abs().T
+    signed = features @ rows.T
+    absolute = features.abs() @ rows.abs().T
     return (signed + absolute) / 2, (signed - absolute) / 2
 
 

@@ -8,12 +8,17 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-_BATCH_SIZE, _RATE, _MIN_UPDATES = 16, 1e-2, 60
+_BATCH_SIZE = 16  # sentences, as in fine-tuning
+_RATE = 1e-2  # It is high because the generator starts from nothing.
+_MIN_UPDATES = 60  # A short text gets more epochs, or its generator would learn nothing.
 _MAX_LENGTH = 96  # pieces learned from a sentence, and drawn for one
 
 
 class Generator(nn.Module):
-    """Row 0 starts and ends a sentence, and row `i + 1` is the piece `pieces[i]`. Input and output share rows."""
+    """An LSTM language model of a step's text.
+
+    Row 0 starts and ends a sentence, and row `i + 1` is the piece `pieces[i]`. Input and output share rows.
+    """
 
     pieces: Tensor
 
@@ -32,7 +37,8 @@ class Generator(nn.Module):
         common = np.argsort(-counts, kind="stable")[: min(n_pieces, np.count_nonzero(counts))]
         row_of = np.zeros_like(counts)
         row_of[common] = np.arange(len(common)) + 1
-        rows = [torch.from_numpy(np.pad(own[own > 0][:_MAX_LENGTH], 1)) for own in (row_of[s] for s in sentences)]
+        encoded = (row_of[sentence] for sentence in sentences)
+        rows = [torch.from_numpy(np.pad(ids[ids > 0][:_MAX_LENGTH], 1)) for ids in encoded]
         generator = cls(torch.from_numpy(common), width).to(device)
         optimizer = torch.optim.Adam(generator.parameters(), lr=_RATE, fused=True)
         passes = max(epochs, -(-_MIN_UPDATES * _BATCH_SIZE // max(len(rows), _BATCH_SIZE)))
@@ -55,14 +61,18 @@ class Generator(nn.Module):
     def sample(self, n_sentences: int, rng: torch.Generator) -> list[list[int]]:
         """Piece ids. The generator is on the CPU."""
         sentences: list[list[int]] = [[] for _ in range(n_sentences)]
-        going, rows, state = torch.arange(n_sentences), torch.zeros(n_sentences, 1, dtype=torch.long), None
+        going = torch.arange(n_sentences)
+        rows = torch.zeros(n_sentences, 1, dtype=torch.long)
+        state = None
         for _ in range(_MAX_LENGTH):
             if not len(going):
                 break
             hidden, (output, cell) = self.lstm(F.embedding(rows, self.output.weight), state)
             rows = torch.multinomial(self.output(hidden[:, 0]).softmax(-1), 1, generator=rng)
             more = rows[:, 0] > 0
-            going, rows, state = going[more], rows[more], (output[:, more], cell[:, more])
+            going = going[more]
+            rows = rows[more]
+            state = (output[:, more], cell[:, more])
             for sentence, piece in zip(going.tolist(), self.pieces[rows[:, 0] - 1].tolist(), strict=True):
                 sentences[sentence].append(piece)
         return sentences

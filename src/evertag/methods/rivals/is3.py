@@ -36,7 +36,8 @@ class Is3(Method):
 
     def prepare(self, step: Step) -> tuple[Tensor, Tensor]:
         """The stored means, and their tags."""
-        words, device = step.memory.words, step.tags.device
+        words = step.memory.words
+        device = step.tags.device
         seen = words.count.nonzero()[0]
         means = torch.tensor(words.mean_unit[seen], dtype=torch.float32, device=device)
         return means, torch.tensor(seen + 1, device=device)

@@ -13,7 +13,8 @@ from evertag.methods.rivals.generator import Generator, count_generators
 
 def joined(teacher_logits: Tensor, interim_logits: Tensor) -> Tensor:
     """Log-probabilities: the interim student's for new tags, and what it leaves shared out as the teacher would."""
-    n_old, interim = teacher_logits.shape[1], interim_logits.log_softmax(-1)
+    n_old = teacher_logits.shape[1]
+    interim = interim_logits.log_softmax(-1)
     left = interim[:, :n_old].logsumexp(-1, keepdim=True)
     return torch.cat([teacher_logits.log_softmax(-1) + left, interim[:, n_old:]], 1)
 
@@ -66,7 +67,8 @@ class Review(Method):
 
     def __init__(self, first_phase: ExtendNer, old_logits: Tensor) -> None:
         super().__init__()
-        self._first_phase, self._old_logits = first_phase, old_logits
+        self._first_phase = first_phase
+        self._old_logits = old_logits
 
     def prepare(self, step: Step) -> Tensor:
         return self._old_logits.to(step.tags.device)

@@ -43,7 +43,12 @@ class Lucir(CosineMethod):
         rivals = ~folded(batch.logits)
         rivals[:, : batch.n_old] = False
         best = batch.teacher_logits.argmax(-1)
-        ranked, anchors = (scale * cosines, best.new_zeros(len(best))) if self.rank_o_logit else (cosines, best)
+        if self.rank_o_logit:
+            ranked = scale * cosines
+            anchors = best.new_zeros(len(best))
+        else:
+            ranked = cosines
+            anchors = best
         ranking = margin_ranking(ranked, anchors, rivals, batch.unmarked, margin=self.margin)
         weight = self.feature_weight * old_to_new(batch.n_old, cosines.shape[1], by_type=False)
         return {

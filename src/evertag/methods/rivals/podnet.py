@@ -12,10 +12,10 @@ from evertag.methods.losses import cosine_distillation, mean_over, old_to_new
 
 def nca(cosines: Tensor, tags: Tensor, mask: Tensor, *, scale: Tensor, margin: float) -> Tensor:
     """`-v[y] + ln(1 + sum of exp(v[c]) over c != y)`, where `v` is the logits, `y`'s less the margin, topped at 0."""
-    own = F.one_hot(tags, cosines.shape[1]).bool()
-    logits = scale * (cosines - margin * own)
+    is_target = F.one_hot(tags, cosines.shape[1]).bool()
+    logits = scale * (cosines - margin * is_target)
     logits = logits - logits.amax(-1, keepdim=True)
-    return mean_over(logits.masked_fill(own, 0).logsumexp(-1) - logits[own], mask)
+    return mean_over(logits.masked_fill(is_target, 0).logsumexp(-1) - logits[is_target], mask)
 
 
 def layer_distillation(layer: Tensor, teacher_layer: Tensor, mask: Tensor) -> Tensor:
