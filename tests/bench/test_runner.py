@@ -9,6 +9,7 @@ from filelock import FileLock
 from evertag.bench.corpus import load_corpus
 from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import Protocol
+from evertag.bench.reporting.tables import headline, tables
 from evertag.errors import EvertagError
 from evertag.files.locks import if_free, in_turn
 from evertag.finetuning.learner import FineTuning
@@ -268,16 +269,64 @@ def test_an_encoder_that_already_tags_is_refused(bench, tmp_path):
         bench(tmp_path / "out", "pof", encoder=tiny.encoder(tmp_path / "tagger", labels=["O", "B-X", "I-X"]))
 
 
-def test_packs_run_beside_fine_tuning_and_continue_from_a_saved_step(bench, tmp_path):
-    packs, _ = bench(tmp_path / "whole", "packs,pof")["runs"]
-    assert packs["last_macro_f1"] > 90 and packs["method_name"] == "packs" and packs["settings"]["epochs"] is None
+@pytest.fixture(scope="module")
+def with_packs(bench, tmp_path_factory):
+    """Packs with and without their companion, beside a method that has every decoding."""
+    out = tmp_path_factory.mktemp("packs")
+    return out, bench(out, "packs,packs[companion=none],pof")
 
-    def stop(line):
+
+def test_packs_record_one_answer_and_only_the_settings_that_they_have(with_packs):
+    *packs, pof = with_packs[1]["runs"]
+    for run, companion in zip(packs, (None, "none"), strict=True):
+        assert run["last_macro_f1"] > 90
+        assert (run["method_name"], run["decoding"]) == ("packs", "spans")
+        assert run["settings"] == {"precision": "fp32", "cache_mb": 1024, "companion": companion}
+        assert [list(record["decodings"]) for record in (run, *run["steps"])] == [["spans"]] * 4
+    assert list(pof["decodings"]) == ["argmax", "boundary", "prototypes", "spans"]
+
+
+def test_the_tables_leave_the_other_decodings_of_packs_blank_and_tell_of_a_companion(with_packs):
+    out, results = with_packs
+    (by_decoding,) = (table for table in tables(results) if "each decoding" in table.title)
+    assert [row[1:].count("-") for row in by_decoding.rows] == [6, 6, 0]
+    assert headline(results).note.endswith("deviation. packs also reads a second encoder, its companion.")
+    assert all("second encoder" in (out / name).read_text() for name in ("tables.md", "tables.tex", "report.html"))
+
+
+def test_the_default_is_packs_under_any_decoding_and_claims_no_companion_that_it_lacked(bench, tmp_path, monkeypatch):
+    monkeypatch.setenv("EVERTAG_COMPANION", "none")
+    results = bench(tmp_path, "default", decoding="argmax")
+    (run,) = results["runs"]
+    assert (run["method_name"], run["decoding"]) == ("packs", "spans")
+    assert "second encoder" not in headline(results).note
+
+
+@pytest.mark.parametrize("method", ["packs", "packs[companion=none]"])
+def test_packs_continue_from_a_saved_step(bench, with_packs, tmp_path, method):
+    def die_after_step_two(line):
         if "step 2 of" in line:
             raise Killed
 
     with pytest.raises(Killed):
-        bench(tmp_path / "broken", "packs", log=stop)
+        bench(tmp_path, method, log=die_after_step_two)
     lines = []
-    assert figures(bench(tmp_path / "broken", "packs", log=lines.append)["runs"][0]) == figures(packs)
+    (resumed,) = bench(tmp_path, method, log=lines.append)["runs"]
+    (unbroken,) = (run for run in with_packs[1]["runs"] if run["method"] == method)
     assert "continuing after step 2" in lines[0]
+    assert figures(resumed) == figures(unbroken)
+    assert [step["reads_companion"] for step in resumed["steps"]] == [method == "packs"] * 3
+    assert resumed["steps"][-1]["span_bytes"] == unbroken["steps"][-1]["span_bytes"]
+
+
+def test_packs_recorded_with_null_settings_and_no_companion_count_as_having_none(bench, with_packs, tmp_path):
+    results = json.loads(json.dumps(with_packs[1]))
+    packs, _, pof = results["runs"]
+    packs["settings"] = dict.fromkeys(pof["settings"]) | {"precision": "fp32", "cache_mb": 1024}
+    for step in packs["steps"]:
+        del step["reads_companion"]
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    assert bench(tmp_path, "packs", settings={"precision": "fp32", "companion": "none"}) == results
+    assert "second encoder" not in (tmp_path / "tables.md").read_text()
+    with pytest.raises(EvertagError, match='companion is "none" there and null here'):
+        bench(tmp_path, "packs")

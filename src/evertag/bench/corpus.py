@@ -14,14 +14,16 @@ from evertag.storage.hub import download
 from evertag.text.documents import Document
 
 FEW_NERD_NAME = "few-nerd"
-_FEW_NERD_REPOSITORY, _FEW_NERD_FOLDER, _FEW_NERD_COLUMN = "DFKI-SLT/few-nerd", "supervised", "fine_ner_tags"
+_FEW_NERD_REPOSITORY = "DFKI-SLT/few-nerd"
+_FEW_NERD_FOLDER = "supervised"
+_FEW_NERD_COLUMN = "fine_ner_tags"
 _STEMS = {"train": "train", "dev": "dev|valid|validation", "test": "test"}
 _SHARD = r"-\d+-of-\d+(?:-\w+)?"
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """`dev` is empty if there is no such file."""
+    """A corpus's sentences, by split. `dev` is empty if there is no such file."""
 
     name: str
     train: Sequence[Document]

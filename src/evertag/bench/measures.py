@@ -13,6 +13,9 @@ from evertag.packs.pack_file import to_bytes
 from evertag.text.documents import Document
 
 DECODINGS = ("argmax", "boundary", "prototypes", "spans")
+PACKS_DECODING = "spans"
+"""A decoding reads the head, so packs give only one answer. It is recorded under this name."""
+
 _HEADLINE = ("macro_f1", "micro_f1", "old_f1", "new_f1", "forgetting")
 
 Record = dict[str, Any]
@@ -22,11 +25,16 @@ def score_step(
     task: Task, step: int, predicted: Mapping[str, Sequence[Document]], earlier: Sequence[Record]
 ) -> dict[str, Record]:
     """The scores under each decoding. `predicted` covers `task.scored`; `earlier` holds the earlier steps' records."""
-    gold, seen = task.gold(step), task.seen(step)
-    n_old, by_decoding = len(seen) - len(task.steps[step]), {}
+    gold = task.gold(step)
+    seen = task.seen(step)
+    n_old = len(seen) - len(task.steps[step])
+    by_decoding = {}
     for decoding, documents in predicted.items():
         scores = score(list(gold.values()), (documents[position] for position in gold))
-        f1 = [round(s.f1, 2) if (s := scores.types.get(name)) and (s.support or s.predicted) else None for name in seen]
+        scored = {
+            name: round(counts.f1, 2) for name, counts in scores.types.items() if counts.support or counts.predicted
+        }
+        f1 = [scored.get(name) for name in seen]
         by_decoding[decoding] = {
             "macro_f1": round(scores.macro_f1, 2),
             "micro_f1": round(scores.micro_f1, 2),
@@ -49,7 +57,7 @@ def forgetting(history: Sequence[Sequence[float | None]], now: Sequence[float | 
     """The mean, over old types, of a type's best earlier F1 less its present one. It is negative if they improved."""
     drops = []
     for position, present in enumerate(now):
-        before = [f1 for scores in history if position < len(scores) and (f1 := scores[position]) is not None]
+        before = [f1 for scores in history for f1 in scores[position : position + 1] if f1 is not None]
         if before and present is not None:
             drops.append(max(before) - present)
     return mean(drops)
@@ -92,7 +100,7 @@ def summarise(steps: Sequence[Record], decoding: str) -> Record:
             for figure in ("macro_f1", "micro_f1")
             for when, chosen in (("last", steps[-1:]), ("average", steps))
         }
-        for name in DECODINGS
+        for name in steps[-1]["decodings"]
     }
     return {
         **totals[decoding],

@@ -7,7 +7,8 @@ from typing import Any
 from evertag.errors import EvertagError
 from evertag.finetuning.settings import Settings
 
-_BERT, _MINILM = "google-bert/bert-base-cased", "sentence-transformers/all-MiniLM-L6-v2"
+_BERT = "google-bert/bert-base-cased"
+_MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 # The IS3 code has a linear head whose rows all train. No code is known for POF, DLD or Learn-and-Review, which get the
 # same. The RDP and CPFD code descends from CFNER's, which also holds the usual versions of the older baselines.
@@ -25,8 +26,9 @@ _AS_PUBLISHED: dict[str, Mapping[str, Any]] = {
 
 @dataclass(frozen=True)
 class Profile:
-    """With no `decoding`, each method is scored under its own. `early_rate` applies to the first step only.
+    """An encoder and its training settings, as `--profile` names them.
 
+    With no `decoding`, each method is scored under its own. `early_rate` applies to the first step only.
     `by_method` holds further settings, of training or of the method, by the method's name.
     """
 

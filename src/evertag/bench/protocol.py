@@ -16,16 +16,18 @@ ORDERS = ("alphabetical", "shuffled")
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
-    """Attributes:
-    first, per_step: The number of types at step 1 and at each later step. The last step takes what is left.
-    order: "alphabetical", "shuffled", or the types themselves; those not listed become O. By default alphabetical,
-        except that Few-NERD's 66 types take their usual order.
-    slicing: "greedy" or "random".
-    rarity: Greedy slicing ranks types by their "mentions" or, by default for Few-NERD, their "words".
-    drop_empty: Leave out dev and test sentences that have no entity of the types being scored.
-    split: What is scored, "test" or "dev".
-    max_train, max_eval: Use a random sample of this many training sentences, and of dev and test sentences.
-    data_seed: For the shuffled order, the slices and the samples, which are the same under every training seed.
+    """How a corpus is cut into steps, and what is scored.
+
+    Attributes:
+        first, per_step: The number of types at step 1 and at each later step. The last step takes what is left.
+        order: "alphabetical", "shuffled", or the types themselves; those not listed become O. By default
+            alphabetical, except that Few-NERD's 66 types take their usual order.
+        slicing: "greedy" or "random".
+        rarity: Greedy slicing ranks types by their "mentions" or, by default for Few-NERD, their "words".
+        drop_empty: Leave out dev and test sentences that have no entity of the types being scored.
+        split: What is scored, "test" or "dev".
+        max_train, max_eval: Use a random sample of this many training sentences, and of dev and test sentences.
+        data_seed: For the shuffled order, the slices and the samples, which every training seed shares.
     """
 
     first: int
@@ -41,10 +43,17 @@ class Protocol:
 
     def __post_init__(self) -> None:
         for name in ("first", "per_step", "max_train", "max_eval"):
-            if (number := getattr(self, name)) is not None and number < 1:
+            number = getattr(self, name)
+            if number is not None and number < 1:
                 raise EvertagError(f"--{name.replace('_', '-')} is {number}. Give 1 or more.")
-        known = {"slicing": ("greedy", "random"), "rarity": ("mentions", "words"), "split": ("test", "dev")}
-        for name, choices in (known | ({"order": ORDERS} if isinstance(self.order, str) else {})).items():
+        known: dict[str, tuple[str, ...]] = {
+            "slicing": ("greedy", "random"),
+            "rarity": ("mentions", "words"),
+            "split": ("test", "dev"),
+        }
+        if isinstance(self.order, str):
+            known["order"] = ORDERS
+        for name, choices in known.items():
             if getattr(self, name) not in (None, *choices):
                 raise EvertagError(f"--{name} is {getattr(self, name)!r}. Choose one of: {', '.join(choices)}.")
 
@@ -108,9 +117,11 @@ def make_task(corpus: Corpus, protocol: Protocol) -> Task:
             "Use more sentences or fewer steps."
         )
     dev, test = (_sample(split, protocol.max_eval, protocol.data_seed) for split in (corpus.dev, corpus.test))
-    if not (scored := dev if protocol.split == "dev" else test):
+    scored = dev if protocol.split == "dev" else test
+    if not scored:
         raise EvertagError(f"{corpus.name}: there are no {protocol.split} sentences to score. Add that file.")
-    if ignored := sorted({*found, *(e.type for d in scored for e in d.entities)}.difference(order)):
+    ignored = sorted({*found, *(e.type for d in scored for e in d.entities)}.difference(order))
+    if ignored:
         warn(f"{corpus.name}: no step teaches these types, so they count as O: {', '.join(ignored)}.")
     return Task(replace(protocol, rarity=rarity), steps, [[train[i] for i in part] for part in slices], dev, scored)
 
@@ -124,9 +135,11 @@ def _type_order(found: set[str], protocol: Protocol, place: str) -> tuple[str, .
             random.Random(protocol.data_seed).shuffle(names)
         return tuple(names)
     given = tuple(protocol.order)
-    if repeated := sorted({name for name in given if given.count(name) > 1}):
+    repeated = sorted({name for name in given if given.count(name) > 1})
+    if repeated:
         raise EvertagError(f"--order names {', '.join(repeated)} more than once. List each type once.")
-    if missing := [name for name in given if name not in found]:
+    missing = [name for name in given if name not in found]
+    if missing:
         raise EvertagError(
             f"{place}: the type order names {', '.join(missing)}, which no training sentence has. "
             f"Check the corpus, or choose from its types: {', '.join(sorted(found))}."

@@ -36,7 +36,8 @@ def open_results(out: Path, config: Mapping[str, Any]) -> Results:
     if not (out / RESULTS).exists():
         return {"format_version": FORMAT_VERSION, "config": _as_json(config), "runs": []}
     results = read_results(out)
-    if found := "; ".join(_differences(results["config"], _as_json(config))):
+    found = "; ".join(_differences(results["config"], _as_json(config)))
+    if found:
         raise EvertagError(
             f"{out / RESULTS}: its runs were made under another configuration: {found}. "
             "Repeat the recorded options, or choose another --out."
@@ -48,7 +49,8 @@ def is_complete(results: Results, out: Path, variant: Variant, seed: int) -> boo
     """Whether the run is recorded. Runs that share a label are averaged, so all must have had the same settings."""
     same = [run for run in results["runs"] if run["method"] == variant.label]
     for run in same:
-        if found := "; ".join(changed_settings(run, variant)):
+        found = "; ".join(changed_settings(run, variant))
+        if found:
             raise EvertagError(
                 f"{out / RESULTS}: {variant.label} was run under other settings: {found}. Give the new settings in "
                 "brackets to add a run beside it, remove it from that file, or choose another --out."
@@ -69,7 +71,8 @@ def _as_json(value: Any) -> Any:
 
 def _differences(recorded: Mapping[str, Any], wanted: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     for key in {**recorded, **wanted}:
-        old, new = recorded.get(key), wanted.get(key)
+        old = recorded.get(key)
+        new = wanted.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
             yield from _differences(old, new, f"{prefix}{key}.")
         elif old != new and key not in _FREE:
@@ -83,7 +86,11 @@ def write_results(out: Path, results: Results) -> None:
 
 def _layout(value: Any, indent: str) -> str:
     """Indented JSON with each innermost record or list on one line: small, and readable in a diff."""
-    parts = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    parts = []
+    if isinstance(value, dict):
+        parts = list(value.values())
+    elif isinstance(value, list):
+        parts = value
     nested = [part for part in parts if isinstance(part, dict | list)]
     if not nested or (isinstance(value, dict) and list(value)[-1] == "type_f1"):
         return json.dumps(value, separators=(",", ":"), ensure_ascii=False)

@@ -18,14 +18,19 @@ from evertag.model.memory import Memory
 from evertag.model.model import Model
 from evertag.packs.pack_file import read_packs, to_bytes
 
-_WEIGHTS, _STEPS, _PACKS = "top.safetensors", "steps.json", "packs.safetensors"
+_WEIGHTS = "top.safetensors"
+_STEPS = "steps.json"
+_PACKS = "packs.safetensors"
 
 
 @dataclass(frozen=True)
 class State:
-    """`folder` is named for all that decides the run's result. `top` is the number of trained layers, or all.
+    """A run's last finished step on disk.
 
-    `companion` is what the run was given as that setting.
+    Attributes:
+        folder: It is named for all that decides the run's result.
+        top: The number of trained layers, or `None` for all.
+        companion: What the run was given as that setting.
     """
 
     folder: Path
@@ -44,7 +49,8 @@ class State:
         return self.folder.with_suffix(".lock")
 
     def save(self, model: Model, steps: Sequence[Record]) -> None:
-        partial, whole = self.folder / "partial", self.folder / f"step-{len(steps):04}"
+        partial = self.folder / "partial"
+        whole = self.folder / f"step-{len(steps):04}"
         weights = model.network.top_parameters(self.top)
         try:
             partial.mkdir(parents=True, exist_ok=True)
@@ -62,11 +68,14 @@ class State:
                 shutil.rmtree(other, ignore_errors=True)
 
     def load(self, base: Model) -> tuple[Model, list[Record]] | None:
-        if not (last := max(self.folder.glob("step-*"), default=None)):
+        last = max(self.folder.glob("step-*"), default=None)
+        if last is None:
             return None
         try:
-            manifest, memory = Manifest.read(last), Memory.load(last / MEMORY)
-            steps, weights = json.loads((last / _STEPS).read_bytes()), load_file(last / _WEIGHTS)
+            manifest = Manifest.read(last)
+            memory = Memory.load(last / MEMORY)
+            steps = json.loads((last / _STEPS).read_bytes())
+            weights = load_file(last / _WEIGHTS)
             if (last / _PACKS).exists():
                 return replace(self._with_packs(base, last / _PACKS), manifest=manifest), steps
             with torch.random.fork_rng(devices=[]):

@@ -66,20 +66,20 @@ def run_bench(
         plots: Whether to draw them. The tables and the report are written either way.
         log: Is told of each finished step.
     """
-    folder, found = Path(out), find_profile(profile, per_step=protocol.per_step)
+    folder = Path(out)
+    found = find_profile(profile, per_step=protocol.per_step)
     chosen = replace(found, encoder=str(encoder or found.encoder), decoding=decoding or found.decoding)
     variants = find_variants(methods, chosen, settings or {})
     data = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, tag_column=tag_column)
     task = make_task(data, protocol)
-    _check(variants, seeds, has_dev=bool(task.dev), place=data.name)
+    _check(variants, seeds, decoding=chosen.decoding, has_dev=bool(task.dev), place=data.name)
     plots = plots and can_plot()
+    encoder_is_folder = Path(chosen.encoder).expanduser().is_dir()
     config: dict[str, Any] = {
         "corpus": data.describe(),
         "protocol": task.describe(),
         "profile": profile,
-        "encoder": Path(chosen.encoder).resolve().name
-        if Path(chosen.encoder).expanduser().is_dir()
-        else chosen.encoder,
+        "encoder": Path(chosen.encoder).resolve().name if encoder_is_folder else chosen.encoder,
     }
     with waiting_for(folder / _LOCK, "--out"):
         results = open_results(folder, config)
@@ -90,11 +90,12 @@ def run_bench(
         if not pending:
             write_outputs(folder, plots=plots)
             return results
-    base, caches = open_encoder(chosen.encoder, device, allow_pickle), Path(cache) if cache else folder / "cache"
+    base = open_encoder(chosen.encoder, device, allow_pickle)
+    caches = Path(cache) if cache else folder / "cache"
     weights = base.network.fingerprint()
     key = short_digest([config["corpus"]["fingerprint"], config["protocol"], weights])
-    with own_cache(caches, weights) as own:
-        places = {"states": folder / "state", "first_steps": caches, "cache": own}
+    with own_cache(caches, weights) as trunk_cache:
+        places = {"states": folder / "state", "first_steps": caches, "cache": trunk_cache}
         trials = [
             Trial(base=base, task=task, variant=variant, seed=seed, key=key, progress=progress, log=log, **places)
             for variant, seed in pending
@@ -106,8 +107,10 @@ def run_bench(
 
 
 def _finish(trial: Trial, out: Path, config: Mapping[str, Any], *, plots: bool) -> None:
-    variant, (steps, predicted) = trial.variant, trial.run()
-    tagged, figures = predicted[variant.decoding], summarise(steps, variant.decoding)
+    variant = trial.variant
+    steps, predicted = trial.run()
+    tagged = predicted[variant.decoding]
+    figures = summarise(steps, variant.decoding)
     run = {"method": variant.label, "seed": trial.seed, **variant.describe(), "environment": _environment(trial)}
     run |= {**figures, "confusion": confusion(trial.task, tagged)}
     with waiting_for(out / _LOCK, "--out"):
@@ -123,19 +126,22 @@ def _finish(trial: Trial, out: Path, config: Mapping[str, Any], *, plots: bool) 
         write_outputs(out, plots=plots)
 
 
-def _check(variants: Sequence[Variant], seeds: Sequence[int], *, has_dev: bool, place: str) -> None:
+def _check(
+    variants: Sequence[Variant], seeds: Sequence[int], *, decoding: str | None, has_dev: bool, place: str
+) -> None:
     """Refuse now what would otherwise fail hours in."""
     if not seeds:
         raise EvertagError("--seeds names no seed. Give at least one, as in --seeds 0,1,2.")
     for variant in variants:
         for seed in seeds:
             variant.learner_at(0, seed)
-        if variant.decoding not in DECODINGS:
+        asked = decoding or variant.decoding
+        if asked not in DECODINGS:
             raise EvertagError(
-                f"{variant.label}: bench does not score the decoding {variant.decoding!r}. "
+                f"{variant.label}: bench does not score the decoding {asked!r}. "
                 f"Give --decoding one of: {', '.join(DECODINGS)}."
             )
-        if variant.learner.method and variant.learner.settings.keep_best and not has_dev:
+        if variant.method and variant.learner.settings.keep_best and not has_dev:
             raise EvertagError(
                 f"{place}: there is no dev file, and {variant.label} keeps the epoch that is best on dev. "
                 "Add one, or pass --set keep_best=false."

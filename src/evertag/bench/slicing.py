@@ -29,10 +29,12 @@ def greedy_slices(documents: Sequence[Document], steps: Steps, *, rarity: str, s
             first, stop = covering_words(words, entity.start, entity.end)
             counts[entity.type] += stop - first if rarity == "words" else 1
     step_of = {name: index for index, types in enumerate(steps) for name in types}
-    room, rng = quotas(len(documents), steps), random.Random(seed)
+    room = quotas(len(documents), steps)
+    rng = random.Random(seed)
     slices: list[list[int]] = [[] for _ in steps]
     for position, document in enumerate(documents):
-        if not (free := [index for index, left in enumerate(room) if left]):
+        free = [index for index, left in enumerate(room) if left]
+        if not free:
             break
         names = sorted({e.type for e in document.entities} & step_of.keys(), key=lambda name: (counts[name], name))
         wanted = [step_of[name] for name in names if room[step_of[name]]]
@@ -50,5 +52,6 @@ def random_slices(n_sentences: int, steps: Steps, *, seed: int) -> list[list[int
 
 def masked(documents: Iterable[Document], types: Sequence[str]) -> list[Document]:
     """The documents as if annotated for `types` only: every other entity becomes O."""
-    visible, annotated = set(types), tuple(types)
+    visible = set(types)
+    annotated = tuple(types)
     return [replace(d, entities=tuple(e for e in d.entities if e.type in visible), types=annotated) for d in documents]

@@ -5,13 +5,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 from evertag.bench.drift import measure_drift
 from evertag.bench.joint import Joint
-from evertag.bench.measures import DECODINGS, Record, kept_bytes, score_step
+from evertag.bench.measures import DECODINGS, PACKS_DECODING, Record, kept_bytes, score_step
 from evertag.bench.protocol import Task
 from evertag.bench.resuming import State
 from evertag.bench.variants import Variant
@@ -29,12 +28,19 @@ from evertag.text.documents import Document
 
 Predictions = dict[str, list[Document]]
 """The scored sentences as tagged under each decoding."""
+
+# These settings have no effect on a first step, so runs that differ only in them share it.
 _NOT_AT_STEP_ONE = ("freeze_old_rows", "imprint_new_rows", "later_rate_factor")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """`key` identifies the corpus, the protocol and the encoder. The paths are folders."""
+    """One run of a variant under a seed.
+
+    Attributes:
+        key: Identifies the corpus, the protocol and the encoder.
+        states, first_steps, cache: The folders of unfinished runs, of shared first steps, and of the trunk's cache.
+    """
 
     base: Model
     task: Task
@@ -55,13 +61,14 @@ class Trial:
 
     def run(self) -> tuple[list[Record], Predictions]:
         """Each step's record, and the last model's predictions. It continues from the last step that was saved."""
-        if isinstance(self.variant.learner.method, Joint):
-            return self._joint()
-        if resumed := self.state.load(self.base):
+        if isinstance(self.variant.method, Joint):
+            return self._run_jointly()
+        resumed = self.state.load(self.base)
+        if resumed:
             self.log(f"{self._title}: continuing after step {len(resumed[1])}")
         model, steps = resumed or self.first_step()
         while True:
-            model, record, predicted = self._step(model, steps)
+            model, record, predicted = self._take_step(model, steps)
             steps.append(record)
             if len(steps) == len(self.task.steps):
                 return steps, predicted
@@ -72,29 +79,30 @@ class Trial:
         """Trained once for all the runs, of any benchmark with this cache, in which it is the same."""
         state = self._first_state()
         with waiting_for(state.lock, "--cache", lambda: self.log(f"{self._title}: waiting for another bench's step 1")):
-            if saved := state.load(self.base):
-                # With no cache, but at the precision at which a step is scored when it has just been trained.
-                whole = Trunk(saved[0].network, None, budget=0, precision=self.variant.learner.settings.precision)
-                learned, (facts,) = Learned(saved[0], whole), saved[1]
+            saved = state.load(self.base)
+            if saved:
+                model, (facts,) = saved
+                # This trunk caches nothing. It gives the precision at which a step that was just trained is scored.
+                trunk = Trunk(model.network, None, budget=0, precision=self.variant.learner.settings.precision)
+                learned = Learned(model, trunk)
             else:
                 learned, facts = self._learn(self.base, self.task.training(0), self.task.steps[0], 0, state)
                 state.save(learned.model, [facts])
             scores = self._first_scores(learned, state.folder / f"scores-{self.key}.json")
-        steps = [{**facts, **kept_bytes(learned.model, self.variant.learner.method), **scores}]
+        steps = [{**facts, **kept_bytes(learned.model, self.variant.method), **scores}]
         self._announce(steps)
         return learned.model, steps
 
     def _first_state(self) -> State:
         """Step 1 is plain cross-entropy under every loss, so methods share it unless they remember something of it."""
-        learner, described, types = self.variant.learner, self.variant.describe(), self.task.steps[0]
-        own = not learner.method or type(learner.method).remember is not Method.remember
-        texts = [
-            short_digest((d.text, d.words, d.unknown, [(e.start, e.end, e.type) for e in d.entities]) for d in part)
-            for part in (self.task.training(0), self._dev(types))
-        ]
-        method = [learner.name, described["method_settings"]] if own else []
+        method = self.variant.method
+        described = self.variant.describe()
+        types = self.task.steps[0]
+        texts = [_digest(self.task.training(0)), _digest(self._dev(types))]
+        is_shared = method is not None and type(method).remember is Method.remember
+        owner = [] if is_shared else [described["method_name"], described["method_settings"]]
         settings = described["settings"] | dict.fromkeys(_NOT_AT_STEP_ONE)
-        return self._state(self.first_steps, "first", settings, [self.base.network.fingerprint(), types, texts, method])
+        return self._state(self.first_steps, "first", settings, [self.base.network.fingerprint(), types, texts, owner])
 
     def _first_scores(self, learned: Learned, path: Path) -> Record:
         """Kept apart from the step, since benchmarks that share it may score other sentences."""
@@ -105,7 +113,7 @@ class Trial:
         write_file(path, json.dumps(scores))
         return scores
 
-    def _step(self, model: Model, earlier: Sequence[Record]) -> tuple[Model, Record, Predictions]:
+    def _take_step(self, model: Model, earlier: Sequence[Record]) -> tuple[Model, Record, Predictions]:
         step = len(earlier)
         learned, facts = self._learn(model, self.task.training(step), self.task.steps[step], step, self.state)
         if isinstance(learned.cache, Trunk):  # packs leave the encoder alone
@@ -113,7 +121,7 @@ class Trial:
         predicted, facts["scoring_seconds"] = self._predict(learned)
         return learned.model, {**facts, "decodings": score_step(self.task, step, predicted, earlier)}, predicted
 
-    def _joint(self) -> tuple[list[Record], Predictions]:
+    def _run_jointly(self) -> tuple[list[Record], Predictions]:
         learned, facts = self._learn(self.base, self.task.union(), self.task.types, 0, self.state)
         predicted, facts["scoring_seconds"] = self._predict(learned)
         steps: list[Record] = []
@@ -123,8 +131,8 @@ class Trial:
         return steps, predicted
 
     def _dev(self, types: Sequence[str]) -> list[Document]:
-        learner = self.variant.learner
-        return self.task.validation(types) if learner.method and learner.settings.keep_best else []
+        keeps_best = self.variant.method and self.variant.learner.settings.keep_best
+        return self.task.validation(types) if keeps_best else []
 
     def _learn(
         self, model: Model, documents: Sequence[Document], types: Sequence[str], step: int, state: State
@@ -135,35 +143,43 @@ class Trial:
         sentences, sources = annotated_sentences(documents)
         lesson = Lesson(sentences=sentences, new_types=types, dev=self._dev(types), sources=sources)
         learned = learner.learn(model, lesson, workspace)
-        history = learned.model.manifest.steps[-1]
-        return learned, {
+        facts: Record = {
             "seconds": round(time.monotonic() - started, 1),
-            "epochs": history["settings"]["epochs"] or 0,
-            **kept_bytes(learned.model, learner.method),
-            "loss": history["loss"],
+            "epochs": 0,
+            **kept_bytes(learned.model, self.variant.method),
+            "loss": {},
             "drift": None,
         }
+        if self.variant.method:
+            history = learned.model.manifest.steps[-1]
+            facts["epochs"] = history["settings"]["epochs"]
+            facts["loss"] = history["loss"]
+        else:
+            facts["reads_companion"] = learned.model.companion is not None
+        return learned, facts
 
     def _predict(self, learned: Learned) -> tuple[Predictions, float]:
-        """With the seconds that it took."""
-        model, started = learned.model, time.monotonic()
-        # A decoding is of the head, so packs alone give one answer under all.
-        ways = [Wanted(decoding=decoding) for decoding in (DECODINGS if model.network.types else DECODINGS[:1])]
-        predicted: Predictions = {decoding: [] for decoding in DECODINGS}
+        """The scored sentences as the model tags them, and the seconds that this took."""
+        started = time.monotonic()
+        decodings = DECODINGS if self.variant.method else (PACKS_DECODING,)
+        ways = [Wanted(decoding=decoding) for decoding in decodings]
+        predicted: Predictions = {decoding: [] for decoding in decodings}
         advance = self.progress("Scoring", len(self.task.scored))
-        for versions in model.predictor(learned.cache).tag_each(self.task.scored, ways):
-            for decoding, document in zip(DECODINGS, cycle(versions)):
+        for versions in learned.model.predictor(learned.cache).tag_each(self.task.scored, ways):
+            for decoding, document in zip(decodings, versions, strict=True):
                 predicted[decoding].append(document)
             advance(1)
         return predicted, round(time.monotonic() - started, 1)
 
     def _state(self, folder: Path, kind: str, settings: Record, deciding: Sequence[Any]) -> State:
         learner = self.variant.learner
-        cosine, top = (learner.cosine_head, learner.settings.top) if isinstance(learner, FineTuning) else (False, 0)
-        companion = None if isinstance(learner, FineTuning) else learner.companion
+        cosine = isinstance(learner, FineTuning) and learner.cosine_head
         settings = settings | {"cache_mb": None, "cosine_head": cosine}
         digest = short_digest([json.dumps([settings, deciding], sort_keys=True, default=repr)])
-        return State(folder / f"{kind}-seed{self.seed}-{digest}", top, cosine, companion)
+        path = folder / f"{kind}-seed{self.seed}-{digest}"
+        if isinstance(learner, FineTuning):
+            return State(path, top=learner.settings.top, cosine=cosine)
+        return State(path, top=0, cosine=False, companion=learner.companion)
 
     @property
     def _title(self) -> str:
@@ -172,3 +188,11 @@ class Trial:
     def _announce(self, steps: Sequence[Record]) -> None:
         scores = ", ".join(f"{name} {scores['macro_f1']:.1f}" for name, scores in steps[-1]["decodings"].items())
         self.log(f"{self._title}: step {len(steps)} of {len(self.task.steps)}, macro-F1 {scores}")
+
+
+def _digest(documents: Sequence[Document]) -> str:
+    parts = []
+    for document in documents:
+        entities = [(entity.start, entity.end, entity.type) for entity in document.entities]
+        parts.append((document.text, document.words, document.unknown, entities))
+    return short_digest(parts)

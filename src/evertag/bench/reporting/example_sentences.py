@@ -12,7 +12,8 @@ from evertag.model.manifest import short_digest
 from evertag.text.documents import Document
 
 EXAMPLES = "examples.json"
-_N_SENTENCES, _MAX_LENGTH = 8, 200
+_N_SENTENCES = 8  # The report shows each once for every method.
+_MAX_LENGTH = 200  # characters, so that the methods' versions can be compared at a glance
 
 
 def choose_sentences(task: Task) -> list[int]:
@@ -37,7 +38,8 @@ def read_examples(out: Path, results: Results) -> dict[str, Any] | None:
 
 
 def add_examples(out: Path, results: Results, task: Task, label: str, seed: int, tagged: Sequence[Document]) -> None:
-    chosen, gold = choose_sentences(task), task.gold(len(task.steps) - 1)
+    chosen = choose_sentences(task)
+    gold = task.gold(len(task.steps) - 1)
     examples = read_examples(out, results) or {
         "key": _key(results),
         "texts": [gold[position].text for position in chosen],

@@ -32,8 +32,13 @@ def to_html(results: Results, plots: Mapping[str, bytes], examples: Mapping[str,
 def _sentences(examples: Mapping[str, Any], methods: Sequence[Group]) -> Iterator[tuple[Document, Any]]:
     """Each sentence as annotated, and as each method tagged it under the first seed that left examples."""
     tagged = {(run["method"], run["seed"]): run["entities"] for run in examples["runs"]}
-    found = {g.label: [tagged[key] for run in g.runs if (key := (g.label, run["seed"])) in tagged] for g in methods}
-    shown = {label: seeds[0] for label, seeds in found.items() if seeds}
-    for text, *versions in zip(examples["texts"], examples["gold"], *shown.values(), strict=True) if shown else ():
+    shown = {}
+    for group in methods:
+        seeds = [run["seed"] for run in group.runs if (group.label, run["seed"]) in tagged]
+        if seeds:
+            shown[group.label] = tagged[group.label, seeds[0]]
+    if not shown:
+        return
+    for text, *versions in zip(examples["texts"], examples["gold"], *shown.values(), strict=True):
         gold, *guesses = (Document(text, tuple(Entity(*span) for span in spans)) for spans in versions)
         yield gold, list(zip(shown, guesses, strict=True))

@@ -53,7 +53,8 @@ def _curves(results: Results, decoding: str | None) -> Any:
     methods = groups(results)
     names = [group.label if decoding else f"{group.label} ({group.decoding})" for group in methods]
     figure = _figure(6.5 + 0.07 * max(map(len, names)), max(4.2, 0.2 * len(methods) + 0.8))
-    axes, legend = figure.subplots(), []
+    axes = figure.subplots()
+    legend = []
     steps = np.arange(len(results["config"]["protocol"]["steps"])) + 1
     for index, (group, name) in enumerate(zip(methods, names, strict=True)):
         if group.has(decoding):
@@ -70,7 +71,8 @@ def _drift(results: Results) -> Any:
     shown = [(index, group) for index, group in enumerate(groups(results)) if any(group.drift("old"))]
     names = [group.label for _, group in shown]
     figure = _figure(8 + 0.07 * max(map(len, names)), max(3.8, 0.2 * len(shown) + 0.8))
-    steps, panels = np.arange(1, len(results["config"]["protocol"]["steps"])) + 1, figure.subplots(1, 2, sharey=True)
+    steps = np.arange(1, len(results["config"]["protocol"]["steps"])) + 1
+    panels = figure.subplots(1, 2, sharey=True)
     for axes, (words, heading) in zip(panels, WORDS.items(), strict=True):
         lines = [_line(axes, steps, group.drift(words), group, index) for index, group in shown]
         axes.set_title(heading, fontsize=9)
@@ -101,11 +103,11 @@ def _frame(axes: Any, steps: np.ndarray, label: str) -> None:
 
 
 def _heat_maps(results: Results) -> Any:
-    methods, types = groups(results), types_of(results)
+    methods = groups(results)
+    types = types_of(results)
     figure = _figure(2.5 + 0.05 * max(map(len, types)) + 1.1 * len(methods), 1.2 + 0.11 * max(len(types), 12))
-    for index, (axes, group) in enumerate(
-        zip(figure.subplots(1, len(methods), squeeze=False)[0], methods, strict=True)
-    ):
+    panels = figure.subplots(1, len(methods), squeeze=False)[0]
+    for index, (axes, group) in enumerate(zip(panels, methods, strict=True)):
         image = _heat_map(axes, group, () if index else types)
     figure.colorbar(image, ax=figure.axes, label="F1", shrink=0.6, aspect=30, pad=0.01)
     figure.suptitle(title(results), fontsize=10)

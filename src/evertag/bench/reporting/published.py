@@ -32,12 +32,11 @@ def is_table_2(results: Results) -> bool:
 
 
 def departures(results: Results) -> Iterator[str]:
-    config, protocol, paper = (
-        results["config"],
-        results["config"]["protocol"],
-        find_profile("paper", per_step=_PER_STEP),
-    )
-    if abs((n_trained := sum(protocol["slices"])) / _N_TRAINED - 1) > _SLACK:
+    config = results["config"]
+    protocol = config["protocol"]
+    paper = find_profile("paper", per_step=_PER_STEP)
+    n_trained = sum(protocol["slices"])
+    if abs(n_trained / _N_TRAINED - 1) > _SLACK:
         yield f"{n_trained:,} training sentences, not {_N_TRAINED:,}"
     if protocol["slicing"] != "greedy":
         yield "the slicing"

@@ -8,11 +8,12 @@ import numpy as np
 
 from evertag.bench.measures import Record
 from evertag.bench.results import Results
+from evertag.learning.pack_learner import PackLearner
 
 
 @dataclass(frozen=True)
 class Spread:
-    """`deviation` is the sample standard deviation, which one seed does not have."""
+    """A figure's mean over seeds. `deviation` is the sample standard deviation, which one seed does not have."""
 
     mean: float
     deviation: float | None
@@ -37,8 +38,21 @@ class Group:
     def decoding(self) -> str:
         return self.runs[0]["decoding"]
 
+    @property
+    def is_packs(self) -> bool:
+        return self.runs[0]["method_name"] == PackLearner.name
+
+    @property
+    def reads_companion(self) -> bool:
+        """A run that does not record this read one if it has the setting, with any value but "none"."""
+        for run in self.runs:
+            was_allowed = run["settings"].get("companion", "none") != "none"
+            if run["steps"][-1].get("reads_companion", was_allowed):
+                return True
+        return False
+
     def has(self, decoding: str | None) -> bool:
-        """Runs that an earlier evertag recorded lack the decodings that came later."""
+        """Packs have only one decoding, and runs that an earlier evertag recorded lack those that came later."""
         return all((decoding or self.decoding) in run["decodings"] for run in self.runs)
 
     def curve(self, decoding: str | None = None) -> list[Spread | None]:
@@ -72,7 +86,7 @@ def groups(results: Results) -> list[Group]:
     runs: dict[str, list[Record]] = {}
     for run in results["runs"]:
         runs.setdefault(run["method"], []).append(run)
-    return [Group(label, sorted(own, key=lambda run: run["seed"])) for label, own in runs.items()]
+    return [Group(label, sorted(same, key=lambda run: run["seed"])) for label, same in runs.items()]
 
 
 def types_of(results: Results) -> list[str]:
@@ -80,13 +94,15 @@ def types_of(results: Results) -> list[str]:
 
 
 def title(results: Results) -> str:
-    config, protocol = results["config"], results["config"]["protocol"]
+    config = results["config"]
+    protocol = config["protocol"]
     return f"{config['corpus']['name']}, FG-{protocol['first']}-PG-{protocol['per_step']}, {config['profile']} profile"
 
 
 def conditions(results: Results) -> str:
     """What a reader needs before comparing these figures with others."""
-    config, protocol = results["config"], results["config"]["protocol"]
+    config = results["config"]
+    protocol = config["protocol"]
     available = config["corpus"][protocol["split"]]
     scored = min(available, protocol["max_eval"] or available)
     which = f"all {available:,}" if scored == available else f"{scored:,} of the {available:,}"

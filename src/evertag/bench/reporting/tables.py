@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evertag.bench.drift import WORDS
-from evertag.bench.measures import DECODINGS, mean
+from evertag.bench.measures import DECODINGS, PACKS_DECODING, mean
 from evertag.bench.reporting.paired import Difference, paired
 from evertag.bench.reporting.published import SOURCE, TABLE_2, departures, is_table_2
 from evertag.bench.reporting.summary import Group, Spread, conditions, groups, spread, title
@@ -27,7 +27,7 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class Table:
-    """The first `n_names` columns hold names, and the others numbers."""
+    """A titled table of results. The first `n_names` columns hold names, and the others numbers."""
 
     title: str
     note: str
@@ -47,13 +47,20 @@ def headline(results: Results) -> Table:
     return Table(
         "Macro-F1",
         "Last is after the last step (A_T), and Average is over all steps (A_avg). With several seeds, figures are "
-        "the mean and the standard deviation.",
+        "the mean and the standard deviation." + _companion_note(groups(results)),
         ["Method", "Decoding", "Seeds", "Last", "Average"],
         [
             [group.label, group.decoding, str(len(group.runs)), *_totals(group, group.decoding)]
             for group in groups(results)
         ],
         n_names=2,
+    )
+
+
+def _companion_note(methods: Sequence[Group]) -> str:
+    """A sentence to add to a note, for each method that has more to read than the benchmark's encoder."""
+    return "".join(
+        f" {group.label} also reads a second encoder, its companion." for group in methods if group.reads_companion
     )
 
 
@@ -73,7 +80,8 @@ def differences(results: Results) -> Table:
         "The mean difference in macro-F1 between runs of the same seed, with its 95% interval from a paired t-test. "
         "A dagger marks an interval without 0. With three seeds that takes a difference of 2.5 times its standard "
         "deviation, so no mark is no sign of equality. The test assumes normal differences, is not corrected for the "
-        "number of rows, and covers training's randomness only: all seeds have the same slices and scored sentences.",
+        "number of rows, and covers training's randomness only: all seeds have the same slices and scored sentences."
+        + _companion_note(methods),
         ["Method", "Decoding", "Seeds", "Last", "Average"],
         rows,
         n_names=2,
@@ -84,7 +92,8 @@ def beside_published(results: Results) -> Table:
     """It has no rows unless the steps are those of the paper's Few-NERD table."""
     rows: list[list[Cell]] = []
     for group in groups(results) if is_table_2(results) else ():
-        if theirs := TABLE_2.get(group.runs[0]["method_name"]):
+        theirs = TABLE_2.get(group.runs[0]["method_name"])
+        if theirs:
             last, average = _totals(group, "argmax")
             rows.append([group.label, last, f"{theirs[0]:.2f}", average, f"{theirs[1]:.2f}"])
     unlike = "; ".join(departures(results)) if rows else ""
@@ -102,7 +111,9 @@ def _drift(methods: Sequence[Group]) -> Table:
     for group in methods:
         drifts = [[step["drift"] for step in run["steps"] if step.get("drift")] for run in group.runs]
         if any(drifts):
-            rows.append([group.label, *(spread(mean(d[words] for d in own) for own in drifts) for words in WORDS)])
+            rows.append(
+                [group.label, *(spread(mean(step[words] for step in run) for run in drifts) for words in WORDS)]
+            )
     return Table(
         "Drift of features",
         "How far the head's input for a scored word moves in a step, as a percentage of its length before, averaged "
@@ -112,18 +123,26 @@ def _drift(methods: Sequence[Group]) -> Table:
     )
 
 
+def _by_decoding(methods: Sequence[Group]) -> Table:
+    note = "The same models, decoded four ways. Compare within a column to see what training alone changes."
+    if any(group.is_packs for group in methods):
+        note += f" Packs give one answer, which stands under {PACKS_DECODING}."
+    return Table(
+        "Macro-F1 under each decoding",
+        note,
+        ["Method", *(f"{when}, {decoding}" for decoding in DECODINGS for when in ("Last", "Average"))],
+        [[group.label, *(cell for decoding in DECODINGS for cell in _totals(group, decoding))] for group in methods],
+    )
+
+
 def tables(results: Results) -> list[Table]:
-    methods, n_steps = groups(results), len(results["config"]["protocol"]["steps"])
+    methods = groups(results)
+    n_steps = len(results["config"]["protocol"]["steps"])
     made = [
         headline(results),
         differences(results),
         beside_published(results),
-        Table(
-            "Macro-F1 under each decoding",
-            "The same models, decoded four ways. Compare within a column to see what training alone changes.",
-            ["Method", *(f"{when}, {decoding}" for decoding in DECODINGS for when in ("Last", "Average"))],
-            [[g.label, *(cell for decoding in DECODINGS for cell in _totals(g, decoding))] for g in methods],
-        ),
+        _by_decoding(methods),
         Table(
             "Macro-F1 by step",
             "Each method under its headline decoding, on all the types learned so far.",
@@ -150,7 +169,8 @@ def _totals(group: Group, decoding: str) -> list[Cell]:
 
 
 def _details(group: Group) -> list[Cell]:
-    runs, last = group.runs, group.runs[0]["steps"][-1]
+    runs = group.runs
+    last = runs[0]["steps"][-1]
     return [
         group.label,
         *(spread(mean(step[name] for step in run["steps"][1:]) for run in runs) for name in ("old_f1", "new_f1")),
