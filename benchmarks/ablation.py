@@ -184,7 +184,7 @@ class Ablation:
         if "ablation" in self.parts:
             yield from self.runs("test", list(METHODS))
         if "others" in self.parts:
-            yield from self.runs("test", ["joint", "packs"])
+            yield from self.runs("test", ["joint", "packs[companion=none]"])
         if "gentle" in self.parts:
             yield from self.runs("gentle", list(GENTLE_METHODS))
         if "slices" in self.parts:
@@ -215,7 +215,10 @@ class Ablation:
             short, long = (checks[f"epochs-{k * self.size.epochs}"]["macro_f1"] for k in (1, 2))
             verdict = "has converged" if long - short < CONVERGED else "has NOT converged"
             log(f"Step 1 {verdict}: macro-F1 on dev is {short}, and {long} after twice the epochs.")
-        tested = [*(METHODS if "ablation" in self.parts else ()), *(["joint", "packs"] * ("others" in self.parts))]
+        tested = [
+            *(METHODS if "ablation" in self.parts else ()),
+            *(["joint", "packs[companion=none]"] * ("others" in self.parts)),
+        ]
         tested += self.tuned() if "tuned" in self.parts else ()
         searched = list(self.searched()) if "search" in self.parts else []
         gentle = list(GENTLE_METHODS) if "gentle" in self.parts else []

@@ -31,7 +31,7 @@ SIX_TYPES = {
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    made.add_argument("data", type=Path, help="the folder of corpora; see docs/reproducing.md")
+    made.add_argument("data", type=Path, help="the folder of corpora; see docs/research/reproducing.md")
     made.add_argument("--work", type=Path, default=ROOT / "runs", help="for models and caches")
     made.add_argument("--only", nargs="+", default=[], metavar="PART", help="run just these parts")
     return made

@@ -230,7 +230,7 @@ class Tagger:
             max_drop: Raise `ForgettingError` if the old types' mean drop is higher, or cannot be measured. A step
                 that ruins one old type raises it too, unless this is 100.
             checkpoints: A folder from which the step continues after an interruption.
-            settings: `train_layers`, `epochs`, `seed`, the others in docs/learning.md, and the method's own.
+            settings: `train_layers`, `epochs`, `seed`, the other settings of fine-tuning, and the method's own.
         """
         old = self._editable("learn")
         from evertag.learning.gate import objection

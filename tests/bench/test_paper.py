@@ -93,7 +93,7 @@ def test_learn_refuses_what_it_cannot_save_or_train(first_model, setting, messag
 
 def test_the_documented_few_nerd_command_on_a_stand_in(bare_encoder, tmp_path, monkeypatch):
     """The official files have a word, a tab and a fine type a line, with no B- or I-."""
-    page = (Path(__file__).parents[2] / "docs" / "bench.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "research" / "bench.md").read_text()
     _, *typed = shlex.split(re.search(r"^evertag bench data/supervised (.*\\\n)*.*", page, re.M)[0].replace("\\\n", ""))
     assert set(typed[typed.index("--methods") + 1].split(",")) == set(TABLE_2)
     monkeypatch.chdir(tmp_path)

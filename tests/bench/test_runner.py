@@ -253,7 +253,7 @@ def test_the_paper_profile_runs_end_to_end(bench, trainer, tmp_path):
 
 
 def test_the_documented_plug_in_runs(bench, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "bench.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "research" / "bench.md").read_text()
     source = next(block for block in re.findall(r"```python\n(.*?)```", page, re.S) if "class " in block)
     (tmp_path / "anchored.py").write_text(source)
     (run,) = bench(tmp_path / "out", f"{tmp_path}/anchored.py:Anchored[anchor_weight=5]")["runs"]

@@ -27,7 +27,7 @@ from evertag.progress import Workspace
 from evertag.tagging.finder import Wanted
 from evertag.text.documents import annotated_types
 
-MANUAL = Path(__file__).parents[2] / "docs" / "methods.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "research" / "methods.md"
 FAST = {"epochs": 4, "batch_size": 16, "learning_rate": 3e-3, "head_rate": 3e-2, "precision": "fp32"}
 SHARED = [setting.name for setting in fields(Method)]
 BRIEF = Settings(epochs=1, batch_size=8, precision="fp32")

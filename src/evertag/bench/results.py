@@ -1,4 +1,4 @@
-"""`results.json`: read it, check that a command continues it, and write it. docs/bench.md gives the format."""
+"""`results.json`: read it, check that a command continues it, and write it. docs/research/bench.md gives the format."""
 
 import json
 from collections.abc import Iterator, Mapping

@@ -1,1 +1,1 @@
-"""evertag inside other libraries. See docs/integrations.md."""
+"""evertag inside other libraries. See docs/guides/integrations.md."""

@@ -14,8 +14,8 @@ from evertag.methods.replay import Prototypes
 class SpanRescoring(Method):
     """Distil the teacher's probabilities, replay old tags evenly, and decode with span scorers and prototypes.
 
-    docs/default-method.md explains it. Unlike POF it has no hard pseudo-labels, which would teach the old model's
-    guesses as certainties.
+    docs/research/span-rescoring.md explains it. Unlike POF it has no hard pseudo-labels, which would teach the old
+    model's guesses as certainties.
 
     Attributes:
         marked_weight: How many times an annotated word counts, against a mean over all words.

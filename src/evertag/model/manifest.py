@@ -21,7 +21,7 @@ _RESTORE = "Restore the folder from a copy, or copy it again if the transfer was
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
-    """Each field is described in docs/model-format.md, apart from `source`.
+    """Each field is described in docs/reference/model-format.md, apart from `source`.
 
     That is the `NAME@COMMIT` of a model just opened from the hub. It is stored only with the next step.
     """

@@ -1,1 +1,1 @@
-"""The HTTP server and its web page. The routes are public (docs/serving.md); these modules are not."""
+"""The HTTP server and its web page. The routes are public (docs/guides/serving.md); these modules are not."""
