@@ -27,7 +27,6 @@ def task(name: str, n_sentences: int) -> dict[str, Any]:
         "test": rounded(tagger.evaluate(evertag.read(folder / "test.conll"))),
         "own_sentences": round(tagger.evaluate(train).micro_f1, 1),
         "cross_validated": report["scores"]["micro_f1"],
-        "drop_on_ordinary_text": report["ordinary"]["drop"],
     }
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
@@ -36,10 +37,9 @@ def document(marked):
     return evertag.Document(text, tuple(entities), types=OLD)
 
 
-@pytest.fixture(scope="module")
-def checkpoint():
+def fetch(name):
     try:
-        return evertag.load(CHECKPOINT, device="cpu")
+        return evertag.load(name, device="cpu")
     except evertag.EvertagError as error:
         if "could not be fetched" not in str(error):
             raise
@@ -47,7 +47,8 @@ def checkpoint():
 
 
 @pytest.mark.parametrize("method", SETTINGS)
-def test_it_learns_new_types_and_keeps_its_own(method, checkpoint, tmp_path, monkeypatch):
+def test_it_learns_new_types_and_keeps_its_own(method, tmp_path, monkeypatch):
+    checkpoint = fetch(CHECKPOINT)
     monkeypatch.delenv("EVERTAG_COMPANION")
     train, test = evertag.read(DEMO / "train.jsonl")[::2], evertag.read(DEMO / "test.jsonl")
     checkpoint.learn(train, method=method, holdout=0, **SETTINGS[method]).save(tmp_path / "model")
@@ -61,3 +62,10 @@ def test_it_learns_new_types_and_keeps_its_own(method, checkpoint, tmp_path, mon
     assert new.macro_f1 > 75 and min(new.types[name].f1 for name in NEW) > 60
     assert min(old.types[name].f1 for name in OLD) > 85
     assert as_before.micro_f1 > 90
+
+
+def test_the_default_gate_sees_obscure_names_being_lost():
+    """Fine-tuning on 40 clinical sentences takes unfamiliar names for drugs, and leaves famous ones alone."""
+    clinical = evertag.read(Path(__file__).parents[1] / "benchmarks" / "inputs" / "clinical.jsonl")
+    with pytest.raises(evertag.ForgettingError, match=r"ruins old types.* on ordinary text"):
+        fetch("dslim/distilbert-NER").learn(clinical, method="span-rescoring", holdout=0)

@@ -131,7 +131,7 @@ def test_the_report_is_cross_validated_with_intervals(packed):
     assert report["judged_on"] == "cross-validated sentences" and report["sentences"] == step["sentences"] == 96
     assert row["support"] == step["examples"]["FOOD"] and not row["too_few"]
     assert 80 < row["f1_interval"][0] < row["f1"] <= row["f1_interval"][1] <= 100
-    assert report["agreement"]["types"]["DRUG"]["kept"] > 10 and report["ordinary"]["sentences"] == 40
+    assert report["agreement"]["types"]["DRUG"]["kept"] > 10 and report["ordinary"]["sentences"] == 80
 
 
 def test_the_report_does_not_flatter_what_cannot_be_learned(packed):

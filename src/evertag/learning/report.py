@@ -92,7 +92,10 @@ def make_report(
 
 
 def ordinary_text() -> list[Document]:
-    """Model-written sentences full of people, places and organisations. No pack is fitted on them."""
+    """Model-written sentences full of people, places and organisations. No pack is fitted on them.
+
+    Half have obscure or invented names, which are the first that a damaged model loses.
+    """
     return [Document(line) for line in (files(__package__) / "ordinary.txt").read_text(encoding="utf-8").splitlines()]
 
 
