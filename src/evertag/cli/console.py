@@ -115,15 +115,19 @@ def progress_bars() -> Iterator[Progress]:
     else:
         name = bars.TextColumn("{task.description}", markup=False)
         left = bars.TimeRemainingColumn(elapsed_when_finished=True)
-        with bars.Progress(name, bars.BarColumn(), bars.TaskProgressColumn(), left, console=err) as shown:
+        shown = bars.Progress(name, bars.BarColumn(), bars.TaskProgressColumn(), left, console=err)
 
-            def start(stage: str, total: int) -> Advance:
-                for old in shown.task_ids[:-5]:
-                    shown.remove_task(old)
-                task = shown.add_task(plain(stage), total=total)
-                return lambda done: shown.advance(task, done)
+        def start(stage: str, total: int) -> Advance:
+            shown.start()  # not before the first stage, since a download before it draws bars of its own
+            for old in shown.task_ids[:-5]:
+                shown.remove_task(old)
+            task = shown.add_task(plain(stage), total=total)
+            return lambda done: shown.advance(task, done)
 
+        try:
             yield start
+        finally:
+            shown.stop()
 
 
 def _log_lines(stage: str, total: int) -> Advance:
