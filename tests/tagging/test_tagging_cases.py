@@ -167,7 +167,10 @@ def test_a_pack_that_was_taught_across_lines_may_cross_them(foreign_model, tmp_p
     documents = [addressed(tool, city) for tool in tiny.NAMES["TOOL"] for city in tiny.NAMES["CITY"]]
     evertag.load(foreign_model).learn(documents[1:], method="packs").save(tmp_path / "model")
     tagger, text = evertag.load(tmp_path / "model"), documents[0].text
-    assert [entity.text for entity in tagger.tag(text)] == ["Mira", "hammer\nOslo"]
+    assert [(entity.text, entity.type) for entity in tagger.tag(text)] == [
+        ("Mira", "PERSON"),
+        ("hammer\nOslo", "ADDRESS"),
+    ]
     assert [entity.text for entity in tagger.tag(text, overlaps=True)] == ["Mira", "hammer\nOslo", "Oslo"]
 
 

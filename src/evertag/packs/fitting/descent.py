@@ -21,6 +21,9 @@ Mixing = Callable[[np.ndarray], np.ndarray]
 """A symmetric linear map, from parameters whose penalty is half their square to changes of the columns."""
 
 _STEPS = (8, 10, 18)  # of L-BFGS in each round
+_SPARE_STEPS = (10, 10, 10)  # further rounds, for as long as the last one strayed
+_STRAYED = 0.5  # the marginal above which a span that was not worked on shows that
+_CONSIDERED = 1e-3  # the least marginal of a span that counts in calibration and curvature
 _DOUBTED = 1e-2  # the least marginal of a span that is worked on
 _BELIEVED = 0.1  # the marginal above which a span of plain text is no longer taken for a negative
 _RUN = 4  # words; the first round sees short runs of ordinary words,
@@ -43,31 +46,39 @@ class Descent:
         n_bytes = sample.n_words * objective.start.layout.n_dimensions * np.float32().nbytes
         self._all_texts = list(self._standardise()) if 2 * n_bytes <= budget else None
 
-    def run(self, mixing: Mixing) -> np.ndarray:
-        """Each column's change."""
-        n_words = self._sample.n_words
+    def run(self, mixing: Mixing) -> tuple[np.ndarray, list[Spans]]:
+        """Each column's change, and the spans of the whole sample that it then considers."""
         columns = self._columns
         free = np.zeros(self._objective.shape, np.float32)
-        mattering = Spans.joined(column.mentions for column in columns).words(n_words)
+        mattering = Spans.joined(column.mentions for column in columns).words(self._sample.n_words)
         working = mattering | self._first_negatives(mattering)
-        for n_done, steps in enumerate(_STEPS):
-            if n_done:
-                likely = self.likely_spans(mixing(free), _DOUBTED)
-                for spans, column in zip(likely, columns, strict=True):
-                    mattering |= spans.select(column.weights[spans.firsts] > 0).words(n_words)
-                working = mattering
-            if n_done == 1:
-                columns = [self._excuse(column, spans) for column, spans in zip(columns, likely, strict=True)]
+        for n_rounds, steps in enumerate((*_STEPS, *_SPARE_STEPS), 1):
             free = self._descend(free, steps, mixing, self._gather(working, columns))
-        return mixing(free)
+            likely = self._find_likely(mixing(free))
+            if n_rounds >= len(_STEPS) and not self._has_strayed(likely, working):
+                break
+            for spans, column in zip(likely, columns, strict=True):
+                doubted = spans.select((spans.scores > _DOUBTED) & (column.weights[spans.firsts] > 0))
+                mattering |= doubted.words(len(mattering))
+            working = mattering
+            if n_rounds == 1:
+                columns = [self._excuse(column, spans) for column, spans in zip(columns, likely, strict=True)]
+        return mixing(free), likely
 
-    def likely_spans(self, change: np.ndarray, floor: float) -> list[Spans]:
-        """For each column, the spans of the whole sample whose marginal is above `floor`."""
+    def _has_strayed(self, likely: Sequence[Spans], working: np.ndarray) -> bool:
+        """Whether a column now takes annotated words for a mention, which the last round left out and so never saw."""
+        for spans, column in zip(likely, self._columns, strict=True):
+            unseen = ~working & (column.unmarked == IMPOSSIBLE) & (column.weights > 0)
+            if spans.select(spans.scores > _STRAYED).touch(unseen).any():
+                return True
+        return False
+
+    def _find_likely(self, change: np.ndarray) -> list[Spans]:
         parts = []
         for rows, text in self._texts():
             columns = [column.select(rows) for column in self._columns]
             block = Block(partial(replace, text), text.edges, columns, self._max_words)
-            parts.append(self._objective.likely_spans(change, block, floor).shifted(rows[0]))
+            parts.append(self._objective.likely_spans(change, block, _CONSIDERED).shifted(rows[0]))
         spans = Spans.joined(parts)
         return [spans.of_type(column) for column in range(len(self._columns))]
 

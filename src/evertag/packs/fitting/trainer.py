@@ -25,7 +25,6 @@ _RARE = -6.0  # a span's log-odds before any fitting
 _UNMARKED = 0.6  # the chance that a mention in text that nobody annotated has no mark
 _LEAST_MAX_WORDS = 8  # so that a few short examples do not rule out longer mentions
 _SPARE_WORDS = 2  # by which a mention may be longer than any example
-_CONSIDERED = 1e-3  # the least marginal of a span that counts in calibration and curvature
 _WORDS_FOR_MOMENTS = 4000  # from which the vectors' mean and spread are taken
 _FEW_SENTENCES = 30  # fewer are taken for mistakes that must not recur
 _INSISTENCE = (0.5, 1, 2, 5, 15, 60)  # the weights that are tried for those, in turn
@@ -99,10 +98,8 @@ class Training:
         weights = [np.float32(weight) * sample.by_word(~sentences) for sentences in left_out]
         columns = [replace(labels, weights=of_model) for of_model in weights for labels in by_type]
         objective = Objective(start, len(columns))
-        descent = Descent(objective, sample, columns, self.budget)
-        change = descent.run(mixing)
+        change, likely = Descent(objective, sample, columns, self.budget).run(mixing)
         scorers = objective.scorers(change)
-        likely = descent.likely_spans(change, _CONSIDERED)
 
         finished = []
         for k, position in enumerate(types):
