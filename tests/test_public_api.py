@@ -97,7 +97,7 @@ def breaks_after(old, new):
     [
         ("evertag.Tagger.types\n", "", "Tagger.types"),
         ("Tagger.types", "Tagger.types(self)", "Tagger.types"),
-        ("threshold=..., ", "", "threshold"),
+        ("*, threshold=..., ", "", "threshold"),
         ("threshold=...", "threshold", "threshold"),
         ("text, *", "text, /, *", "text is gone"),
         ("new, documents", "documents, new", "Tagger.diff"),

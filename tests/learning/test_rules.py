@@ -11,6 +11,7 @@ from shell import run
 
 import evertag
 from evertag import Document, Entity, EvertagError, EvertagWarning
+from evertag.rules.gathering import gather_rules
 from evertag.rules.matching import Ruling
 from evertag.rules.rule_set import Rules
 from evertag.rules.term_lists import read_terms
@@ -184,4 +185,4 @@ def test_a_first_row_that_may_be_a_heading_is_named(tmp_path):
     with pytest.warns(EvertagWarning, match="Artikel.* was taken for a term"):
         assert read_terms(tmp_path / "a.csv", "PRODUCT") == ["Artikel", "Lampe"]
     with pytest.raises(EvertagError, match="list is empty"):
-        evertag.learning.term_supervision.gather_rules(terms={"X": [" "]}, patterns=None, never=None)
+        gather_rules(terms={"X": [" "]}, patterns=None, never=None)
