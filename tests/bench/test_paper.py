@@ -18,7 +18,7 @@ from evertag.bench.reporting.published import TABLE_2, departures
 from evertag.bench.variants import find_variants
 from evertag.encoder.network import CosineHead
 from evertag.errors import EvertagError
-from evertag.finetuning.trainer import Trainer
+from evertag.finetuning.schedule import Trainer
 from evertag.methods.rivals.extendner import ExtendNer
 from evertag.model.lesson import Lesson
 from evertag.model.model import open_model

@@ -12,9 +12,9 @@ from evertag.errors import EvertagError
 from evertag.evaluation.scoring import score
 from evertag.finetuning.checkpoint import Checkpoint
 from evertag.finetuning.ranks import Ranks
+from evertag.finetuning.schedule import Trainer
 from evertag.finetuning.settings import Settings
 from evertag.finetuning.statistics import Recorder
-from evertag.finetuning.trainer import Trainer
 from evertag.finetuning.training_data import TrainingData
 from evertag.methods.base import Method, Step
 from evertag.methods.cosine import imprint

@@ -10,8 +10,8 @@ from evertag.packs.arbiter import Arbiter
 from evertag.packs.calibration import usual_threshold
 from evertag.packs.fitting.head_rows import fit_head_rows
 from evertag.packs.fitting.prevalence import LOWEST_THRESHOLD, Estimate, Finds, estimate
+from evertag.packs.fitting.scorer_training import Training
 from evertag.packs.fitting.selection import N_FOLDS, assign_folds
-from evertag.packs.fitting.trainer import Training
 from evertag.packs.sample import Sample
 from evertag.packs.scorer import Scorer
 from evertag.text.spans import Spans, sentence_of

@@ -10,9 +10,9 @@ from torch import nn
 from torch.optim import Optimizer
 
 from evertag.encoder.network import Network
+from evertag.finetuning.batch_losses import MethodObjective
 from evertag.finetuning.checkpoint import Checkpoint
 from evertag.finetuning.loop import Loop, Update, other_trainable
-from evertag.finetuning.objective import MethodObjective
 from evertag.finetuning.training_data import TrainingData
 from evertag.methods.base import Method
 from evertag.progress import Progress
