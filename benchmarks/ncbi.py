@@ -38,7 +38,7 @@ def learn(*arguments: object) -> dict[str, Any]:
     tagger = evertag.load(out)
     step = tagger.steps[-1]
     scores = tagger.evaluate(evertag.read(corpus / "test.tsv"))
-    return {"sentences": step.get("fitted_on", step["sentences"]), **cost, **rounded(scores)}
+    return {"sentences": step.get("fitted_on", step["sentences"]), "peak_gb": cost["peak_gb"], **rounded(scores)}
 
 
 results = Results("ncbi", options.only)
