@@ -1,4 +1,4 @@
-"""L-BFGS in float32. SciPy's works in float64, and spends longer on a million parameters than the loss does."""
+"""L-BFGS in float32. SciPy's works in float64, and importing it would slow the start of every step."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
