@@ -24,6 +24,18 @@ MAX_CELLS = 20_000_000
 """One workbook, counting each sheet from A1 to its last filled row and column."""
 MAX_LITERAL_CHARACTERS = 5_000_000
 """Data written as Python, whose parser needs about a hundred times the size of its input."""
+MAX_ARCHIVE_BYTES = 2_000_000_000
+"""One Word file, workbook or ZIP attachment that is read a part at a time, unpacked."""
+MAX_INFLATION = 200
+"""The factor by which such a file grows when it is unpacked. Real ones stay under 50, and Deflate can reach 1,000."""
+SMALL_ARCHIVE_BYTES = 10_000_000
+"""A file that unpacks to no more than this may have any inflation."""
+MAX_XML_BYTES = 100_000_000
+"""One part of an Office file that is parsed whole."""
+MAX_XML_TAGS = 4_000_000
+"""The same part. Each element takes some hundreds of bytes in memory, however short it is in the file."""
+MAX_FILE_DEPTH = 10
+"""Files around a file, as when a forwarded message has a Word file attached, with a workbook in it."""
 
 
 def check(n: int, limit: int, noun: str, place: str, remedy: str = "Split it into several files.") -> None:
@@ -37,6 +49,15 @@ def check_record_size(n_characters: int, place: str) -> None:
 
 def check_unpacked_size(n_bytes: int, place: str) -> None:
     check(n_bytes, MAX_UNPACKED_BYTES, "bytes, unpacked", place)
+
+
+def check_inflation(n_packed: int, n_unpacked: int, place: str, earlier: float = 1.0) -> None:
+    """`earlier` is the factor by which the packed bytes had grown already, in the archives around them."""
+    check(n_unpacked, MAX_ARCHIVE_BYTES, "bytes, unpacked", place)
+    if n_unpacked * earlier > max(SMALL_ARCHIVE_BYTES, MAX_INFLATION * n_packed):
+        raise EvertagError(
+            f"{place}: unpacks to more than the limit of {MAX_INFLATION} times its size. Check where it came from."
+        )
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""A module for each format of documents, with its reader and its writer. `registry` chooses among them."""
