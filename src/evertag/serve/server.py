@@ -4,6 +4,7 @@ import ipaddress
 import logging
 import os
 import re
+import secrets
 import socket
 from typing import TYPE_CHECKING, Any
 
@@ -15,20 +16,25 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
 _log = logging.getLogger(__name__)
+_KEY_BYTES = 24  # far past guessing, and still short enough to paste
 
 
-def run(model: str, *, host: str, port: int, limits: Limits, **opening: Any) -> None:
+def run(model: str, *, host: str, port: int, limits: Limits, open_to_all: bool = False, **opening: Any) -> None:
     """`opening` has the options of `evertag.load`."""
     require_server(purpose="Serving")
     from evertag.serve.app import create_app
 
-    api_key = read_key()
+    given_key = read_key()
+    if given_key and open_to_all:
+        raise EvertagError(f"--open asks for no key, but {KEY_VARIABLE} is set. Drop one of them.")
     with bind(host, port) as listener:  # first, since a model takes far longer to fail
         address, port = listener.getsockname()[:2]
-        warn_if_exposed(address, api_key)
+        api_key = None if open_to_all else key_for(address)
         app = create_app(LiveModel(model, **opening), limits, api_key=api_key)
         listener.listen()
         _log.info("Serving at %s (Ctrl+C stops it).", format_url(address, port))
+        if api_key and not given_key:
+            _log.info("Requests must carry the key %s (set %s to choose your own).", api_key, KEY_VARIABLE)
         serve_until_interrupted(app, listener)
 
 
@@ -55,6 +61,13 @@ def read_key() -> str | None:
     if not re.fullmatch("[ -~]*", key):
         raise EvertagError(f"{KEY_VARIABLE} has characters that a header cannot carry. Use printable ASCII only.")
     return key or None
+
+
+def key_for(address: str) -> str | None:
+    """The user's key, if there is one. Otherwise a server that other machines can reach gets a new one."""
+    if given := read_key():
+        return given
+    return None if ipaddress.ip_address(address).is_loopback else secrets.token_urlsafe(_KEY_BYTES)
 
 
 def warn_if_exposed(address: str, api_key: str | None) -> None:

@@ -17,6 +17,7 @@ def serve(
     model: options.Model,
     host: Annotated[str, typer.Option(help="The address to listen at; 0.0.0.0 admits other machines.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    open_to_all: Annotated[bool, typer.Option("--open", help="Let other machines in without a key.")] = False,
     max_body_bytes: Annotated[int | None, typer.Option(min=1, help=_BODY_HELP)] = None,
     max_queue: Annotated[
         int, typer.Option(min=1, help="With this many requests in hand, more get 503.")
@@ -29,7 +30,7 @@ def serve(
 ) -> None:
     """Serve an HTTP API, a web page and a Label Studio backend, switching over when the model's folder is updated.
 
-    If EVERTAG_API_KEY is set, requests must carry it.
+    If EVERTAG_API_KEY is set, requests must carry it. If not, a server that admits other machines makes a key.
 
     Example: evertag serve models/with-drugs
     """
@@ -44,5 +45,6 @@ def serve(
     limits = Limits(queue=max_queue)
     if max_body_bytes:
         limits = replace(limits, body_bytes=max_body_bytes, predict_bytes=max_body_bytes)
+    opening = options.opening(labels, trust, allow_pickle, backend, device)
     with suppress(KeyboardInterrupt):  # the ordinary way to stop a server
-        run(model, host=host, port=port, limits=limits, **options.opening(labels, trust, allow_pickle, backend, device))
+        run(model, host=host, port=port, limits=limits, open_to_all=open_to_all, **opening)
