@@ -10,9 +10,10 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from evertag.text import spacing
+from evertag.text.cleaning import CleanText, clean
 from evertag.text.documents import Document, Span
 from evertag.text.tags import TypedSpan
-from evertag.text.words import covering_words, is_email, is_link, split_sentences, words_of
+from evertag.text.words import covering_words, find_links, is_email, iter_clean_words, split_clean_sentences
 
 MAX_WINDOW = 256
 """Attention costs the square of this, and taggers are trained on sentences far shorter."""
@@ -62,7 +63,7 @@ class Sentence:
 
 
 class Splitter:
-    """Tokenises word by word, as if each followed a space.
+    """Tokenises word by word, each in its cleaned form and as if it followed a space.
 
     A word therefore gets the same pieces in raw text as in a column file, with any family of tokenizer.
     """
@@ -81,6 +82,7 @@ class Splitter:
         self.unknown_id = unknown_id
 
     def _tokenise(self, word: str) -> tuple[int, ...]:
+        word = clean(word).text or word
         # Lone surrogates are legal in Python and JSON, but the tokenizer refuses them.
         word = word.encode(errors="replace").decode()
         if is_email(word):  # its case means nothing, and capitals would pass it off as a name
@@ -92,33 +94,33 @@ class Splitter:
         return tuple(ids[: min(_MAX_WORD_PIECES, self._room // 4)]) or (self.unknown_id,)
 
     def sentences(self, document: Document) -> Iterator[Sentence]:
-        words = words_of(document)
-        return (self._sentence(document.text, words[start:end]) for start, end in split_sentences(document, words))
+        view = clean(document.text)
+        words, clean_words = _find_words(document, view)
+        for first, stop in split_clean_sentences(view, clean_words, given=document.words is not None):
+            yield self._sentence(view, words[first:stop], clean_words[first:stop])
 
     def annotated(self, sentence: Document) -> Sentence:
         """A document that is one sentence already, with its entities as ranges of words."""
-        plain = self._sentence(sentence.text, words_of(sentence))
+        view = clean(sentence.text)
+        plain = self._sentence(view, *_find_words(sentence, view))
         return replace(plain, spans=tuple(word_spans(sentence, plain.words)))
 
     def windows(self, words: Sequence[str]) -> Iterator[Window]:
         """For the texts of a `Sentence`'s words."""
         return self._windows([self._pieces(word[:_MAX_WORD_CHARACTERS] or _SEPARATOR) for word in words])
 
-    def _sentence(self, text: str, given: Sequence[Span]) -> Sentence:
-        words: list[Span] = []
-        pieces = []
-        item_starts = []
-        for word in given:
-            if words and spacing.parts(text, end := words[-1][1], word[0]):
-                words.append((end, end))
-                pieces.append(self._pieces(_SEPARATOR))
-                item_starts.append(len(words))
-            words.append(word)
-            pieces.append(self._pieces(text[word[0] : min(word[1], word[0] + _MAX_WORD_CHARACTERS)]))
-        links = tuple(i for i, word in enumerate(words) if is_link(text, word))
-        windows = tuple(self._windows(pieces))
+    def _sentence(self, view: CleanText, words: Sequence[Span], clean_words: Sequence[Span]) -> Sentence:
+        """The two lists have the same words, as offsets into the document's text and into its cleaned view."""
+        starts = _find_item_starts(view.text, clean_words)
+        if starts:
+            words = _insert_empty_words(words, starts)
+            clean_words = _insert_empty_words(clean_words, starts)
         return Sentence(
-            text, tuple(words) if item_starts else given, windows, item_starts=tuple(item_starts), links=links
+            text=view.original,
+            words=words,
+            windows=tuple(self.windows([view.original[start:end] for start, end in words])),
+            item_starts=tuple(start + n_inserted for n_inserted, start in enumerate(starts, 1)),
+            links=find_links(view, clean_words),
         )
 
     def _windows(self, pieces: list[tuple[int, ...]]) -> Iterator[Window]:
@@ -134,6 +136,28 @@ class Splitter:
             ids = np.array([*self._prefix, *chain.from_iterable(pieces[left:right]), *self._suffix], dtype=np.int32)
             yield Window(ids, np.array(at[first : stop + 1], dtype=np.int32) - (at[left] - len(self._prefix)))
             first = stop
+
+
+def _find_words(document: Document, view: CleanText) -> tuple[Sequence[Span], Sequence[Span]]:
+    """As offsets into the document's text, and into its cleaned view."""
+    if document.words is not None:
+        return document.words, view.clean_spans(document.words)
+    clean_words = tuple(iter_clean_words(view))
+    return view.original_spans(clean_words), clean_words
+
+
+def _find_item_starts(text: str, words: Sequence[Span]) -> list[int]:
+    if not words or not spacing.may_part(text[words[0][0] : words[-1][1]]):
+        return []
+    return [i for i in range(1, len(words)) if spacing.parts(text, words[i - 1][1], words[i][0])]
+
+
+def _insert_empty_words(words: Sequence[Span], before: Sequence[int]) -> tuple[Span, ...]:
+    spaced = list(words)
+    for i in reversed(before):
+        end = words[i - 1][1]
+        spaced.insert(i, (end, end))
+    return tuple(spaced)
 
 
 def windows_of(sentences: Iterable[Sentence]) -> list[Window]:

@@ -16,7 +16,8 @@ Span = tuple[int, int]
 class Entity:
     """A typed span. Offsets are code points, end exclusive. Annotations have no score.
 
-    From a model that has rules, `source` says what found it: "terms", "pattern" or "model".
+    From a model that has rules, `source` says what found it: "terms", "pattern" or "model". `name` is the clean name
+    of the term that matched, if its list gave one.
     """
 
     start: int
@@ -25,6 +26,7 @@ class Entity:
     text: str = ""
     score: float | None = None
     source: str | None = field(default=None, kw_only=True, compare=False)
+    name: str | None = field(default=None, kw_only=True, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         record: dict[str, Any] = {"start": self.start, "end": self.end, "type": self.type, "text": self.text}
@@ -32,6 +34,8 @@ class Entity:
             record["score"] = self.score
         if self.source is not None:
             record["source"] = self.source
+        if self.name is not None:
+            record["name"] = self.name
         return record
 
 

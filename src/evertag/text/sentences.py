@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from evertag.errors import warn
 from evertag.text import spacing
+from evertag.text.cleaning import clean
 from evertag.text.documents import Document, Entity, Span
 from evertag.text.findings import count, quote
 from evertag.text.words import covering_words, split_sentences, words_of
@@ -54,9 +55,14 @@ def parted_entities(
 ) -> Iterator[tuple[Document, Entity]]:
     """Those that run over several items, cells or paragraphs."""
     for document in documents:
-        gaps = list(spacing.partings(document.text)) if document.entities else []
-        if by_paragraphs_only:
-            gaps = [gap for gap in gaps if spacing.ends_paragraph(document.text[slice(*gap)])]
+        if not document.entities:
+            continue
+        view = clean(document.text)
+        gaps = [
+            view.original_span(start, end)
+            for start, end in spacing.partings(view.text)
+            if not by_paragraphs_only or spacing.ends_paragraph(view.text[start:end])
+        ]
         for entity in document.entities:
             after = bisect_right(gaps, entity.start, key=lambda gap: gap[0])
             if after < len(gaps) and gaps[after][1] < entity.end:

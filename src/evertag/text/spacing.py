@@ -36,6 +36,11 @@ def _n_breaks(gap: str) -> int:
     return gap.count("\n") or len(f"{gap}.".splitlines()) - 1
 
 
+def may_part(text: str) -> bool:
+    """A quick test, which most sentences fail: whether any gap in `text` is worth asking `parts` about."""
+    return _COLUMN_GAP in text or not text.isprintable()
+
+
 def partings(text: str) -> Iterator[Span]:
     return (gap.span() for gap in _WIDE_GAP.finditer(text) if parts(text, *gap.span()))
 

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 import regex
 
 from evertag.text import spacing
+from evertag.text.cleaning import CleanText, clean
 from evertag.text.documents import Document, Span
 from evertag.text.stops import Ending, ending_before
 
@@ -27,8 +28,8 @@ _MARKS = r"[\p{GCB=Extend}\p{GCB=SpacingMark}\u200d]"
 _OTHER_WORDS = (
     rf"(?:[\p{{Lu}}\p{{Ll}}]\.){{2,10}}(?!{_LETTER})",  # U.S.
     rf"\d{{1,30}}+(?:[.,]\d{{1,30}}+){{1,10}}(?!{_LETTER})",  # 1,000.5
-    rf"(?<={_LETTER})['’](?:s|re|ve|ll|d|m|t)(?!{_LETTER})",
-    rf"{_LETTER}[{_NAME}\u00ad\u200c\u200d]*+",
+    rf"(?<={_LETTER})'(?:s|re|ve|ll|d|m|t)(?!{_LETTER})",
+    rf"{_LETTER}[{_NAME}\u200c\u200d]*+",
     rf"[{_KATAKANA}][{_KATAKANA}\p{{M}}]*+",
     # Any other visible character. A flag or an emoji sequence is one.
     rf"(?:\p{{Regional_Indicator}}{{2}}|[^\s\p{{Cc}}\p{{Cf}}]){_MARKS}*+"
@@ -38,13 +39,13 @@ _WORD = regex.compile("|".join(_OTHER_WORDS), regex.V1)
 _ADDRESS_OR_WORD = regex.compile("|".join([_URL, _EMAIL, *_OTHER_WORDS]), regex.V1)
 _SIGN_OF_ADDRESS = regex.compile(r"@|://|(?i:www)\.")  # most texts have none, and are split faster for it
 _LINK = regex.compile(
-    rf"""(?<={_NAME}\.?)[-‐‑'’.&](?={_NAME}|-)                  # Hans-Peter, J.-P.
-       | (?<=(?<!{_NAME})\p{{Lu}})\.                            # D. Marsh
-       | (?<={_NAME})[-‐](?=[ ]?\r?\n)                          # at the end of a line
+    rf"""(?<={_NAME}\.?)[-'.&](?={_NAME}|-)      # Hans-Peter, J.-P.
+       | (?<=(?<!{_NAME})\p{{Lu}})\.             # D. Marsh
     """,
     regex.VERBOSE | regex.V1,
 )
-_LINKS = frozenset("-‐‑'’.&")
+_LINKS = frozenset("-'.&")
+_LONG_DASHES = frozenset("–—―")  # They stand between two names, as in Michelson–Morley.
 _WHOLE_EMAIL = regex.compile(_EMAIL, regex.V1)
 
 MAX_GIVEN_WORDS = 200
@@ -57,21 +58,35 @@ _DOUBTED_WORDS = 100  # Past this length even a doubtful end is taken.
 
 
 def iter_words(text: str) -> Iterator[Span]:
-    pattern = _ADDRESS_OR_WORD if _SIGN_OF_ADDRESS.search(text) else _WORD
-    return (match.span() for match in pattern.finditer(text))
+    """The words of the cleaned view, as offsets into `text`. One that a line end broke covers that line end."""
+    view = clean(text)
+    return (view.original_span(*word) for word in iter_clean_words(view))
+
+
+def iter_clean_words(view: CleanText) -> Iterator[Span]:
+    """As offsets into `view.text`."""
+    pattern = _ADDRESS_OR_WORD if _SIGN_OF_ADDRESS.search(view.text) else _WORD
+    return (match.span() for match in pattern.finditer(view.text))
 
 
 def split_words(text: str) -> tuple[Span, ...]:
-    return tuple(iter_words(text))
+    view = clean(text)
+    return tuple(view.original_spans(tuple(iter_clean_words(view))))
 
 
 def is_email(word: str) -> bool:
     return "@" in word and _WHOLE_EMAIL.fullmatch(word) is not None
 
 
-def is_link(text: str, word: Span) -> bool:
-    """Whether the word is punctuation that is written as a part of a name would be."""
-    return text[word[0] : word[1]] in _LINKS and _LINK.match(text, word[0]) is not None
+def find_links(view: CleanText, words: Sequence[Span]) -> tuple[int, ...]:
+    """Which of the words of `view.text` are punctuation that is written as a part of a name would be."""
+    marks = (i for i, (start, end) in enumerate(words) if end - start == 1 and view.text[start] in _LINKS)
+    return tuple(
+        i
+        for i in marks
+        if _LINK.match(view.text, words[i][0])
+        and view.original[slice(*view.original_span(*words[i]))] not in _LONG_DASHES
+    )
 
 
 def words_of(document: Document) -> tuple[Span, ...]:
@@ -92,8 +107,18 @@ def split_sentences(
     `eager` also cuts between items, and at stops that might be inside a name. That is safe once `joined` holds all
     the entities.
     """
-    text, start = document.text, 0
-    if document.words is None or len(words) > MAX_GIVEN_WORDS:
+    view = clean(document.text)
+    given = document.words is not None
+    return split_clean_sentences(view, view.clean_spans(words), given=given, joined=joined, eager=eager)
+
+
+def split_clean_sentences(
+    view: CleanText, words: Sequence[Span], *, given: bool, joined: Container[int] = (), eager: bool = False
+) -> Iterator[Span]:
+    """`split_sentences` for words that are offsets into `view.text`. `given` says that the record brought them."""
+    text = view.text
+    start = 0
+    if not given or len(words) > MAX_GIVEN_WORDS:
         for i in range(1, len(words)):
             if i not in joined and (_starts_sentence(text, words, start, i, eager) or _must_cut(text, words, start, i)):
                 yield start, i

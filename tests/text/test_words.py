@@ -7,8 +7,9 @@ import regex
 from evertag import Document, Entity, EvertagWarning
 from evertag.annotations.writers import conll_pieces
 from evertag.text import spacing
+from evertag.text.cleaning import clean
 from evertag.text.sentences import into_sentences, warn_of_parted_entities
-from evertag.text.words import MAX_SENTENCE_CHARACTERS, MAX_SENTENCE_WORDS, is_link, split_sentences, split_words
+from evertag.text.words import MAX_SENTENCE_CHARACTERS, MAX_SENTENCE_WORDS, find_links, split_sentences, split_words
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,8 @@ from evertag.text.words import MAX_SENTENCE_CHARACTERS, MAX_SENTENCE_WORDS, is_l
         ("请写信给li@firm.example吧", ["请", "写", "信", "给", "li@firm.example", "吧"]),
         ("(https://a.example/Oslo_(city)?q=1,5#top).", ["(", "https://a.example/Oslo_(city)?q=1,5#top", ")", "."]),
         ("WWW.Bosch.example/Vienna, 3@5", ["WWW.Bosch.example/Vienna", ",", "3", "@", "5"]),
-        ("\ufeffa\u200bb\x00", ["a", "b"]),
+        ("\ufeffa\u200bb\x00", ["a\u200bb"]),
+        ("amoxi-\ncillin¹ &amp; Oslo-\nbased", ["amoxi-\ncillin", "¹", "&amp;", "Oslo", "-", "based"]),
     ],
 )
 def test_words(text, words):
@@ -113,8 +115,10 @@ def test_lists_and_cells_are_told_from_wrapped_text(marked, line_end):
 
 
 def test_links_are_punctuation_within_a_name():
-    text = "D. Marsh, Hans-Peter - O'Neil & AT&T in Oslo. Copen-\nhagen 'so'"
-    linked = [text[start - 1 : end] for start, end in split_words(text) if is_link(text, (start, end))]
+    text = "D. Marsh, Hans-Peter - O'Neil & AT&T in Oslo. Jean-\nLuc 'so' Paris–London"
+    view = clean(text)
+    words = split_words(text)
+    linked = [text[words[i][0] - 1 : words[i][1]] for i in find_links(view, view.clean_spans(words))]
     assert linked == ["D.", "s-", "O'", "T&", "n-"]
 
 
@@ -145,8 +149,9 @@ def check_splitting(text, rng):
     words = split_words(text)
     assert all(0 <= start < end <= len(text) for start, end in words)
     assert all(one[1] <= other[0] for one, other in pairwise(words))
-    assert visible("".join(text[start:end] for start, end in words)) == visible(text)
-    assert not any(c.isspace() for start, end in words for c in text[start:end])
+    read = "".join(clean(text[start:end]).text for start, end in words)
+    assert visible(read) == visible(clean(text).text)
+    assert not any(c.isspace() for c in read)
     for eager in (False, True):
         ranges = list(split_sentences(Document(text), words, eager=eager))
         assert all(first < stop for first, stop in ranges)
@@ -156,7 +161,7 @@ def check_splitting(text, rng):
     spans = [(words[first][0], words[last][1]) for first, last in zip(edges[::2], edges[1::2], strict=False)]
     document = Document(text, tuple(Entity(*span, "X") for span in spans), unknown=tuple(spans))
     sentences = list(into_sentences([document]))
-    assert visible("".join(sentence.text for sentence in sentences)) == visible(text)
+    assert visible("".join(clean(sentence.text).text for sentence in sentences)) == visible(read)
     marked = [text[start:end] for start, end in spans]
     assert [sentence.text[e.start : e.end] for sentence in sentences for e in sentence.entities] == marked
     assert [sentence.text[start:end] for sentence in sentences for start, end in sentence.unknown] == marked
