@@ -9,8 +9,8 @@ from pathlib import Path
 import tiny
 
 import evertag
-from evertag.annotations.formats.project_answers import VERSION
 from evertag.annotations.writers import to_records
+from evertag.files.project.schema import VERSION
 
 HERE = Path(__file__).parent
 KEPT = ("name", "terms", "patterns", "always", "never", "answers", "mentions", "recent", "accepted")

@@ -15,7 +15,7 @@ from evertag.storage.store import Folder
 from evertag.tagger import Tagger
 from evertag.teaching.check import Check
 from evertag.teaching.opening import open_project
-from evertag.teaching.project_file.answer_table import Answer
+from evertag.teaching.project_file.answer_table import Answer, AnsweredElsewhere
 from evertag.teaching.project_file.marks import Marks, annotate, check_marks, marks_of
 from evertag.teaching.project_file.type_table import TaughtType
 from evertag.teaching.trend import describe_trend
@@ -25,10 +25,6 @@ from evertag.text.words import words_of
 
 if TYPE_CHECKING:
     from evertag.teaching.question_order import Choice
-
-
-class AnsweredElsewhere(EvertagError):
-    """The error that the answer which was to be replaced is no longer the one that was shown."""
 
 
 class Project:
@@ -104,13 +100,17 @@ class Project:
         self._wake_worker()
         return n_new
 
-    def add_type(self, name: str, *, terms: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
+    def add_type(
+        self, name: str, *, terms: Iterable[str] = (), patterns: Iterable[str] = (), description: str | None = None
+    ) -> None:
         """Add a type, or give one more terms and patterns. One of the starting model's own types is corrected."""
         terms = arguments.strings("terms", terms)
         patterns = arguments.strings("patterns", patterns)
         with self._database.writing():
             taught = self._types.get_or_add(name)
             self._types.set_lists(taught, terms=[*taught.terms, *terms], patterns=[*taught.patterns, *patterns])
+            if description is not None:
+                self._types.describe(taught, description)
         self._wake_worker()
 
     def edit_type(
@@ -297,7 +297,8 @@ class Project:
         documents = []
         for number, sentence in zip(reasons, tagged, strict=True):
             before, after = self._records.sentences.neighbours(number)
-            marks = self._records.answers.get(taught, number)
+            answer = self._records.answers.get(taught, number)
+            marks = answer.marks if answer else None
             suggestions = tuple(entity for entity in sentence.entities if entity.type == taught.name)
             extra = {
                 **sentence.extra,
@@ -321,7 +322,8 @@ class Project:
         was_answered = shown.extra.get("answered")
         if if_unchanged:
             expected = shown_marks if was_answered else None
-            if self._records.answers.get(taught, number) not in (expected, marks):
+            stored = self._records.answers.get(taught, number)
+            if (stored.marks if stored else None) not in (expected, marks):
                 raise AnsweredElsewhere("This sentence's answer was changed elsewhere, and was kept as it is.")
         suggested = shown_marks if was_answered is False else None
         self._records.answers.put(taught, Answer(sentence=number, marks=marks, suggested=suggested))

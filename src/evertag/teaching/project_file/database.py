@@ -1,36 +1,16 @@
-"""A project's SQLite file. `annotations/formats/project_answers.py` reads its tables too."""
+"""The connection to a project's SQLite file, whose schema is in `files/project`."""
 
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from evertag.annotations.formats.project_answers import APPLICATION_ID, VERSION, check_project
 from evertag.errors import EvertagError
-
-_TIMEOUT_SECONDS = 60  # how long to wait while another process writes
-_OF_TYPE = "type INTEGER NOT NULL REFERENCES types ON DELETE CASCADE"
-_SCHEMA = f"""
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE sentences (
-    id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, document INTEGER NOT NULL,
-    text TEXT NOT NULL, words TEXT, place TEXT NOT NULL, extra TEXT NOT NULL);
-CREATE TABLE types (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, revision INTEGER NOT NULL DEFAULT 0,
-    terms TEXT NOT NULL DEFAULT '[]', patterns TEXT NOT NULL DEFAULT '[]',
-    always TEXT NOT NULL DEFAULT '[]', never TEXT NOT NULL DEFAULT '[]');
-CREATE TABLE answers (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, {_OF_TYPE}, sentence INTEGER NOT NULL REFERENCES sentences,
-    spans TEXT NOT NULL, suggested TEXT, UNIQUE (type, sentence));
-CREATE TABLE skips (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, {_OF_TYPE}, sentence INTEGER NOT NULL REFERENCES sentences,
-    UNIQUE (type, sentence));
-CREATE TABLE checks ({_OF_TYPE} UNIQUE, sample TEXT NOT NULL);
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION}
-"""
+from evertag.files.project.reading import TIMEOUT_SECONDS
+from evertag.files.project.schema import VERSION, read_version, upgrade
+from evertag.files.project.soundness import check_and_upgrade, edited
 
 
 class Database:
@@ -45,7 +25,7 @@ class Database:
         path.parent.mkdir(parents=True, exist_ok=True)
         with self._explaining_errors():
             self._connection = sqlite3.connect(
-                path, timeout=_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
+                path, timeout=TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
             )
         try:
             self._prepare()
@@ -56,16 +36,17 @@ class Database:
     def _prepare(self) -> None:
         self.rows("PRAGMA foreign_keys = ON")
         self.rows("PRAGMA synchronous = EXTRA")
-        if self._is_blank():
-            with self.writing():
-                if self._is_blank():  # another process may have been first
-                    for statement in _SCHEMA.split(";"):
-                        self.rows(statement)
+        self.rows("PRAGMA fullfsync = ON")  # without it, macOS reports a write as done while the drive still holds it
+        self.rows("PRAGMA secure_delete = ON")  # so that removed text is gone from the file
+        name = str(self.path)
         with self._explaining_errors():
-            check_project(self._connection, str(self.path))
-
-    def _is_blank(self) -> bool:
-        return not self.rows("SELECT 1 FROM sqlite_master")
+            is_current = read_version(self._connection, name) == VERSION
+        with self._transaction("BEGIN" if is_current else "BEGIN IMMEDIATE"):
+            version = read_version(self._connection, name)  # another process may have been first
+            if version == 0:
+                upgrade(self._connection, version)
+            else:
+                check_and_upgrade(self._connection, name, version)
 
     def rows(self, statement: str, *values: object) -> list[Any]:
         """Run any statement, and return the rows that it gives."""
@@ -77,14 +58,17 @@ class Database:
         rows = self.rows(statement, *values)
         return rows[0][0] if rows else None
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self) -> AbstractContextManager[None]:
         """All that is written inside is on the disk when this ends, or none of it is."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
         with self._lock, self._explaining_errors():
             if self._connection.in_transaction:
                 yield
                 return
-            self._connection.execute("BEGIN IMMEDIATE")
+            self._connection.execute(begin)
             with self._connection:
                 yield
 
@@ -98,7 +82,20 @@ class Database:
             yield
         except sqlite3.ProgrammingError as error:
             raise EvertagError(f"{self.path}: cannot use the project ({error}). Open it again.") from error
+        except sqlite3.IntegrityError as error:
+            raise EvertagError(
+                f"{self.path}: no longer has that sentence or type ({error}), so this change was not saved."
+            ) from error
         except sqlite3.OperationalError as error:
+            # Python itself raises this class, with no code, for text that is not UTF-8.
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+            if code == sqlite3.SQLITE_ERROR:
+                raise edited(str(self.path), str(error)) from error
+            if code == sqlite3.SQLITE_READONLY_DBMOVED:
+                raise EvertagError(
+                    f"{self.path}: was moved, replaced or deleted while it was open, so this change was not saved. "
+                    "Open the project again, where it is now. Keep it out of folders that a program synchronises."
+                ) from error
             raise EvertagError(
                 f"{self.path}: cannot read or write the project ({error}), so this change was not saved. Earlier "
                 "answers are safe. Check the free space, the path and its permissions, and try again."

@@ -1,5 +1,6 @@
 """Marks: where one type's mentions stand in a sentence. An answer is stored as its marks."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -40,3 +41,17 @@ def check_marks(text: str, type_name: str, entities: Iterable[Entity]) -> Marks:
         if next_start < end:
             raise EvertagError(f"The mentions {start}-{end} and {next_start}-{next_end} overlap. Keep one of them.")
     return marks
+
+
+def move_marks(marks: Marks, source: str, target: str) -> Marks:
+    """Return the marks of `source` as offsets into `target`, which differs from it only in its spaces."""
+    if source == target:
+        return marks
+    source_offsets = [offset for offset, character in enumerate(source) if not character.isspace()]
+    target_offsets = [offset for offset, character in enumerate(target) if not character.isspace()]
+    moved = []
+    for start, end in marks:
+        first = bisect_left(source_offsets, start)
+        last = bisect_left(source_offsets, end) - 1
+        moved.append((target_offsets[first], target_offsets[last] + 1))
+    return tuple(moved)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from evertag import arguments
 from evertag.errors import EvertagError, warn
+from evertag.files.project.reading import add_marks
+from evertag.files.project.schema import LONE_SURROGATE
 from evertag.model.lesson import annotated_sentences
-from evertag.teaching.project_file.answer_table import Answer, AnswerTable
+from evertag.teaching.project_file.answer_table import Answer, AnswerTable, name_change
 from evertag.teaching.project_file.database import Database
-from evertag.teaching.project_file.marks import Marks, annotate, check_marks
-from evertag.teaching.project_file.sentence_table import LONE_SURROGATE, SentenceTable
+from evertag.teaching.project_file.marks import Marks, annotate, check_marks, move_marks
+from evertag.teaching.project_file.sentence_table import SentenceTable, Unmatched
 from evertag.teaching.project_file.type_table import TaughtType, TypeTable
 from evertag.text.documents import Document
 from evertag.text.findings import count
@@ -48,14 +50,13 @@ class Records:
         unread = iter(documents)
         n_new = 0
         n_broken = 0
+        unmatched: Unmatched = {}
         while batch := list(islice(unread, _DOCUMENTS_AT_ONCE)):
             n_broken += sum(1 for document in batch if LONE_SURROGATE.search(document.text))
             sentences_by_document = [_split_without_annotations(document) for document in batch]
             with self.database.writing():
-                n_before = len(self.sentences)
                 for sentences in sentences_by_document:
-                    self.sentences.add(sentences)
-                n_new += len(self.sentences) - n_before
+                    n_new += self.sentences.add(sentences, unmatched)
         if n_broken:
             warn(f"Half of a character (a lone surrogate) was replaced by \ufffd in {count(n_broken, 'text')}.")
         return n_new
@@ -68,15 +69,17 @@ class Records:
         sentences, sources = annotated_sentences(documents)
         n_new = 0
         n_differing = 0
+        change = name_change()
         with self.database.writing():
             for taught, answer in self._add_annotated(sentences, sources):
                 earlier = self.answers.get(taught, answer.sentence)
-                if earlier is None:
+                is_new = earlier is None or earlier.by is not None
+                if is_new:
                     n_new += 1
-                elif earlier != answer.marks:
+                elif earlier.marks != answer.marks:
                     n_differing += 1
-                if earlier is None or replacing:
-                    self.answers.put(taught, answer)
+                if is_new or replacing:
+                    self.answers.put(taught, answer, change)
         n_partial = sum(1 for sentence in sentences if sentence.unknown)
         if n_partial:
             warn(f"{count(n_partial, 'sentence')} had words that nobody judged, and became text but no answer.")
@@ -94,12 +97,14 @@ class Records:
 
     def merge_answers(self, types: Iterable[TaughtType]) -> list[Document]:
         """Return each answered sentence once, annotated for the types that it was answered for."""
-        by_text: dict[str, Document] = {}
+        by_number: dict[int, Document] = {}
         for taught in types:
-            for sentence in self.answered_sentences(taught):
-                earlier = by_text.get(sentence.text)
-                by_text[sentence.text] = sentence if earlier is None else _merge_annotations(earlier, sentence)
-        return list(by_text.values())
+            answers = self.answers.of(taught)
+            sentences = self.sentences.get([answer.sentence for answer in answers])
+            for answer, sentence in zip(answers, sentences, strict=True):
+                earlier = by_number.get(answer.sentence, sentence)
+                by_number[answer.sentence] = add_marks(earlier, taught.name, answer.marks)
+        return list(by_number.values())
 
     def _add_annotated(
         self, sentences: Sequence[Document], sources: Mapping[str, int]
@@ -111,12 +116,17 @@ class Records:
         for sentence in sentences:
             by_source.setdefault(sources[sentence.text], []).append(sentence)
         for of_one_document in by_source.values():
-            numbers = self.sentences.add(of_one_document)
-            for sentence, number in zip(of_one_document, numbers, strict=True):
+            new = [one for one in of_one_document if self.sentences.find_however_spaced(one.text) is None]
+            self.sentences.add(new, unmatched={})
+            for sentence in of_one_document:
                 if sentence.unknown:  # an answer says where all the mentions are, which a partial annotation cannot
                     continue
+                number = self.sentences.find_however_spaced(sentence.text)
+                assert number is not None
+                [stored] = self.sentences.get([number])
                 for name in sentence.types or ():
-                    yield types[name], Answer(sentence=number, marks=_check_marks_of(sentence, name))
+                    marks = move_marks(_check_marks_of(sentence, name), sentence.text, stored.text)
+                    yield types[name], Answer(sentence=number, marks=marks)
 
 
 def _split_without_annotations(document: Document) -> list[Document]:
@@ -127,10 +137,3 @@ def _split_without_annotations(document: Document) -> list[Document]:
 def _check_marks_of(document: Document, type_name: str) -> Marks:
     entities = [entity for entity in document.entities if entity.type == type_name]
     return check_marks(document.text, type_name, entities)
-
-
-def _merge_annotations(first: Document, second: Document) -> Document:
-    entities = [*first.entities, *second.entities]
-    entities.sort(key=lambda entity: (entity.start, -entity.end, entity.type))
-    types = (first.types or ()) + (second.types or ())
-    return replace(second, entities=tuple(entities), types=types)

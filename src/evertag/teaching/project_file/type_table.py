@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from evertag.annotations.repairs import clean_type
 from evertag.errors import EvertagError
+from evertag.files.project.schema import replace_surrogates
 from evertag.rules.bounds import check_rules
 from evertag.rules.rule_set import Rules
 from evertag.teaching.project_file.database import Database
-from evertag.teaching.project_file.sentence_table import replace_surrogates
 from evertag.text.tags import split_tag
 
 _LONGEST_NAME = 100  # characters. Anything longer is text that was pasted by mistake.
+_LONGEST_DESCRIPTION = 2000  # characters, since every request to a language model carries it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class TaughtType:
     Attributes:
         id: It outlasts a change of name.
         revision: It grows whenever what is to be learned changes.
+        description: What a mention is, in words, for a language model. It may be empty.
         terms: Examples, each of which is a rule until an answer contradicts it.
         always, never: Strings that are of this type, or are not, whatever the answers say.
     """
@@ -33,6 +35,7 @@ class TaughtType:
     patterns: tuple[str, ...]
     always: tuple[str, ...]
     never: tuple[str, ...]
+    description: str = ""
 
 
 class TypeTable:
@@ -43,7 +46,9 @@ class TypeTable:
         self._known = known
 
     def all(self) -> list[TaughtType]:
-        rows = self._database.rows("SELECT id, name, revision, terms, patterns, always, never FROM types ORDER BY id")
+        rows = self._database.rows(
+            "SELECT id, name, revision, terms, patterns, always, never, description FROM types ORDER BY id"
+        )
         return [
             TaughtType(
                 id=type_id,
@@ -53,8 +58,9 @@ class TypeTable:
                 patterns=tuple(json.loads(patterns)),
                 always=tuple(json.loads(always)),
                 never=tuple(json.loads(never)),
+                description=description,
             )
-            for type_id, name, revision, terms, patterns, always, never in rows
+            for type_id, name, revision, terms, patterns, always, never, description in rows
         ]
 
     def get(self, name: str) -> TaughtType:
@@ -82,18 +88,31 @@ class TypeTable:
             check_rules(Rules(**{kind_of_rule: distinct}), taught.name)
             if distinct != getattr(taught, column):
                 self._database.rows(f"UPDATE types SET {column} = ? WHERE id = ?", json.dumps(distinct), taught.id)
-                self.mark_changed(taught)
+                self.mark_changed(taught.id)
+
+    def describe(self, taught: TaughtType, description: str) -> None:
+        if not isinstance(description, str) or len(description) > _LONGEST_DESCRIPTION:
+            raise EvertagError(f"Describe {taught.name} in a string of up to {_LONGEST_DESCRIPTION:,} characters.")
+        description = " ".join(replace_surrogates(description).split())
+        if description != taught.description:
+            self._database.rows("UPDATE types SET description = ? WHERE id = ?", description, taught.id)
+            self.mark_changed(taught.id)
 
     def rename(self, taught: TaughtType, name: str) -> None:
         name = self._check_name(name, renamed_id=taught.id)
+        if name in self._known:
+            raise EvertagError(
+                f"The starting model has a type called {name}, which {taught.name}'s answers would then correct. "
+                f"Choose another name. To correct {name}, add it as a type."
+            )
         self._database.rows("UPDATE types SET name = ? WHERE id = ?", name, taught.id)
-        self.mark_changed(taught)
+        self.mark_changed(taught.id)
 
     def remove(self, taught: TaughtType) -> None:
         self._database.rows("DELETE FROM types WHERE id = ?", taught.id)
 
-    def mark_changed(self, taught: TaughtType) -> None:
-        self._database.rows("UPDATE types SET revision = revision + 1 WHERE id = ?", taught.id)
+    def mark_changed(self, type_id: int) -> None:
+        self._database.rows("UPDATE types SET revision = revision + 1 WHERE id = ?", type_id)
 
     def _check_name(self, given: str, *, renamed_id: int | None = None) -> str:
         """Return the name as it is to be stored. Refuse one that differs from another type's only in case."""
