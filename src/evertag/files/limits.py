@@ -32,8 +32,8 @@ SMALL_ARCHIVE_BYTES = 10_000_000
 """A file that unpacks to no more than this may have any inflation."""
 MAX_XML_BYTES = 100_000_000
 """One part of an Office file that is parsed whole."""
-MAX_XML_TAGS = 4_000_000
-"""The same part. Each element takes some hundreds of bytes in memory, however short it is in the file."""
+MAX_XML_NODES = 5_000_000
+"""Tags and attributes in such a part. Each takes over a hundred bytes in memory, however short it is in the file."""
 MAX_FILE_DEPTH = 10
 """Files around a file, as when a forwarded message has a Word file attached, with a workbook in it."""
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, Protocol, cast
 
+from evertag.documents.formats.pictures import PICTURE_REASON
 from evertag.documents.passages import Edits, File, Passage, Record, Unreadable
 from evertag.errors import EvertagError
 from evertag.files import limits, sources
@@ -99,7 +100,7 @@ def is_picture(file: File) -> bool:
 def explain_unknown(file: File) -> str:
     """Why a file for which `detect` gives None cannot be read, and the remedy."""
     if is_picture(file):
-        return "is a picture, whose text cannot be read. Run OCR on it."
+        return PICTURE_REASON
     if not _read_head(file).startswith(_COMPOUND_FILE):
         return "is of a kind that cannot be read. Save it as PDF, DOCX, XLSX, HTML or plain text."
     if file.suffix in _FORMAT_OF_SUFFIX:

@@ -1,0 +1,1 @@
+"""What Word files and workbooks share: a ZIP archive of XML parts, patched in place and otherwise copied."""
