@@ -8,7 +8,7 @@ from typing import Any
 
 from evertag.annotations.columns import MAX_TITLE_ROWS, is_word_table
 from evertag.annotations.drafts import plain_name
-from evertag.errors import EvertagError, warn
+from evertag.errors import EvertagError
 from evertag.files.characters import split_lines
 from evertag.files.delimited import DELIMITERS, NO_DELIMITER, Dialect, Row, csv_rows, distinct, find_delimiter
 from evertag.files.workbooks import cell_text, read_worksheet
@@ -91,10 +91,7 @@ def open_csv(pieces: Iterable[str], name: str, asked: str | None) -> Sheet:
 
 
 def _find_dialect(head: Sequence[str], name: str, asked: str | None) -> Dialect:
-    mark = find_delimiter(head, name, NO_DELIMITER + DELIMITERS, lambda rows: _named_row(rows, asked))
-    if mark is None:
-        _warn_of_missed_delimiter(head, name)
-        mark = NO_DELIMITER
+    mark = find_delimiter(head, name, NO_DELIMITER + DELIMITERS, lambda rows: _named_row(rows, asked)) or NO_DELIMITER
     rows = list(csv_rows(head, name, Dialect(mark, padded=True)))
     top = _named_row(rows, asked) or next((row for row in rows if len(row.cells) > 1), Row(0, []))
     dialect = Dialect(mark, padded=0 < top.raw.count(mark) == top.raw.count(f"{mark} "))
@@ -103,19 +100,6 @@ def _find_dialect(head: Sequence[str], name: str, asked: str | None) -> Dialect:
         whole = rows if len(head) < _SAMPLE_ROWS else rows[:-1]
         return replace(dialect, quoted=all(dialect.cell_spans(row.raw) for row in whole))
     return dialect
-
-
-def _warn_of_missed_delimiter(head: Sequence[str], name: str) -> None:
-    """In running text a space follows a comma or a semicolon. Where most rows have none, it may part cells."""
-    for mark in DELIMITERS:
-        rows = [row.cells for row in csv_rows(head, name, Dialect(mark)) if row.cells]
-        parted = [cells for cells in rows if not all(cell.startswith(" ") for cell in cells[1:])]
-        if 2 * len(parted) > len(rows):
-            warn(
-                f"{name}: was read as one column, though most rows hold {quote(mark)}. If that parts the cells, add a "
-                "header that calls one column text, or give that column's heading with --text-column."
-            )
-            return
 
 
 def _well_quoted(lines: Iterable[str], name: str, dialect: Dialect) -> Iterator[Row]:
@@ -176,37 +160,44 @@ def _position(headings: Sequence[str], asked: str) -> int | None:
     return headings.index(asked) if asked in headings else next(iter(alike), None)
 
 
+def find_column(sheet: Sheet, asked: str) -> int:
+    """The position of a column that is given by its heading, or by its number from 1."""
+    headings = sheet.headings
+    if (position := _position(headings, asked)) is not None:
+        return position
+    if asked.isdecimal() and len(asked) < 9 and 0 < int(asked) <= len(headings):
+        return int(asked) - 1
+    raise EvertagError(
+        f"{sheet.name}: has no column {quote(asked)}. Give --text-column a number from 1 to {len(headings)}, "
+        f"or one of {_list_headings(sheet)}."
+    )
+
+
+def _list_headings(sheet: Sheet) -> str:
+    return ", ".join(map(quote, sheet.headings[:30]))
+
+
 def text_column(sheet: Sheet, asked: str | None, findings: Findings) -> int:
     """The column that was asked for, or else the one plain candidate."""
     headings = sheet.headings
-    listed = ", ".join(map(quote, headings[:30]))
-    if asked is None:
-        found = _candidates(sheet)
-        if len(found) != 1:
-            fact = (
-                f"{' and '.join(quote(headings[i]) for i in found[:5])} could each hold" if found else "no column holds"
-            )
-            raise EvertagError(
-                f"{sheet.name}: {fact} running text. Choose with --text-column, by heading or number: {listed}. "
-                "If the file is not such a table, say what it is with --input-format."
-            )
-        column = found[0]
-    elif (position := _position(headings, asked)) is not None:
-        return position
-    elif asked.isdecimal() and len(asked) < 9 and 0 < int(asked) <= len(headings):
-        column = int(asked) - 1
-    else:
+    found = text_candidates(sheet) if asked is None else [find_column(sheet, asked)]
+    if len(found) != 1:
+        fact = f"{' and '.join(quote(headings[i]) for i in found[:5])} could each hold" if found else "no column holds"
         raise EvertagError(
-            f"{sheet.name}: has no column {quote(asked)}. Give --text-column a number from 1 to {len(headings)}, "
-            f"or one of {listed}."
+            f"{sheet.name}: {fact} running text. Choose with --text-column, by heading or number: "
+            f"{_list_headings(sheet)}. If the file is not such a table, say what it is with --input-format."
         )
+    [column] = found
+    if asked is not None and _position(headings, asked) is not None:
+        return column
     if sheet.header and _TEXT_HEADINGS.isdisjoint(map(plain_name, headings)):
         message = f"was taken for the header, with the text under {quote(headings[column])}. If it is data, add one."
         findings.warning("header", sheet.place(sheet.header), message)
     return column
 
 
-def _candidates(sheet: Sheet) -> list[int]:
+def text_candidates(sheet: Sheet) -> list[int]:
+    """The columns that may hold running text."""
     names = list(map(plain_name, sheet.headings))
     if len(names) == 1 or (names.count("text") == 1 and "text2" not in names):
         return [0 if len(names) == 1 else names.index("text")]

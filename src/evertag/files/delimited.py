@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,10 +14,10 @@ from evertag.files import limits
 DELIMITERS = "\t,;|"
 NO_DELIMITER = "\0"
 """For a file of one column. No text holds it."""
-_LONG_RUN = re.compile(r"""[^\s,;|"]{40,}""")
-"""It says nothing of the delimiter, and costs the library time that grows with its square."""
 _SNIFFED_CHARACTERS = 8192
 """Enough rows to show their shape. The library is slow on more."""
+_EVEN_SHARE = 0.8
+"""A table has this share of its rows at one width. The rest allows for a title and for cells left off the end."""
 
 
 class Row(NamedTuple):
@@ -78,12 +79,24 @@ def find_delimiter(
 
     import clevercsv  # Only here, since it is slow to import.
 
-    sample = _LONG_RUN.sub("x", "".join(lines)[:_SNIFFED_CHARACTERS])
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[mark for mark in choices if mark != NO_DELIMITER])
+    marks = choices.replace(NO_DELIMITER, "")
+    # The library scores cells by how much they look like numbers, dates and plain words, which running text does not.
+    shape = re.sub(f'[^{re.escape(marks)}"\r\n]+', "x", "".join(lines)[:_SNIFFED_CHARACTERS])
+    dialect = clevercsv.Sniffer().sniff(shape, delimiters=list(marks))
     if dialect is None or dialect.delimiter not in rows:
         return None
-    parted = [len(row.cells) > 1 for row in rows[dialect.delimiter] if row.cells]
-    return dialect.delimiter if 2 * sum(parted) > len(parted) else None
+    return dialect.delimiter if _parts_cells(dialect.delimiter, rows[dialect.delimiter]) else None
+
+
+def _parts_cells(mark: str, rows: Sequence[Row]) -> bool:
+    """Most rows must have the mark. In running text it comes at uneven intervals, and a space follows it."""
+    filled = [row for row in rows if row.cells]
+    parted = [row for row in filled if len(row.cells) > 1]
+    if 2 * len(parted) <= len(filled):
+        return False
+    n_tight = sum(row.raw.count(mark) > row.raw.count(f"{mark} ") for row in parted)
+    n_even = max(Counter(len(row.cells) for row in parted).values())
+    return 2 * n_tight > len(filled) or n_even >= _EVEN_SHARE * len(filled)
 
 
 def csv_rows(lines: Iterable[str], name: str, dialect: Dialect) -> Iterator[Row]:

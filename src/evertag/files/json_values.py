@@ -24,6 +24,12 @@ def looks_like_json(text: str) -> bool:
     return _STARTS_JSON.match(text) is not None and not re.match(r"\s*[\[{][ \t]+[OBI]", text)
 
 
+def is_line_by_line(start: str) -> bool:
+    """Whether a file that starts so is JSONL, and not an array or a value laid out over several lines."""
+    first = start.lstrip().partition("\n")[0].partition("\r")[0].strip()
+    return first[:1] in '{"' and (first.endswith(("}", '"')) or first == start.strip())
+
+
 def json_records(text: str, name: str, findings: Findings, *, first_line: int = 1) -> Iterator[Record]:
     """The values of a JSONL file, or the items of a JSON array. A spaCy pair is one record, not an array of two."""
     line, counted = first_line, 0
