@@ -1,83 +1,115 @@
-"""The cells of an Excel workbook."""
+"""The cells of an Excel workbook, as they show."""
 
 import io
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Any
-
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from evertag.errors import EvertagError
 from evertag.files import limits, sources
+from evertag.files.archives import Archive
+from evertag.files.spreadsheetml.number_formats import Formatted
 from evertag.text.findings import Findings, quote
 
+if TYPE_CHECKING:
+    from evertag.files.spreadsheetml.sheet import Row, SheetReader
+
 _TOP_ROWS = 100
-_FILLED_CELL = re.compile(rb"""<(?:\w{1,20}:)?c\s[^<>]{0,200}?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>""")
-_SHARED_CELL = re.compile(rb"""\bt=["']s["'][^<>]{0,200}>\s*<(?:\w{1,20}:)?v>(\d{1,12})<""")
+"""The rows in which a header is looked for."""
 
 
 @dataclass(frozen=True, slots=True)
 class Worksheet:
-    """One sheet of a workbook. Its rows start at A1, and hold strings, numbers, truth values and dates."""
+    """One sheet of a workbook.
+
+    Its rows start at A1, have one width, and can be gone through once. A cell is a string, as an error such as #N/A
+    is too, a truth value, a number, or a `Formatted` number or date.
+    """
 
     title: str
-    rows: list[list[Any]]
+    rows: Iterator[list[Any]]
 
 
 def is_workbook(data: bytes, name: str) -> bool:
     """A ZIP lists its names at the end. A workbook packed in a ZIP shows them too, so they are read properly."""
-    return sources.is_archive(data) and b"xl/workbook.xml" in data and "xl/workbook.xml" in sources.unzip(data, name)
+    return sources.is_archive(data) and b"xl/workbook.xml" in data and "xl/workbook.xml" in open_archive(data, name)
+
+
+def open_archive(data: bytes | BinaryIO, name: str) -> Archive:
+    return Archive(io.BytesIO(data) if isinstance(data, bytes) else data, name)
 
 
 def read_worksheet(
-    data: bytes, name: str, findings: Findings, fits: Callable[[Sequence[Sequence[Any]]], bool]
+    data: bytes | BinaryIO,
+    name: str,
+    findings: Findings,
+    fits: Callable[[Sequence[Sequence[Any]]], bool],
+    max_bytes: int = limits.MAX_ARCHIVE_BYTES,
 ) -> Worksheet:
-    """The first visible sheet whose rows `fits` accepts, or else the first that is not empty."""
-    _check_size(sources.unzip(data, name), name)
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        listed = sorted(book.sheets_metadata, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
-        sheets = [book.get_sheet_by_name(sheet.name) for sheet in listed if sheet.typ == SheetTypeEnum.WorkSheet]
-        filled = [sheet for sheet in sheets if sheet.start is not None]
-        tops = (sheet for sheet in filled if fits(sheet.to_python(skip_empty_area=False, nrows=_TOP_ROWS)))
-        chosen = next(tops, filled[0] if filled else None)
-        rows = [] if chosen is None else chosen.to_python(skip_empty_area=False)
-    except (KeyboardInterrupt, MemoryError, EvertagError):
-        raise
-    except BaseException as error:  # A panic in the library's Rust code is no Exception.
-        raise EvertagError(f"{name}: is not a valid workbook ({quote(str(error))}). Save it again.") from None
-    if chosen is None:
+    """The first sheet whose top rows `fits` accepts, or else the first that is not empty.
+
+    A hidden sheet is taken only if all the visible ones are empty. `max_bytes` bounds the sheet, unpacked.
+    """
+    # Reading any other kind of file should not pay for importing lxml.
+    from evertag.files.spreadsheetml.book import Workbook
+    from evertag.files.spreadsheetml.sheet import SheetReader
+
+    book = Workbook(open_archive(data, name), name)
+    worksheets = [sheet for sheet in book.sheets if sheet.kind == "worksheet"]
+    filled = [sheet for sheet in worksheets if _has_content(SheetReader(book, sheet))]
+    if not filled:
         raise EvertagError(f"{name}: has no sheet with anything in it. Check that this is the right file.")
-    if others := ", ".join(quote(sheet.name) for sheet in filled if sheet is not chosen):
-        message = f"only the sheet {quote(chosen.name)} was read, not {others}. To read another, move it to the front."
+    candidates = [sheet for sheet in filled if sheet.is_visible] or filled
+    chosen = next((sheet for sheet in candidates if fits(_read_top(SheetReader(book, sheet)))), candidates[0])
+    width = _measure_width(SheetReader(book, chosen, max_bytes))
+    if others := ", ".join(quote(sheet.title) for sheet in filled if sheet is not chosen):
+        message = f"only the sheet {quote(chosen.title)} was read, not {others}. To read another, move it to the front."
         findings.warning("skipped-sheet", name, message)
-    return Worksheet(chosen.name, [list(map(_whole, row)) for row in rows])
+    reader = SheetReader(book, chosen)
+    return Worksheet(chosen.title, _fill_rows(reader, reader.rows(), width))
 
 
-def _whole(value: Any) -> Any:
-    """Excel stores every number as a float."""
-    return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**53 else value
+def cell_text(cell: Any) -> str:
+    """What the cell shows."""
+    return str(cell).upper() if isinstance(cell, bool) else str(cell)
 
 
-def cell_text(value: Any) -> str:
-    return str(value).upper() if isinstance(value, bool) else str(value)
+def cell_value(cell: Any) -> Any:
+    """The cell as a value for JSON."""
+    return cell.value if isinstance(cell, Formatted) else cell
 
 
-def _check_size(members: Mapping[str, bytes], name: str) -> None:
-    """The library fills in every cell up to the last, each with its own copy of a shared string, and would abort."""
-    lengths = [
-        len(item) for item in re.split(rb"<(?:\w{1,20}:)?si[\s/>]", members.get("xl/sharedStrings.xml", b""))[1:]
-    ]
-    n_bytes = n_cells = 0
-    for xml in members.values():
-        height, letters = 0, b""
-        for cell in _FILLED_CELL.finditer(xml):
-            height, letters = max(height, int(cell[2])), max(letters, cell[1].upper().rjust(9, b"@"))
-        n_cells += height * reduce(lambda width, letter: 26 * width + letter - ord("@"), letters, 0)
-        limits.check(
-            n_cells, limits.MAX_CELLS, "cells", name, "Delete stray cells far from the table, or save it as CSV."
-        )
-        n_bytes += sum(lengths[i] for cell in _SHARED_CELL.finditer(xml) if (i := int(cell[1])) < len(lengths))
-        limits.check_unpacked_size(n_bytes, name)
+def _has_content(reader: "SheetReader") -> bool:
+    return any(reader.is_filled(cell) for row in reader.rows() for cell in row.cells)
+
+
+def _read_top(reader: "SheetReader") -> list[list[Any]]:
+    rows = list(takewhile(lambda row: row.number <= _TOP_ROWS, reader.rows()))
+    width = max((cell.column + 1 for row in rows for cell in row.cells if reader.is_filled(cell)), default=0)
+    return list(_fill_rows(reader, iter(rows), width))
+
+
+def _measure_width(reader: "SheetReader") -> int:
+    """The size that a sheet states counts cells that have only a style, and is often wrong or missing."""
+    width = 0
+    remedy = "Delete stray cells far from the table, or save it as CSV."
+    for row in reader.rows():
+        for cell in row.cells:
+            if cell.column >= width and reader.is_filled(cell):
+                width = cell.column + 1
+        if row.number * width > limits.MAX_CELLS and any(map(reader.is_filled, row.cells)):
+            limits.check(row.number * width, limits.MAX_CELLS, "cells", reader.place, remedy)
+    return width
+
+
+def _fill_rows(reader: "SheetReader", rows: Iterator["Row"], width: int) -> Iterator[list[Any]]:
+    """Every row up to the last that has anything in it."""
+    n_given = 0
+    for row in rows:
+        filled = {cell.column: value for cell in row.cells if (value := reader.value(cell)) != ""}
+        if filled:
+            for _ in range(n_given + 1, row.number):
+                yield [""] * width
+            yield [filled.get(column, "") for column in range(width)]
+            n_given = row.number

@@ -1,0 +1,1 @@
+"""The XML inside an Excel workbook, read as a stream."""
