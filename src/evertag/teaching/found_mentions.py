@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from dataclasses import replace
 
 from evertag.model.model import Model
 from evertag.teaching.pool import SENTENCES_AT_ONCE, Pool
@@ -47,12 +48,13 @@ class FoundMentions:
             self._encoded = encoded
             return bool(numbers)
 
-    def of_type(self, wanted_id: int) -> dict[int, list[Entity]]:
-        """One type's mentions by sentence, in the order of the text."""
-        by_sentence = self._by_sentence.copy()  # another thread may be adding to it
+    def by_sentence(self, names: Mapping[int, str]) -> dict[int, list[Entity]]:
+        """The mentions of the types in `names`, which gives each one's present name by its id."""
         found = {}
-        for number in sorted(by_sentence):
-            entities = [entity for type_id, entity in by_sentence[number] if type_id == wanted_id]
-            if entities:
-                found[number] = entities
+        for number, mentions in self._by_sentence.copy().items():  # another thread may be adding to it
+            found[number] = [
+                entity if entity.type == names[type_id] else replace(entity, type=names[type_id])
+                for type_id, entity in mentions
+                if type_id in names
+            ]
         return found

@@ -1,34 +1,39 @@
 """`evertag.Project`, a facade. PyTorch is imported when a project is opened."""
 
 import os
+import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from evertag import arguments
 from evertag.errors import EvertagError, warn
+from evertag.progress import Progress, silent
 from evertag.storage.loading import Opening
 from evertag.storage.store import Folder
 from evertag.tagger import Tagger
 from evertag.teaching.check import Check
 from evertag.teaching.opening import open_project
-from evertag.teaching.project_file.answer_table import Answer, AnsweredElsewhere
-from evertag.teaching.project_file.marks import Marks, annotate, check_marks, marks_of
+from evertag.teaching.project_file.answer_table import name_change
 from evertag.teaching.project_file.type_table import TaughtType
+from evertag.teaching.review import check_results, sheets
+from evertag.teaching.review.truth import find_mentions, string_of
 from evertag.teaching.trend import describe_trend
 from evertag.teaching.worker import Worker
 from evertag.text.documents import Document, Entity
-from evertag.text.words import words_of
 
 if TYPE_CHECKING:
-    from evertag.teaching.question_order import Choice
+    from evertag.teaching.asking.interview import Interview
+
+Types = str | Sequence[str] | None
 
 
 class Project:
     """Texts, the types being taught, and the answers so far, in one file. Each change is on disk when its call returns.
+
+    Where a method's `type` is optional, it may also be a list of types, and by default it is all of them.
 
     Args:
         model: The model to start from, as for `evertag.load`. By default, the one that the project last had.
@@ -50,7 +55,7 @@ class Project:
         allow_pickle: bool = False,
     ) -> None:
         from evertag.teaching.engine import Engine
-        from evertag.teaching.question_order import QuestionOrder
+        from evertag.teaching.review.desk import Desk
 
         opening = Opening(
             backend="torch",
@@ -66,8 +71,8 @@ class Project:
         self._database = opened.records.database
         self._types = opened.records.types
         self._engine = Engine(opened.base, self._records, companion=opened.companion, background=background)
-        self._order = QuestionOrder(self._records)
-        self._worker = Worker(self._engine.step) if background else None
+        self._desk = Desk(self._records, self._engine, waits=not background)
+        self._worker = Worker(self._desk.step) if background else None
 
     def __repr__(self) -> str:
         return f"Project({os.fspath(self.path)!r})"
@@ -100,10 +105,36 @@ class Project:
         self._wake_worker()
         return n_new
 
+    def sources(self) -> list[dict[str, Any]]:
+        """Each file that text came from: its `name`, its number of `sentences`, and how many are `answered`.
+
+        Text from no file has an empty name. `answered` counts the sentences that no other file has.
+        """
+        answered = self._records.sentences.count_answered()
+        sizes = self._records.sentences.sources()
+        return [{"name": name, "sentences": size, "answered": answered.get(name, 0)} for name, size in sizes.items()]
+
+    def remove_texts(self, source: str) -> int:
+        """Remove the sentences that only this file has, with their answers, for good. Return how many went."""
+        sentences = self._records.sentences
+        with self._database.writing():
+            if source not in sentences.sources():
+                raise EvertagError(f"The project has no text from {source!r}. Give a name that `sources` lists.")
+            removed = sentences.only_in(source)
+            for taught in self._types.all():
+                check_results.close_check_if_it_needs(self._records, taught, removed)
+                self._types.mark_changed(taught.id)
+            sentences.remove(source)
+        self._wake_worker()
+        return len(removed)
+
     def add_type(
         self, name: str, *, terms: Iterable[str] = (), patterns: Iterable[str] = (), description: str | None = None
     ) -> None:
-        """Add a type, or give one more terms and patterns. One of the starting model's own types is corrected."""
+        """Add a type, or give one more terms and patterns. One of the starting model's own types is corrected.
+
+        `description` says what a mention is, for `ask`.
+        """
         terms = arguments.strings("terms", terms)
         patterns = arguments.strings("patterns", patterns)
         with self._database.writing():
@@ -120,14 +151,17 @@ class Project:
         name: str | None = None,
         terms: Iterable[str] | None = None,
         patterns: Iterable[str] | None = None,
+        description: str | None = None,
     ) -> None:
-        """Replace a type's name, terms or patterns, whichever are given. The answers stay with the type."""
+        """Replace whichever of a type's name, terms, patterns and description are given. Its answers stay."""
         with self._database.writing():
             taught = self._types.get(type)
             if terms is not None:
                 self._types.set_lists(taught, terms=arguments.strings("terms", terms))
             if patterns is not None:
                 self._types.set_lists(taught, patterns=arguments.strings("patterns", patterns))
+            if description is not None:
+                self._types.describe(taught, description)
             if name is not None and name != taught.name:
                 self._types.rename(taught, name)
         self._wake_worker()
@@ -138,107 +172,163 @@ class Project:
             self._types.remove(self._types.get(type))
         self._wake_worker()
 
-    def rule(self, type: str, string: str, verdict: Literal["always", "never"] | None) -> None:
-        """Say that a string is always of this type, or never. `None` takes that back."""
+    def rule(self, type: str, string: str, verdict: Literal["always", "never"] | None) -> list[str]:
+        """Say that a string is always of this type, or never. `None` takes that back.
+
+        It replaces any rule that it contradicts, whatever the letter case, and returns a sentence about each of those.
+        """
         if verdict not in ("always", "never", None) or not isinstance(string, str) or not string.strip():
             raise EvertagError(f'Cannot say {verdict!r} to {string!r}. Give some text, and "always", "never" or None.')
-        string = _collapse_spaces(string)
         with self._database.writing():
-            taught = self._types.get(type)
-            always = [other for other in taught.always if other != string]
-            never = [other for other in taught.never if other != string]
-            if verdict == "always":
-                always.append(string)
-            elif verdict == "never":
-                never.append(string)
-            self._types.set_lists(taught, always=always, never=never)
+            taken_back = self._types.rule(self._types.get(type), string, verdict)
         self._wake_worker()
+        return taken_back
 
-    def next(self, type: str, n: int = 1) -> list[Document]:
-        """The unanswered sentences that are most worth answering, as `show` gives them. `extra["why"]` says why."""
+    def next(self, type: Types = None, n: int = 1) -> list[Document]:
+        """The sentences that are most worth answering, as `show` gives them. `extra["why"]` says why."""
         if not isinstance(n, int) or n < 0:
             raise EvertagError(f"Cannot give {n!r} sentences. Ask for a whole number, 0 or more.")
-        taught = self._types.get(type)
-        choices = self._choose_by_ranking(taught, n) if self._worker else self._catch_up_and_choose(taught, n)
-        return self._present(taught, dict(choices))
+        return self._desk.next(self._get_types(type), n)
 
-    def show(self, document: Document | str, type: str) -> Document:
-        """One of the project's sentences, with its answer as its entities or, if it has none, the suggestions.
+    def show(self, document: Document | str, type: Types = None) -> Document:
+        """One of the project's sentences. Its entities are each type's answer or, where it has none, the suggestions.
 
         `extra` also has `answered`, the sentences `before` and `after` it, and `others`: the other types' entities.
         """
-        if not self._worker:
-            self._engine.update_model()
-        taught = self._types.get(type)
-        number = self._records.number_of(document)
-        [shown] = self._present(taught, {number: "asked"})
-        return shown
+        return self._desk.show(self._get_types(type), self._records.number_of(document))
 
     def answer(
-        self, document: Document | str, type: str, entities: Iterable[Entity], *, if_unchanged: bool = False
-    ) -> None:
-        """Say that `entities` are all of that type's mentions in it. A text that the project lacks is added.
+        self,
+        document: Document | str,
+        type: Types,
+        entities: Iterable[Entity],
+        *,
+        if_unchanged: bool = False,
+        change: str | None = None,
+    ) -> str | None:
+        """Say that `entities` are all of the type's mentions in it. A text that the project lacks is added.
 
-        With `if_unchanged`, refuse if someone has answered otherwise since `next` or `show` gave `document`.
+        Args:
+            type: `None` stands for the types that `next` or `show` gave `document` with, or else for all.
+            if_unchanged: Refuse if a person has answered otherwise since `next` or `show` gave `document`.
+            change: A new name for this change, for a caller who may not get the result.
+
+        Returns:
+            The name of the change, for `undo`, or `None` if the project had that answer already.
         """
         [document] = arguments.documents("document", [document])
+        entities = list(arguments.several("entities", entities, "a list"))
+        change = change or name_change()
         with self._database.writing():
-            taught = self._types.get(type)
-            marks = check_marks(document.text, taught.name, arguments.several("entities", entities, "a list"))
-            number = self._records.sentences.find(document.text)
-            if number is None:
-                self._records.add_answers([annotate(document, taught.name, marks)], replacing=True)
-            else:
-                self._store_answer(taught, number, marks, shown=document, if_unchanged=if_unchanged)
-        self._wake_worker()
+            types = self._get_types(self._desk.types_shown(document) if type is None else type)
+            self._desk.answer(types, document, entities, change, if_unchanged=if_unchanged)
+        return self._finish_change(change)
 
-    def skip(self, document: Document | str, type: str) -> None:
+    def skip(self, document: Document | str, type: Types = None) -> None:
         """Put a sentence after all the others. That is no answer, and teaches nothing."""
         with self._database.writing():
-            self._records.answers.skip(self._types.get(type), self._records.number_of(document))
+            for taught in self._get_types(type):
+                self._records.answers.skip(taught, self._records.number_of(document))
 
-    def remove_answer(self, document: Document | str, type: str) -> None:
-        """Take an answer back, so that its sentence may be asked about again."""
+    def remove_answer(self, document: Document | str, type: Types = None, *, if_unchanged: bool = False) -> str | None:
+        """Take an answer back, so that its sentence may be asked about again. The rest is as for `answer`."""
+        [document] = arguments.documents("document", [document])
+        change = name_change()
         with self._database.writing():
-            self._records.answers.remove(self._types.get(type), self._records.number_of(document))
+            self._desk.remove_answer(self._get_types(type), document, change, if_unchanged=if_unchanged)
+        return self._finish_change(change)
+
+    def undo(self, change: str) -> None:
+        """Put back the answers that a change replaced. It is refused if any of them has been changed since."""
+        self._records.answers.undo(change)
         self._wake_worker()
 
-    def answers(self, type: str | None = None) -> list[Document]:
+    def redo(self, change: str) -> None:
+        """Make a change that was undone again. It is refused as `undo` is."""
+        self._records.answers.redo(change)
+        self._wake_worker()
+
+    def answers(self, type: Types = None) -> list[Document]:
         """The answered sentences, in the order in which they were answered.
 
         Each says which `types` it was answered for, so `Tagger.learn` takes them as they are.
         """
-        types = self._types.all() if type is None else [self._types.get(type)]
-        return self._records.merge_answers(types)
+        return self._records.merge_answers(self._types.all() if type is None else self._get_types(type))
 
-    def add_answers(self, documents: Iterable[Document]) -> int:
-        """Take annotated documents as texts, types and answers. Return how many answers were new; none is replaced."""
+    def add_answers(self, documents: Iterable[Document], *, replace: bool = False, change: str | None = None) -> int:
+        """Take annotated documents as texts, types and answers, and return how many answers were written.
+
+        A person's earlier answer is kept, unless `replace` is set. From a table of `write_table`, just the corrections
+        are taken, and they do replace earlier answers. `change` names the whole import, for `undo`.
+        """
         from evertag.learning.stray_marks import refuse_stray_marks
 
-        given = list(arguments.documents("documents", documents))
-        refuse_stray_marks(self._engine.base, given)
-        n_new = self._records.add_answers(given)
+        change = change or name_change()
+        parts = sheets.sort_rows(arguments.documents("documents", documents))
+        refuse_stray_marks(self._engine.base, parts.annotated)
+        with self._database.writing():
+            n_written = self._records.add_answers(parts.annotated, change, replacing=replace)
+            n_written += self._records.add_answers(parts.corrections, change, replacing=True)
         self._wake_worker()
-        return n_new
+        return n_written
 
-    def found(self, type: str, string: str | None = None) -> list[Document]:
-        """The sentences in which the model finds the type, or that string as one. In the background, those so far."""
-        taught = self._types.get(type)
-        mentions = self._find_mentions(taught)
-        numbers = list(mentions)
-        if string is not None:
-            numbers = [number for number in numbers if string in _strings_of(mentions[number])]
-        found = []
-        for number, sentence in zip(numbers, self._records.sentences.get(numbers), strict=True):
-            # The type may have been renamed since the sentence was tagged.
-            entities = tuple(replace(entity, type=taught.name) for entity in mentions[number])
-            found.append(replace(sentence, entities=entities))
-        return found
+    def ask(
+        self,
+        url: str,
+        model: str,
+        *,
+        types: Iterable[str] | None = None,
+        max_questions: int = 200,
+        timeout: float = 120,
+        announce: Callable[[str], None] = lambda notice: None,
+        progress: Progress = silent,
+        stop: threading.Event | None = None,
+    ) -> dict[str, Any]:
+        """Let a language model answer about the types that have a description. Its answers are marked as its own.
 
-    def counts(self, type: str) -> Counter[str]:
+        Args:
+            url: The base address of a server of OpenAI's chat completions. `EVERTAG_ASK_KEY` is its key.
+            max_questions: It includes those that earlier calls put to this model with these descriptions.
+            announce: It is told how much text will go where, before any does.
+            stop: Setting it ends the questions early.
+
+        Returns:
+            How many sentences were `asked` about and `answered`, and how many are `unanswered` for each reason.
+        """
+        interview = self._prepare_interview(url, model, types=types, max_questions=max_questions, timeout=timeout)
+        announce(interview.notice())
+        try:
+            return interview.run(progress, stop)
+        finally:
+            self._wake_worker()
+
+    def learn(
+        self,
+        *,
+        types: Iterable[str] | None = None,
+        dev: Iterable[Document] = (),
+        max_drop: float | None = None,
+        progress: Progress = silent,
+    ) -> Tagger:
+        """Learn the types' answers together, as one step with the report and the gate of `Tagger.learn`."""
+        from evertag.teaching.asking.step import learn_answers
+
+        return learn_answers(self._records, self._engine, types=types, dev=dev, max_drop=max_drop, progress=progress)
+
+    def found(self, type: Types = None, string: str | None = None) -> list[Document]:
+        """The sentences with a mention of the type, or with that string as one. In the background, those so far.
+
+        Where a sentence has an answer, its mentions are the answer's. Elsewhere they are what the model finds.
+        """
+        mentions = self._find_mentions(self._get_types(type))
+        numbers = [number for number in mentions if string is None or string in map(string_of, mentions[number])]
+        sentences = self._records.sentences.get(numbers)
+        return [replace(one, entities=tuple(mentions[number])) for number, one in zip(numbers, sentences, strict=True)]
+
+    def counts(self, type: Types = None) -> Counter[str]:
         """How often `found` has each string."""
-        mentions = self._find_mentions(self._types.get(type))
-        return Counter(string for entities in mentions.values() for string in _strings_of(entities))
+        mentions = self._find_mentions(self._get_types(type))
+        return Counter(string_of(entity) for entities in mentions.values() for entity in entities)
 
     def check(self, type: str) -> None:
         """Draw a random sample, which `next` then gives first. `status` has the result as it is answered."""
@@ -253,6 +343,7 @@ class Project:
                 f"The model finds no {taught.name} yet, so there is nothing to check. Answer a few more."
             )
         with self._database.writing():
+            check_results.close_check(self._records, taught)
             check.save(self._database, taught)
 
     def status(self) -> dict[str, Any]:
@@ -277,85 +368,46 @@ class Project:
             warn(f"The model is without {', '.join(empty)}: no answer has a mention yet, and no term or pattern holds.")
         return Tagger(model)
 
-    def _choose_by_ranking(self, taught: TaughtType, n: int) -> list["Choice"]:
-        return list(islice(self._order.choose(taught, self._engine.questions(taught)), n))
+    def _get_types(self, names: Types) -> list[TaughtType]:
+        if names is None:
+            types = self._types.all()
+        else:
+            types = list(dict.fromkeys(self._types.get(name) for name in arguments.strings("type", names)))
+        if not types:
+            raise EvertagError("The project has no type to ask about. Add one first.")
+        return types
 
-    def _catch_up_and_choose(self, taught: TaughtType, n: int) -> list["Choice"]:
-        if not self._records.answers.answered(taught):
-            # The terms' matches need no ranking, so the first questions need not wait for the text to be encoded.
-            choices = list(islice(self._order.choose(taught, doubts=()), n))
-            if choices and all(choice.why == "term" for choice in choices):
-                self._engine.update_model()
-                return choices
-        self._engine.update_ranking(taught)
-        return self._choose_by_ranking(taught, n)
+    def _prepare_interview(self, url: str, model: str, *, timeout: float, **options: Any) -> "Interview":
+        from evertag.teaching.asking.client import LanguageModel
+        from evertag.teaching.asking.interview import Interview
 
-    def _present(self, taught: TaughtType, reasons: Mapping[int, str]) -> list[Document]:
-        """Make the documents that `show` describes. `reasons` says, by a sentence's number, why it is shown."""
-        sentences = self._records.sentences.get(list(reasons))
-        tagged = self._engine.pool.tag(self._engine.model(), sentences)
-        documents = []
-        for number, sentence in zip(reasons, tagged, strict=True):
-            before, after = self._records.sentences.neighbours(number)
-            answer = self._records.answers.get(taught, number)
-            marks = answer.marks if answer else None
-            suggestions = tuple(entity for entity in sentence.entities if entity.type == taught.name)
-            extra = {
-                **sentence.extra,
-                "why": reasons[number],
-                "answered": marks is not None,
-                "before": before,
-                "after": after,
-                "others": [entity.to_dict() for entity in sentence.entities if entity.type != taught.name],
-            }
-            shown = replace(sentence, entities=suggestions, words=words_of(sentence), types=(taught.name,), extra=extra)
-            if marks is not None:
-                shown = annotate(shown, taught.name, marks)
-            documents.append(shown)
-        return documents
+        return Interview(self._records, self._engine, LanguageModel(url, model, timeout=timeout), **options)
 
-    def _store_answer(
-        self, taught: TaughtType, number: int, marks: Marks, *, shown: Document, if_unchanged: bool
-    ) -> None:
-        shown_marks = marks_of(shown.entities, taught.name)
-        # This is `None` for a document that came from neither `next` nor `show`, whose entities are no suggestions.
-        was_answered = shown.extra.get("answered")
-        if if_unchanged:
-            expected = shown_marks if was_answered else None
-            stored = self._records.answers.get(taught, number)
-            if (stored.marks if stored else None) not in (expected, marks):
-                raise AnsweredElsewhere("This sentence's answer was changed elsewhere, and was kept as it is.")
-        suggested = shown_marks if was_answered is False else None
-        self._records.answers.put(taught, Answer(sentence=number, marks=marks, suggested=suggested))
-
-    def _find_mentions(self, taught: TaughtType) -> dict[int, list[Entity]]:
+    def _find_mentions(self, types: Sequence[TaughtType]) -> dict[int, list[Entity]]:
         if not self._worker:
             self._engine.update_found()
-        return self._engine.found.of_type(taught.id)
+        return find_mentions(self._records, self._engine.found, types)
 
     def _describe_type(self, taught: TaughtType) -> dict[str, Any]:
-        answers = self._records.answers.of(taught)
-        check = Check.load(self._database, taught)
         return {
             "name": taught.name,
+            "description": taught.description,
             "terms": list(taught.terms),
             "patterns": list(taught.patterns),
             "always": list(taught.always),
             "never": list(taught.never),
-            **describe_trend(answers),
+            **describe_trend(self._records.answers.of(taught)),
+            "disputed": len(self._desk.disputes.of(taught)),
             "fitted": self._engine.is_fitted(taught),
-            "check": check.result({answer.sentence: answer.marks for answer in answers}) if check else None,
+            "check": check_results.latest_result(self._records, taught),
+            "earlier_checks": check_results.earlier_results(self._records, taught),
         }
+
+    def _finish_change(self, change: str) -> str | None:
+        """Wake the worker, and return the change's name if it changed anything."""
+        self._wake_worker()
+        return change if self._records.answers.has_change(change) else None
 
     def _wake_worker(self) -> None:
         if self._worker:
             self._worker.wake()
-
-
-def _strings_of(entities: Iterable[Entity]) -> list[str]:
-    """The entities' texts as a rule would have them."""
-    return [_collapse_spaces(entity.text) for entity in entities]
-
-
-def _collapse_spaces(text: str) -> str:
-    return " ".join(text.split())

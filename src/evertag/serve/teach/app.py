@@ -13,7 +13,7 @@ from evertag.serve.pages import add_pages
 from evertag.serve.replies import Reply, error_reply
 from evertag.serve.teach import lists, review, transfer
 from evertag.serve.teach.gate import Gate
-from evertag.teaching.project import AnsweredElsewhere
+from evertag.teaching.project_file.answer_table import AnsweredElsewhere
 
 
 def create_app(project: evertag.Project, limits: Limits, *, api_key: str | None = None, host: str = "") -> FastAPI:

@@ -7,6 +7,7 @@ every answer is still as the change left it. Redoing is the same in reverse.
 
 import json
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,8 @@ from evertag.teaching.project_file.database import Database
 from evertag.teaching.project_file.marks import Marks
 from evertag.teaching.project_file.type_table import TaughtType, TypeTable
 
+ASKED_FOR_OTHER = "other"
+"""The `why` of an answer whose sentence was chosen for the sake of another type."""
 _COLUMNS = ("id", "spans", "suggested", "why", "author", "version")
 _SELECT = f"SELECT sentence, {', '.join(_COLUMNS)} FROM answers"
 
@@ -62,9 +65,24 @@ class AnswerTable:
         rows = self._database.rows(f"{_SELECT} WHERE type = ? ORDER BY id", taught.id)
         return [_to_answer(number, dict(zip(_COLUMNS, values, strict=True))) for number, *values in rows]
 
+    def by_sentence(self, types: Iterable[TaughtType]) -> dict[int, dict[str, Answer]]:
+        """Each answered sentence's answers by type, in the order in which the sentences were first answered."""
+        names = {taught.id: taught.name for taught in types}
+        answers: dict[int, dict[str, Answer]] = {}
+        query = f"SELECT type, sentence, {', '.join(_COLUMNS)} FROM answers ORDER BY id"
+        for type_id, number, *values in self._database.rows(query):
+            if type_id in names:
+                answer = _to_answer(number, dict(zip(_COLUMNS, values, strict=True)))
+                answers.setdefault(number, {})[names[type_id]] = answer
+        return answers
+
     def answered(self, taught: TaughtType) -> set[int]:
         """The numbers of the sentences that have an answer for the type, from anyone."""
         rows = self._database.rows("SELECT sentence FROM answers WHERE type = ?", taught.id)
+        return {number for (number,) in rows}
+
+    def answered_by_person(self, taught: TaughtType) -> set[int]:
+        rows = self._database.rows("SELECT sentence FROM answers WHERE type = ? AND author IS NULL", taught.id)
         return {number for (number,) in rows}
 
     def get(self, taught: TaughtType, sentence: int) -> Answer | None:
@@ -119,9 +137,6 @@ class AnswerTable:
 
     def skip(self, taught: TaughtType, sentence: int) -> None:
         self._database.rows("INSERT OR REPLACE INTO skips (type, sentence) VALUES (?, ?)", taught.id, sentence)
-
-    def unskip(self, taught: TaughtType, sentence: int) -> None:
-        self._database.rows("DELETE FROM skips WHERE type = ? AND sentence = ?", taught.id, sentence)
 
     def skipped(self, taught: TaughtType) -> list[int]:
         rows = self._database.rows("SELECT sentence FROM skips WHERE type = ? ORDER BY id", taught.id)

@@ -22,14 +22,10 @@ def annotate(sentence: Document, type_name: str, marks: Sequence[Span]) -> Docum
     return replace(sentence, entities=entities, types=(type_name,))
 
 
-def check_marks(text: str, type_name: str, entities: Iterable[Entity]) -> Marks:
-    """Return the entities' marks. Refuse entities that are of another type, lie outside the text, or overlap."""
+def check_marks(text: str, entities: Iterable[Entity]) -> Marks:
+    """Return the entities' marks. Refuse entities that lie outside the text, or overlap."""
     spans = set()
     for entity in entities:
-        if not isinstance(entity, Entity) or entity.type != type_name:
-            raise EvertagError(
-                f"An answer about {type_name} cannot hold {entity!r}. Give Entity values of that type only."
-            )
         if not 0 <= entity.start < entity.end <= len(text) or text[entity.start : entity.end].isspace():
             raise EvertagError(
                 f"The mention {entity.start}-{entity.end} is empty, or outside its text of {len(text)} characters. "
@@ -41,6 +37,19 @@ def check_marks(text: str, type_name: str, entities: Iterable[Entity]) -> Marks:
         if next_start < end:
             raise EvertagError(f"The mentions {start}-{end} and {next_start}-{next_end} overlap. Keep one of them.")
     return marks
+
+
+def check_marks_by_type(text: str, type_names: Sequence[str], entities: Iterable[Entity]) -> dict[str, Marks]:
+    """Return each type's marks. Mentions of different types may overlap."""
+    by_type: dict[str, list[Entity]] = {name: [] for name in type_names}
+    for entity in entities:
+        if not isinstance(entity, Entity) or entity.type not in by_type:
+            which = "that type" if len(type_names) == 1 else "those types"
+            raise EvertagError(
+                f"An answer about {', '.join(type_names)} cannot hold {entity!r}. Give Entity values of {which} only."
+            )
+        by_type[entity.type].append(entity)
+    return {name: check_marks(text, of_type) for name, of_type in by_type.items()}
 
 
 def move_marks(marks: Marks, source: str, target: str) -> Marks:

@@ -1,7 +1,7 @@
 """A project's text, kept as distinct sentences and the places where they stand."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from evertag.annotations.writers import to_json
 from evertag.files.project.reading import sentence_from_row
@@ -83,6 +83,11 @@ class SentenceTable:
     def has(self, number: int) -> bool:
         return bool(self._database.rows("SELECT 1 FROM sentences WHERE id = ?", number))
 
+    def existing(self, numbers: Iterable[int]) -> list[int]:
+        """Those of the numbers whose sentences have not been removed, in the order of the text."""
+        query = "SELECT id FROM sentences WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+        return [number for (number,) in self._database.rows(query, json.dumps(list(numbers)))]
+
     def get(self, numbers: Sequence[int]) -> list[Document]:
         """Each has the place where it first stood. A removed one is empty, so that work in progress can finish."""
         rows = self._database.rows(
@@ -93,12 +98,11 @@ class SentenceTable:
         )
         return [Document("") if row[0] is None else sentence_from_row(*row) for row in rows]
 
-    def occurrences(self, numbers: Sequence[int]) -> list[tuple[int, Document]]:
-        """These sentences with their numbers, once for each place where they stand, in the order of the text."""
+    def occurrences(self) -> list[tuple[int, Document]]:
+        """Every sentence with its number, once for each place where it stands, in the order of the text."""
         rows = self._database.rows(
             "SELECT sentence, text, words, place, extra FROM occurrences JOIN sentences ON sentences.id = sentence "
-            "WHERE sentence IN (SELECT value FROM json_each(?)) ORDER BY occurrences.id",
-            json.dumps(list(numbers)),
+            "ORDER BY occurrences.id"
         )
         return [(number, sentence_from_row(*row)) for number, *row in rows]
 
@@ -125,6 +129,15 @@ class SentenceTable:
     def sources(self) -> dict[str, int]:
         """How many distinct sentences each source has, in the order in which they were added."""
         query = "SELECT source, count(DISTINCT sentence) FROM occurrences GROUP BY source ORDER BY min(id)"
+        return dict(self._database.rows(query))
+
+    def count_answered(self) -> dict[str, int]:
+        """By source, how many answered sentences no other source has."""
+        query = (
+            "SELECT source, count(*) FROM (SELECT min(source) AS source FROM occurrences "
+            "WHERE sentence IN (SELECT sentence FROM answers) GROUP BY sentence HAVING count(DISTINCT source) = 1) "
+            "GROUP BY source"
+        )
         return dict(self._database.rows(query))
 
     def only_in(self, source: str) -> set[int]:

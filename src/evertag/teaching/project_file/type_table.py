@@ -1,6 +1,7 @@
 """The types that a project teaches, with their terms, patterns and rules."""
 
 import json
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -90,6 +91,27 @@ class TypeTable:
                 self._database.rows(f"UPDATE types SET {column} = ? WHERE id = ?", json.dumps(distinct), taught.id)
                 self.mark_changed(taught.id)
 
+    def rule(self, taught: TaughtType, string: str, verdict: str | None) -> list[str]:
+        """Give a string its verdict, and take back those that contradict it. Return what was taken back, in words."""
+        string = " ".join(replace_surrogates(string).split())
+        if verdict is None:
+            always = [earlier for earlier in taught.always if earlier != string]
+            never = [earlier for earlier in taught.never if earlier != string]
+            self.set_lists(taught, always=always, never=never)
+            return []
+
+        rivals = [(taught, "never" if verdict == "always" else "always")]
+        if verdict == "always":
+            rivals += [(other, "always") for other in self.all() if other.id != taught.id]
+        taken_back = []
+        for rival, column in rivals:
+            strings = getattr(rival, column)
+            contradicted = [earlier for earlier in strings if _fold(earlier) == _fold(string)]
+            self.set_lists(rival, **{column: [earlier for earlier in strings if earlier not in contradicted]})
+            taken_back += [f"“{earlier}” is no longer {column} {rival.name}." for earlier in contradicted]
+        self.set_lists(taught, **{verdict: [*getattr(taught, verdict), string]})
+        return taken_back
+
     def describe(self, taught: TaughtType, description: str) -> None:
         if not isinstance(description, str) or len(description) > _LONGEST_DESCRIPTION:
             raise EvertagError(f"Describe {taught.name} in a string of up to {_LONGEST_DESCRIPTION:,} characters.")
@@ -129,3 +151,7 @@ class TypeTable:
             if other.casefold() == name.casefold():
                 raise EvertagError(f"There is a type called {other} already. Use that one, or choose another name.")
         return name
+
+
+def _fold(string: str) -> str:
+    return unicodedata.normalize("NFKC", string).casefold()

@@ -1,0 +1,1 @@
+"""What a person is shown of a project, and how what they say is kept."""
