@@ -28,7 +28,8 @@ def simulated(rng, *, mentioning, precision, recall, n_answered):
         finds[number], truth[number] = marks * found, marks * real
         if rng.random() < (0.6 if real else 0.05):
             doubted.add(number)
-    return Population(finds=finds, doubted=doubted, held_out=held_out), truth
+    n_fold_finds = sum(outcome.found for outcome in held_out)
+    return Population(finds=finds, doubted=doubted, held_out=held_out, n_fold_finds=n_fold_finds), truth
 
 
 @pytest.mark.parametrize("n_answered", [0, 100])

@@ -44,8 +44,9 @@ def show_agreement(*agreements: Mapping[str, Any], titles: Sequence[str] = ()) -
     say("Agreement is not accuracy: the old model makes mistakes too, and a change may be a correction.")
 
 
-def _show_expected(expected: Mapping[str, Any]) -> None:
-    say(f"\nExpected on your plain text, whose {count(expected['sentences'], 'sentence')} set the thresholds")
+def _show_expected(expected: Mapping[str, Any], answered_by: str) -> None:
+    measure = f"Agreement with {answered_by} to expect" if answered_by else "Expected"
+    say(f"\n{measure} on your plain text, whose {count(expected['sentences'], 'sentence')} set the thresholds")
     shown = table("Type", "Found", "Precision", "Recall")
     for name, row in expected["types"].items():
         rates = (f"{row[rate]:.0f}" if row["found"] else "-" for rate in ("precision", "recall"))
@@ -54,14 +55,23 @@ def _show_expected(expected: Mapping[str, Any]) -> None:
 
 
 def show_report(report: Mapping[str, Any]) -> None:
-    if report["scores"]:
-        say(f"Accuracy on {report['judged_on']} ({count(report['sentences'], 'sentence')})")
+    answered_by = " and ".join(report.get("answered_by", ()))
+    sentences = count(report["sentences"], "sentence")
+    if report["scores"] and answered_by and report["judged_on"] != "dev":
+        say(f"Agreement with {answered_by} on {sentences}, cross-validated")
+        show_scores(report["scores"])
+        say(
+            f"These scores are agreement with {answered_by}, not accuracy: the model repeats its mistakes. The "
+            "sentences were also picked for being hard. To measure accuracy, pass --dev or run a check in `teach`."
+        )
+    elif report["scores"]:
+        say(f"Accuracy on {report['judged_on']} ({sentences})")
         show_scores(report["scores"])
     else:
         say(report["note"])
     if report["plain_text"]:
-        _show_expected(report["plain_text"])
-    elif report["scores"]:
+        _show_expected(report["plain_text"], answered_by)
+    elif report["scores"] and not answered_by:
         say(
             "These figures hold for text that mentions the types as often as those sentences do. Where they are "
             "rarer, precision is lower. Give packs a sample of such text with --unlabelled, to set thresholds for it."

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evertag.files.project.soundness import edited
 from evertag.teaching.intervals import Outcome, describe_interval, simulate_finds, simulate_misses
 from evertag.teaching.project_file.database import Database
 from evertag.teaching.project_file.marks import Marks
@@ -39,14 +40,16 @@ class Population:
     """The sentences that a check is drawn from: a fair part of the text, as the model sees it.
 
     Attributes:
-        finds: The model's marks in each unanswered sentence.
+        finds: The model's marks in each sentence that no person has answered.
         doubted: The unanswered sentences in which a miss is likely.
-        held_out: For each answered sentence, how a model did that had not seen that answer.
+        held_out: For each sentence that a person has answered, how a model did that had not seen that answer.
+        n_fold_finds: The finds of such models, there and in the sentences that only a language model has answered.
     """
 
     finds: Mapping[int, Marks]
     doubted: Collection[int]
     held_out: Sequence[Outcome]
+    n_fold_finds: int
 
     def stratify(self) -> dict[Stratum, list[int]]:
         strata: dict[Stratum, list[int]] = {stratum: [] for stratum in Stratum}
@@ -78,6 +81,7 @@ class Check:
         sizes: How many sentences of the population are in each stratum.
         items: The sample, in the order of asking.
         held_out: The population's, without those in which nothing was found or missed.
+        n_fold_finds: The population's.
     """
 
     n_answers: int
@@ -85,6 +89,7 @@ class Check:
     sizes: Sequence[int]
     items: Sequence[CheckItem]
     held_out: Sequence[Outcome]
+    n_fold_finds: int
 
     @classmethod
     def draw(cls, population: Population, *, n_answers: int, seed: int) -> "Check":
@@ -110,6 +115,7 @@ class Check:
             sizes=[len(numbers) for numbers in strata.values()],
             items=items,
             held_out=[outcome for outcome in population.held_out if outcome.found or outcome.missed],
+            n_fold_finds=population.n_fold_finds,
         )
 
     @classmethod
@@ -118,7 +124,14 @@ class Check:
         stored = database.value("SELECT sample FROM checks WHERE type = ?", taught.id)
         if stored is None:
             return None
-        fields = json.loads(stored)
+        try:
+            return cls._from_fields(json.loads(stored))
+        except (KeyError, TypeError, ValueError) as error:
+            raise edited(str(database.path), "a check cannot be read") from error
+
+    @classmethod
+    def _from_fields(cls, fields: Mapping[str, Any]) -> "Check":
+        held_out = [Outcome(*counts) for counts in fields.get("held_out", ())]
         items = []
         for number, stratum, finds in fields["items"]:
             marks = tuple((start, end) for start, end in finds)
@@ -128,7 +141,8 @@ class Check:
             n_finds=fields["n_finds"],
             sizes=fields["sizes"],
             items=items,
-            held_out=[Outcome(*counts) for counts in fields.get("held_out", ())],
+            held_out=held_out,
+            n_fold_finds=fields.get("n_fold_finds", sum(outcome.found for outcome in held_out)),
         )
 
     def save(self, database: Database, taught: TaughtType) -> None:
@@ -155,6 +169,7 @@ class Check:
             "missed": sum(outcome.missed for outcome in outcomes),
             "precision": None,
             "recall": None,
+            "withheld": None,
         }
         if not result["finds"] or (self.n_finds and not samples[Stratum.FOUND]):
             return result

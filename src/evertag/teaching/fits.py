@@ -12,12 +12,13 @@ from evertag.model.lesson import Lesson
 from evertag.model.model import Learned, Model
 from evertag.packs.pack import Pack
 from evertag.packs.scorer import Scorer
-from evertag.progress import silent
+from evertag.progress import Progress, silent
 from evertag.rules.rule_set import Rules
 from evertag.teaching.device_lock import taking_turns
 from evertag.teaching.pool import Pool
+from evertag.teaching.project_file.records import Records
 from evertag.teaching.project_file.type_table import TaughtType
-from evertag.teaching.seeds import find_refuted_terms, rules_of, terms_as_sentences
+from evertag.teaching.seeds import rules_of, terms_as_sentences
 from evertag.text.documents import Document
 
 
@@ -29,7 +30,7 @@ class Fit:
         pack: `None` while the answers hold nothing to learn from. It has none of the type's rules.
         companion: The one that the pack reads.
         guide: What ranks the text: the pack's scorer, or else a rough one from the terms alone.
-        refuted: The terms that an answer contradicts.
+        refuted: The terms that a person's answer contradicts.
         n_plain: The sentences of the text that it was given to set its threshold by.
         step: For the history of a saved model.
     """
@@ -44,30 +45,62 @@ class Fit:
     step: Mapping[str, Any] = field(default_factory=dict)
 
 
-@taking_turns()
 def fit_type(
     base: Model, taught: TaughtType, answered: Sequence[Document], plain: Sequence[Document], pool: Pool
 ) -> Fit:
     """The same answers and plain text always give the same fit."""
-    is_new = taught.name not in base.manifest.types
-
-    def learn(sentences: Sequence[Document], unlabelled: Sequence[Document]) -> Learned:
-        encoders = pool.encoders(sentences)
-        lesson = Lesson(sentences=sentences, new_types=[taught.name] if is_new else [], unlabelled=unlabelled)
-        learner = PackLearner(Settings(), cross_validate=bool(unlabelled), hard_examples=True)
-        return learner.fit(base, lesson, encoders.companion, encoders.states, silent)
-
-    fit = Fit(taught=taught, refuted=find_refuted_terms(taught, answered), n_answers=len(answered), n_plain=len(plain))
-    can_be_corrected = taught.name in base.network.types or base.pack_of(taught.name).scorer
-    if answered and (can_be_corrected or any(sentence.entities for sentence in answered)):
-        model = learn(answered, plain).model
+    fit = Fit(taught=taught, n_answers=len(answered), n_plain=len(plain))
+    if can_learn(base, taught, answered):
+        model = learn_packs(base, [taught], answered, plain, pool).model
         pack = model.pack_of(taught.name)
         return replace(fit, pack=pack, companion=model.companion, guide=pack.scorer, step=model.manifest.steps[-1])
     made_up = terms_as_sentences(taught)
     if made_up:
-        rough = learn([*answered, *made_up], ()).model
+        rough = learn_packs(base, [taught], [*answered, *made_up], (), pool).model
         return replace(fit, guide=rough.pack_of(taught.name).scorer)
     return replace(fit, guide=base.pack_of(taught.name).scorer)
+
+
+def fit_guides(base: Model, types: Sequence[TaughtType], records: Records, pool: Pool) -> list[Fit]:
+    """Fit the types together and with no folds, which is many times as quick. That serves to rank, but not to tag."""
+    answered = {taught: records.answered_sentences(taught) for taught in types}
+    learnable = [taught for taught in types if can_learn(base, taught, answered[taught])]
+    fits = {taught: fit_type(base, taught, answered[taught], (), pool) for taught in types if taught not in learnable}
+    if learnable:
+        model = learn_packs(base, learnable, sort_answers(records, learnable), (), pool).model
+        for taught in learnable:
+            pack = model.pack_of(taught.name)
+            fits[taught] = Fit(taught=taught, pack=pack, guide=pack.scorer, n_answers=len(answered[taught]))
+    return [fits[taught] for taught in types]
+
+
+def sort_answers(records: Records, types: Sequence[TaughtType]) -> list[Document]:
+    """The answered sentences, in an order that does not depend on which of a server's replies came first."""
+    return sorted(records.merge_answers(types), key=lambda sentence: sentence.text)
+
+
+def can_learn(base: Model, taught: TaughtType, answered: Sequence[Document]) -> bool:
+    """A new type needs a mention. One that the model has can be corrected by any answer."""
+    if taught.name in base.network.types or base.pack_of(taught.name).scorer:
+        return bool(answered)
+    return any(sentence.entities for sentence in answered)
+
+
+@taking_turns()
+def learn_packs(
+    base: Model,
+    types: Sequence[TaughtType],
+    answered: Sequence[Document],
+    plain: Sequence[Document],
+    pool: Pool,
+    progress: Progress = silent,
+) -> Learned:
+    """Fit the types' packs as one step, without their rules. With no `plain` text there are no folds either."""
+    encoders = pool.encoders(answered)
+    new_types = [taught.name for taught in types if taught.name not in base.manifest.types]
+    lesson = Lesson(sentences=answered, new_types=new_types, unlabelled=plain)
+    learner = PackLearner(Settings(), cross_validate=bool(plain), hard_examples=True)
+    return learner.fit(base, lesson, encoders.companion, encoders.states, progress)
 
 
 @taking_turns()

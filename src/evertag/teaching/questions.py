@@ -11,7 +11,8 @@ from evertag.teaching.project_file.sentence_table import SentenceTable
 from evertag.text.documents import Document
 from evertag.text.words import split_words
 
-_MOST_QUESTIONS = 1000  # a ranking keeps no more, since all of them are weighed again for each sentence that is shown
+MOST_QUESTIONS = 1000
+"""A ranking keeps no more, since all of them are weighed again for each sentence that is shown."""
 _SPANS_COUNTED = 3  # so that a long list does not win by its length
 
 
@@ -51,7 +52,7 @@ def choose_questions(
     """A `rough` scorer has seen no real mention yet, so what is wanted of it is its best guess, not its doubt."""
     best_spans = {number: _best_spans(spans, rough=rough) for number, spans in candidates.items()}
     totals = {number: sum(worth for worth, _, _ in spans) for number, spans in best_spans.items()}
-    numbers = nlargest(_MOST_QUESTIONS, totals, key=lambda number: totals[number])
+    numbers = nlargest(MOST_QUESTIONS, totals, key=lambda number: totals[number])
     questions = []
     for number, sentence in zip(numbers, sentences.get(numbers), strict=True):
         phrases = [Phrase(fold_words(sentence.text[start:end]), worth) for worth, start, end in best_spans[number]]

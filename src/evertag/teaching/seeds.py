@@ -7,6 +7,7 @@ from itertools import islice
 from evertag.rules.matching import Ruling
 from evertag.rules.rule_set import Rules
 from evertag.rules.terms import Terms, Text
+from evertag.teaching.project_file.answer_table import Answer
 from evertag.teaching.project_file.marks import marks_of
 from evertag.teaching.project_file.sentence_table import SentenceTable
 from evertag.teaching.project_file.type_table import TaughtType
@@ -15,6 +16,11 @@ from evertag.text.documents import Document, Entity
 
 _MOST_SEEDS = 300  # far more than are answered before the model takes over
 _MOST_SEARCHED = 20_000  # sentences, since a person is waiting. The model finds the rest once it has an example.
+_ENOUGH_MARKED = 10  # answers with a mention, after which the model knows more than the terms or the description
+
+
+def needs_seeds(answers: Sequence[Answer]) -> bool:
+    return sum(1 for answer in answers if answer.marks) < _ENOUGH_MARKED
 
 
 def rules_of(taught: TaughtType, refuted: Collection[str] = ()) -> Rules:

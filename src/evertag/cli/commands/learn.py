@@ -1,7 +1,7 @@
 """`evertag learn`."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -9,9 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
+from evertag import arguments
 from evertag.annotations.checks import read_checked
 from evertag.annotations.reading import read
-from evertag.cli import options
+from evertag.cli import describing, options
 from evertag.cli.annotation_options import with_reading_options
 from evertag.cli.console import is_first_process, is_one_of_several, note, progress_bars, say
 from evertag.cli.options import option
@@ -20,6 +21,7 @@ from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.settings import Settings
 from evertag.learning.options import configured
+from evertag.progress import Progress
 from evertag.rules.gathering import gather_rules
 from evertag.rules.term_lists import read_terms
 from evertag.storage import store
@@ -43,6 +45,12 @@ def learn(
     ] = None,
     dev: Annotated[str | None, option("--dev", "FILE", "Annotated text to report on.")] = None,
     overwrite: Annotated[bool, option("--overwrite", None, "Replace the model in --out.")] = False,
+    describe: describing.Describe = None,
+    ask: describing.Ask = None,
+    ask_model: describing.AskModel = None,
+    max_questions: describing.MaxQuestions = None,
+    ask_timeout: describing.AskTimeout = None,
+    project: describing.ProjectFile = None,
     never: Annotated[
         list[str] | None, option("--never", "TYPE=FILE", "Strings that are never that type.", _MORE)
     ] = None,
@@ -82,7 +90,7 @@ def learn(
     allow_pickle: options.Pickle = False,
     **how: Any,
 ) -> None:
-    """Teach a model new types, from annotations or rules, and keep the old.
+    """Teach a model new types, from annotations, rules or descriptions, and keep the old.
 
     Example: evertag learn drugs.jsonl --from dslim/bert-base-NER --out drugs
     """
@@ -101,39 +109,60 @@ def learn(
     configured(Settings(), settings)  # everything that can fail quickly does so before the model loads
     if is_one_of_several() and "-" in (*(data or ()), dev, *(unlabelled or ())):
         raise EvertagError("Several processes cannot share standard input. Give the data as a file.")
+    asking = describing.read_describing(
+        describe=describe,
+        url=ask,
+        name=ask_model,
+        max_questions=max_questions,
+        timeout=ask_timeout,
+        project=project,
+        out=out,
+    )
+    if asking:
+        _check_describing(settings, method, holdout, max_drop, has_text=bool(unlabelled) or asking.path.exists())
     rules = _rules(terms, patterns, never, how["encoding"])
     if data:
         documents, dev_documents, findings = read_checked(data, dev=dev, nested=True, **how)
         findings.enforce()
-    elif any(rules.values()):
+    elif asking or any(rules.values()):
         documents = []
         dev_documents = read(dev, nested=True, **how) if dev else None
     else:
-        raise EvertagError("There is nothing to learn from. Give annotation files, --terms, --pattern or --never.")
+        raise EvertagError(
+            "There is nothing to learn from. Give annotation files, --terms, --pattern, --never or --describe."
+        )
     texts = [document for path in unlabelled or () for document in _texts(path, how["encoding"], how["text_column"])]
 
-    with _destination(out, overwrite) as destination:
-        from evertag.finetuning.ranks import Ranks
+    def learn_from_data(progress: Progress) -> Tagger:
         from evertag.learning.learners import find_learner
 
         find_learner(method, settings, Settings())
-        if (assigned := Ranks.detect(device).device) and assigned.startswith(device or ""):
-            device = assigned  # of several processes, "cuda" means each one's own GPU
-        old = options.open_tagger(start, labels, trust, allow_pickle, device=device)
+        old = options.open_tagger(start, labels, trust, allow_pickle, device=_choose_device(device))
+        return old.learn(
+            documents,
+            dev=dev_documents or (),
+            unlabelled=texts,
+            method=method,
+            holdout=holdout,
+            max_drop=max_drop,
+            checkpoints=store.work_folder(out),
+            progress=progress,
+            **rules,
+            **settings,
+        )
+
+    def learn_by_asking(asking: describing.Describing, progress: Progress) -> Tagger:
+        opening = options.opening(labels, trust, allow_pickle, device=device)
+        del opening["backend"]
+        with asking.open_project(start, companion, opening) as opened:
+            types = asking.add_lesson(opened, texts, documents, rules)
+            asking.ask(opened, progress)
+            return opened.learn(types=types, dev=dev_documents or (), max_drop=max_drop, progress=progress)
+
+    with _destination(out, overwrite) as destination:
         try:
             with progress_bars() as progress:
-                new = old.learn(
-                    documents,
-                    dev=dev_documents or (),
-                    unlabelled=texts,
-                    method=method,
-                    holdout=holdout,
-                    max_drop=max_drop,
-                    checkpoints=store.work_folder(out),
-                    progress=progress,
-                    **rules,
-                    **settings,
-                )
+                new = learn_by_asking(asking, progress) if asking else learn_from_data(progress)
         except KeyboardInterrupt:
             note(f"Stopped. Nothing was saved to {out}. Run the same command to continue.")
             raise
@@ -145,6 +174,39 @@ def learn(
         if destination:
             new.save(destination)
             _conclude(new, out)
+            if asking:
+                say(asking.tell_how_to_correct())
+
+
+def _check_describing(
+    settings: Mapping[str, Any], method: str, holdout: float | None, max_drop: float | None, *, has_text: bool
+) -> None:
+    """Refuse now what would otherwise fail, or be passed over, once the questions have been paid for."""
+    if not has_text:
+        raise EvertagError("--describe needs text to ask about. Give some like that which you will tag: --unlabelled.")
+    if is_one_of_several():
+        raise EvertagError("--describe runs in one process. Start it without a launcher.")
+    if max_drop is not None:
+        arguments.number("--max-drop", max_drop, 100)
+    of_packs = {name: getattr(Settings, name) for name in ("seed", "precision", "cache_mb")}
+    if method not in ("default", "packs") or holdout is not None or settings.keys() - {"companion", *of_packs}:
+        raise EvertagError(
+            "--describe fits packs on all the answers, so it takes neither --holdout nor the options of fine-tuning. "
+            "Run it without them, and then give its project file to `evertag learn` as annotations."
+        )
+    for name, usual in of_packs.items():
+        if settings[name] != usual:
+            warn(f"--{name.replace('_', '-')} has no effect with --describe.")
+
+
+def _choose_device(device: str | None) -> str | None:
+    """Of several processes, "cuda" means each one's own GPU."""
+    if not is_one_of_several():
+        return device
+    from evertag.finetuning.ranks import Ranks
+
+    assigned = Ranks.detect(device).device
+    return assigned if assigned and assigned.startswith(device or "") else device
 
 
 def _rules(
