@@ -161,6 +161,17 @@ def replace_spans(text: str, replacements: Iterable[Replacement]) -> str:
     return "".join([*pieces, text[position:]])
 
 
+def merge_replacements(replacements: Iterable[Replacement]) -> list[Replacement]:
+    """In order, with those that overlap made one. Passages that share stored text can each ask for the same change."""
+    merged: list[Replacement] = []
+    for one in sorted(replacements):
+        if merged and one.start < merged[-1].end:
+            merged[-1] = Replacement(merged[-1].start, max(merged[-1].end, one.end), merged[-1].text or one.text)
+        else:
+            merged.append(one)
+    return merged
+
+
 def distribute(replacements: Iterable[Replacement], lengths: Sequence[int]) -> dict[int, list[Replacement]]:
     """The replacements for each piece of a passage that is stored in pieces, such as runs in several styles.
 

@@ -34,7 +34,16 @@ MAX_XML_BYTES = 100_000_000
 """One part of an Office file that is parsed whole."""
 MAX_XML_NODES = 5_000_000
 """Tags and attributes in such a part. Each takes over a hundred bytes in memory, however short it is in the file."""
-MAX_FILE_DEPTH = 10
+MAX_MARKUP_BYTES = 50_000_000
+"""One web page, Markdown file, or text of a message."""
+MAX_HEADER_BYTES = 1_000_000
+"""The headers of one message, or of one of its parts."""
+MAX_HEADER_PARAMETERS = 200
+"""One header of a part. The `email` package takes quadratic time over them."""
+MAX_MAIL_PARTS = 10_000
+MAX_MAIL_DEPTH = 20
+"""Levels of parts in one message. Real ones have up to five."""
+MAX_FILE_DEPTH = 20
 """Files around a file, as when a forwarded message has a Word file attached, with a workbook in it."""
 
 

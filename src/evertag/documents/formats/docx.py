@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
+from evertag.documents.formats.footnote_marks import is_footnote_mark
 from evertag.documents.formats.office.package import open_package
 from evertag.documents.formats.office.reading_back import read_back_parts
-from evertag.documents.formats.office.slots import Node, Piece, Slot, make_slot
+from evertag.documents.formats.office.slots import Node, Piece, Slot, make_slot, spell
 from evertag.documents.passages import Edits, File, Hint, Passage, Place, Record, Unreadable
 from evertag.files.xml import Element, local_name
 
@@ -22,6 +23,7 @@ _MAIN_PARTS = tuple(
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "softHyphen": "\u00ad"}
 # The paragraphs of a text box, a word's pronunciation, and properties, which have elements named `tab` too.
 _NOT_IN_LINE = ("p", "rt", "pPr", "rPr")
+_PIECES_OF_A_WORD = 3
 _REMOVALS = ("del", "moveFrom")
 _INSERTIONS = ("ins", "moveTo")
 # A text box is no part of the text if it was deleted, or is the copy that is kept for older programs.
@@ -59,6 +61,8 @@ class _Paragraph:
     def collect(self, parent: Element, *, inserted: bool = False, removed: bool = False) -> None:
         for element in parent:
             name = local_name(element.tag)
+            if name == "t" and self._is_footnote_mark(element):
+                self._add(" ", inserted=inserted, removed=removed)
             if name in ("t", "delText") or name in _CHARACTERS:
                 self._add(_CHARACTERS.get(name) or Node(element), inserted=inserted, removed=removed)
             elif name in ("instrText", "delInstrText"):
@@ -67,6 +71,14 @@ class _Paragraph:
                 self.codes.append("\n")
             elif name not in _NOT_IN_LINE:
                 self.collect(element, inserted=inserted or name in _INSERTIONS, removed=removed or name in _REMOVALS)
+
+    def _is_footnote_mark(self, text: Element) -> bool:
+        """One that was typed. Word's own marks have no text."""
+        properties = text.getprevious()
+        raised = None if properties is None else properties.find("{*}vertAlign")
+        if raised is None or "superscript" not in raised.values():
+            return False
+        return is_footnote_mark(spell(self.current[-_PIECES_OF_A_WORD:]), text.text or "")
 
     def _add(self, piece: Piece, *, inserted: bool, removed: bool) -> None:
         if not removed:

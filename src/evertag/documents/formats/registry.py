@@ -75,7 +75,8 @@ def detect(file: File) -> str | None:
         return "eml"
     if named in (None, "lines") and _HTML.match(head):
         return "html"
-    return named
+    # A text file inside another is one text, and not a record a line.
+    return "eml.body" if named == "lines" and file.depth else named
 
 
 def _read_head(file: File) -> bytes:

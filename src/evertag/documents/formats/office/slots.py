@@ -15,6 +15,7 @@ from evertag.documents.passages import (
     Replacement,
     Unreadable,
     distribute,
+    merge_replacements,
     replace_spans,
 )
 from evertag.files.xml import Element, local_name
@@ -116,7 +117,7 @@ def edit_slots(slots: Iterable[Slot], edits: Edits) -> bool:
         for node, replacements in _find_changes(content, pieces, edits):
             changes.setdefault(node, []).extend(replacements)
     for node, replacements in changes.items():
-        _put(node, replace_spans(node.get(), _merge(replacements)))
+        _put(node, replace_spans(node.get(), merge_replacements(replacements)))
     return bool(changes)
 
 
@@ -137,17 +138,6 @@ def _find_changes(
     for i, shares in distribute(replacements, [len(spell([piece])) for piece in pieces]).items():
         if isinstance(piece := pieces[i], Node):
             yield piece, shares
-
-
-def _merge(replacements: Iterable[Replacement]) -> list[Replacement]:
-    """Slots that share a node can each ask for the same stretch of it."""
-    merged: list[Replacement] = []
-    for one in sorted(replacements):
-        if merged and one.start < merged[-1].end:
-            merged[-1] = Replacement(merged[-1].start, max(merged[-1].end, one.end), merged[-1].text or one.text)
-        else:
-            merged.append(one)
-    return merged
 
 
 def _put(node: Node, value: str) -> None:
