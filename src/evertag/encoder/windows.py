@@ -10,6 +10,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from evertag.text import spacing
+from evertag.text.casing.restoring import Truecaser
 from evertag.text.cleaning import CleanText, clean
 from evertag.text.documents import Document, Span
 from evertag.text.tags import TypedSpan
@@ -80,6 +81,7 @@ class Splitter:
         self._room = min(max_pieces, MAX_WINDOW) - len(self._prefix) - len(self._suffix)
         self._pieces = lru_cache(maxsize=50_000)(self._tokenise)
         self.unknown_id = unknown_id
+        self._truecaser = Truecaser(self._find_piece) if self._pieces("A") != self._pieces("a") else None
 
     def _tokenise(self, word: str) -> tuple[int, ...]:
         word = clean(word).text or word
@@ -93,6 +95,11 @@ class Splitter:
             ids = ids[1:]  # the word's tag sits on its first piece, which should not be a bare space
         return tuple(ids[: min(_MAX_WORD_PIECES, self._room // 4)]) or (self.unknown_id,)
 
+    def _find_piece(self, word: str) -> int | None:
+        """Its id, if the word is one whole piece."""
+        pieces = self._pieces(word)
+        return pieces[0] if len(pieces) == 1 and pieces[0] != self.unknown_id else None
+
     def sentences(self, document: Document) -> Iterator[Sentence]:
         view = clean(document.text)
         words, clean_words = _find_words(document, view)
@@ -105,9 +112,22 @@ class Splitter:
         plain = self._sentence(view, *_find_words(sentence, view))
         return replace(plain, spans=tuple(word_spans(sentence, plain.words)))
 
+    def restore_case(self, sentence: Sentence) -> Sentence:
+        """With the windows that it would have in ordinary case. It is the same object if they are its own."""
+        if self._truecaser is None:
+            return sentence
+        written = _cut_short(sentence.word_texts)
+        restored = self._truecaser.restore(written)
+        if restored is None:
+            return sentence
+        legible = [
+            old if self.unknown_id in self._pieces(new) else new for old, new in zip(written, restored, strict=True)
+        ]
+        return sentence if legible == written else replace(sentence, windows=tuple(self.windows(legible)))
+
     def windows(self, words: Sequence[str]) -> Iterator[Window]:
         """For the texts of a `Sentence`'s words."""
-        return self._windows([self._pieces(word[:_MAX_WORD_CHARACTERS] or _SEPARATOR) for word in words])
+        return self._windows(list(map(self._pieces, _cut_short(words))))
 
     def _sentence(self, view: CleanText, words: Sequence[Span], clean_words: Sequence[Span]) -> Sentence:
         """The two lists have the same words, as offsets into the document's text and into its cleaned view."""
@@ -136,6 +156,11 @@ class Splitter:
             ids = np.array([*self._prefix, *chain.from_iterable(pieces[left:right]), *self._suffix], dtype=np.int32)
             yield Window(ids, np.array(at[first : stop + 1], dtype=np.int32) - (at[left] - len(self._prefix)))
             first = stop
+
+
+def _cut_short(words: Sequence[str]) -> list[str]:
+    """As they are tokenised: none very long, and a comma for the empty word between two items."""
+    return [word[:_MAX_WORD_CHARACTERS] or _SEPARATOR for word in words]
 
 
 def _find_words(document: Document, view: CleanText) -> tuple[Sequence[Span], Sequence[Span]]:

@@ -13,6 +13,7 @@ from evertag.encoder.windows import Sentence, Splitter, windows_of
 from evertag.errors import explaining_memory
 from evertag.rescoring.decoding import Words
 from evertag.tagging.finder import Finder, Wanted
+from evertag.tagging.recasing import Recased, adopted_types
 from evertag.text.documents import Document, Entity
 from evertag.text.spans import Spans, sentence_of
 
@@ -97,12 +98,43 @@ class Predictor:
             item_starts=item_starts,
         )
 
+    def find(self, sentences: Sequence[Sentence], words: Words, ways: Sequence[Wanted]) -> list[Spans]:
+        """The learned entities for each of `ways`, from the sentences' `words`. Caseless sentences are read again."""
+        found = [self.finder.find(words, wanted) for wanted in ways]
+        recased = self._recase(sentences)
+        if recased is None:
+            return found
+        restored = self._read_again(recased, words)
+        adopted = adopted_types(self.finder)
+        return [
+            recased.merge(spans, self.finder.find(restored, wanted), adopted, overlaps=bool(wanted.overlaps))
+            for spans, wanted in zip(found, ways, strict=True)
+        ]
+
+    def restore_case(self, sentences: Sequence[Sentence], words: Words) -> Words:
+        """The sentences' `words` as the checkpoint's own types are found in them, and so as corrections see them."""
+        recased = self._recase(sentences)
+        return words if recased is None else self._read_again(recased, words)
+
+    def _recase(self, sentences: Sequence[Sentence]) -> Recased | None:
+        return Recased.among(sentences, self.splitter) if len(adopted_types(self.finder)) else None
+
+    def _read_again(self, recased: Recased, words: Words) -> Words:
+        span_layer = None if words.vectors is None else self.finder.span_layer
+        return recased.with_head(words, self.words(recased.sentences, HiddenLayers(span_layer)))
+
     @explaining_memory()
     def _tag_chunk(self, chunk: Sequence[tuple[Sentence, _Pending]], ways: Sequence[Wanted]) -> None:
         sentences, owners = zip(*chunk, strict=True)
-        words = self.words(sentences, self.finder.hidden_layers([wanted.decoding for wanted in ways]))
-        for way, wanted in enumerate(ways):
-            for sentence, entity in entities_of(self.finder.find(words, wanted), sentences, self.finder.types):
+        hidden_layers = self.finder.hidden_layers([wanted.decoding for wanted in ways])
+        has_only_adopted_types = 0 < len(adopted_types(self.finder)) == len(self.finder.head_types)
+        if has_only_adopted_types and not hidden_layers.pack_layers:  # nothing needs the text as it was written
+            words = self.words([self.splitter.restore_case(sentence) for sentence in sentences], hidden_layers)
+            found = [self.finder.find(words, wanted) for wanted in ways]
+        else:
+            found = self.find(sentences, self.words(sentences, hidden_layers), ways)
+        for way, spans in enumerate(found):
+            for sentence, entity in entities_of(spans, sentences, self.finder.types):
                 owners[sentence].entities[way].append(entity)
 
 
