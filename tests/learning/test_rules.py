@@ -1,85 +1,13 @@
-"""Terms, patterns and never strings."""
+"""Rules in a model: given in a step, stored, shared and learned from."""
 
 import json
-import random
-import unicodedata
 
 import pytest
 import tiny
-from openpyxl import Workbook
 from shell import run
 
 import evertag
-from evertag import Document, Entity, EvertagError, EvertagWarning
-from evertag.rules.gathering import gather_rules
-from evertag.rules.matching import Ruling
-from evertag.rules.rule_set import Rules
-from evertag.rules.term_lists import read_terms
-
-
-def found(text, **rules):
-    return [
-        e.text for e in Ruling({"X": Rules(**{k: tuple(v) for k, v in rules.items()})}).apply(Document(text)).entities
-    ]
-
-
-@pytest.mark.parametrize(
-    ("terms", "text", "expected"),
-    [
-        (["nova buds"], "NOVA  Buds, nova\nbuds and Nova\u00a0buds", ["NOVA  Buds", "nova\nbuds", "Nova\u00a0buds"]),
-        (["IT"], "it is IT, It said", ["IT"]),
-        (["cat"], "concat cats cat_1 (cat) cat's", ["cat", "cat", "cat"]),
-        (["Nova", "Nova Buds", "Buds Pro Max"], "Nova Buds. Nova Buds Pro Max", ["Nova Buds", "Nova", "Buds Pro Max"]),
-        (["Café"], unicodedata.normalize("NFD", "Café Cafe"), [unicodedata.normalize("NFD", "Café")]),
-        ([unicodedata.normalize("NFD", "café"), "file"], "CAFÉ ﬁle ｆｉｌｅ", ["CAFÉ", "ﬁle", "ｆｉｌｅ"]),
-        (["straße"], "💊 STRASSE İ straße", ["STRASSE", "straße"]),
-        (["Coca-Cola", "Levi's", "C++"], "Coca ‑ Cola, Levi’s, C++ and C", ["Coca ‑ Cola", "Levi’s", "C++"]),
-        (["東京", "コア"], "私は東京のスコアとｺｱ", ["東京", "ｺｱ"]),
-        (["aspirin"], "aspi\u00adrin \ud800 aspirin™", ["aspi\u00adrin", "aspirin"]),
-    ],
-)
-def test_terms(terms, text, expected):
-    assert found(text, terms=terms) == expected
-
-
-@pytest.mark.parametrize(
-    ("pattern", "text", "expected"),
-    [
-        (r"ORD-\d{4}", "ORD-1234 xORD-1234 ORD-12345 éORD-1111 (ORD-2222)", ["ORD-1234", "ORD-2222"]),
-        (r"\d{3}|\d{5}", "12345 123 1234", ["12345", "123"]),
-        (r"#\d+", "order#12,#34", ["#12", "#34"]),
-        (r"\s*[A-Z]\d\s*", "💊 A1 注文B2です", ["A1", "B2"]),
-        (r"(a+)+$", "a" * 100_000 + "!", []),
-        (r"(a+)+$", "b " + "a" * 100_000, ["a" * 100_000]),
-        (r"a.*x|a", "a " * 5000, ["a"] * 5000),
-        (r"\bb$", "a b " * 3000 + "b", ["b"]),
-    ],
-    ids=range(8),
-)
-def test_patterns(pattern, text, expected):
-    assert found(text, patterns=[pattern]) == expected
-
-
-def test_never_beats_rules_which_beat_the_model():
-    text = "Apple Watch in the Big Apple with Jordan"
-    learned = (Entity(0, 5, "ORG", score=0.9), Entity(15, 28, "LOC", score=0.8), Entity(34, 40, "LOC", score=0.7))
-    ruling = Ruling({"X": Rules(terms=("Apple", "Apple Watch"), never=("big apple",)), "LOC": Rules(never=("Jordan",))})
-    flat, nested = (ruling.apply(Document(text, learned), overlaps=overlaps).entities for overlaps in (False, True))
-    assert [(e.text, e.source) for e in flat] == [("Apple Watch", "terms"), ("the Big Apple", "model")]
-    assert [e.type for e in nested] == ["X", "ORG", "LOC"]
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_any_text_gives_flat_entities_that_index_it(seed):
-    rng, letters = random.Random(seed), "ab1 \n-é\u0301東ア💊\u200d\ud800ßİﬁ¨"
-    for _ in range(100):
-        text = "".join(rng.choices(letters, k=rng.randint(0, 30)))
-        terms = tuple("".join(rng.choices(letters, k=rng.randint(1, 3))) for _ in range(9))
-        ruling = Ruling({"X": Rules(terms=terms, never=terms[:1]), "Y": Rules(patterns=(r"[ab]\C", r"\W1"))})
-        end = 0
-        for entity in ruling.apply(Document(text)).entities:
-            assert end <= entity.start < entity.end and entity.text == text[entity.start : entity.end]
-            end = entity.end
+from evertag import EvertagError, EvertagWarning
 
 
 def test_rules_need_no_data_and_go_wherever_packs_do(packed_model, foreign_model, tmp_path, monkeypatch):
@@ -158,31 +86,35 @@ def test_bad_rules(foreign_model, tmp_path, arguments, message):
     assert result.code == 2 and message.replace('"', "") in result.err.replace('"', "").replace("'", "")
 
 
-@pytest.mark.filterwarnings("ignore:.*taken for")
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.txt", "Café, large\r\n\r\n 1200 \r\n".encode("utf-16")),
-        ("a.csv", b'"Caf\xc3\xa9, large"\n1200\n'),
-        ("a.csv", "Our range\n\nProduct name;Price\nCafé, large;2,50\n;\n1200;3\nTotal;5,50\n".encode("utf-8-sig")),
-        ("a.tsv", "TERMS\tnote\nCafé, large\thot\n1200\tcold\n".encode()),
-        ("a.xlsx", [["Product", "Price"], ["Café, large", 2.5], [], [1200, 3]]),
-    ],
-)
-def test_lists_as_people_save_them(tmp_path, name, content):
-    if isinstance(content, bytes):
-        (tmp_path / name).write_bytes(content)
-    else:
-        book = Workbook()
-        for row in content:
-            book.active.append(row)
-        book.save(tmp_path / name)
-    assert read_terms(tmp_path / name, "PRODUCT") == ["Café, large", "1200"]
+def test_an_entity_carries_its_terms_clean_name_wherever_the_pack_goes(foreign_model, tmp_path):
+    (tmp_path / "firms.txt").write_text("ibm=>IBM\nbig blue => IBM\nacme\n")
+    learned = run("learn", "--from", foreign_model, "--out", tmp_path / "m", "--terms", f"FIRM={tmp_path}/firms.txt")
+    assert learned.code == 0
+    text = "Big Blue and Acme"
+    record = json.loads(run("tag", tmp_path / "m", "--text", text, "--types", "FIRM").out)
+    assert [entity.get("name") for entity in record["entities"]] == ["IBM", None]
+
+    renamed = evertag.load(tmp_path / "m").learn(terms={"FIRM": {"big blue": "I.B.M.", "acme": "Acme Ltd"}})
+    renamed.pack(["FIRM"], tmp_path / "firms.pack")
+    shared = evertag.load(foreign_model).add(tmp_path / "firms.pack")
+    assert [entity.name for entity in shared.tag(text, types="FIRM")] == ["I.B.M.", "Acme Ltd"]
+    assert [entity.name for entity in renamed.undo().tag(text, types="FIRM")] == ["IBM", None]
 
 
-def test_a_first_row_that_may_be_a_heading_is_named(tmp_path):
-    (tmp_path / "a.csv").write_text("Artikel,Preis\nLampe,3\n")
-    with pytest.warns(EvertagWarning, match="Artikel.* was taken for a term"):
-        assert read_terms(tmp_path / "a.csv", "PRODUCT") == ["Artikel", "Lampe"]
-    with pytest.raises(EvertagError, match="list is empty"):
-        gather_rules(terms={"X": [" "]}, patterns=None, never=None)
+def test_a_list_is_stored_once_however_many_steps_add_to_it(foreign_model, tmp_path):
+    tagger = evertag.load(foreign_model).learn(terms={"PART": [f"part{i}" for i in range(1000)]})
+    for term in ("bolt", "nut=>Nut", "washer"):
+        tagger = tagger.learn(terms={"PART": [term]})
+    tagger.rename_types({"PART": "ITEM"}).save(tmp_path / "m")
+    assert sum(b"part999" in path.read_bytes() for path in (tmp_path / "m").iterdir()) == 1
+
+    tagger = evertag.load(tmp_path / "m").undo()
+    for n_found in (4, 3, 2, 1):
+        found = tagger.tag("part7 bolt nut washer", types="PART")
+        assert [entity.text for entity in found] == ["part7", "bolt", "nut", "washer"][:n_found]
+        tagger = tagger.undo()
+
+    manifest = tmp_path / "m" / "evertag.json"
+    manifest.write_text(manifest.read_text().replace('"terms": 1001', '"terms": 2000'))
+    with pytest.raises(EvertagError, match="damaged"):
+        evertag.load(tmp_path / "m")

@@ -1,11 +1,12 @@
 """What `undo` goes back to, and the files that hold it and a model's packs.
 
-Files are named for their contents, so a pack that several states of a model share is stored once.
+Files are named for their contents, so a pack that several states of a model share is stored once. Steps only
+add to a type's rules, so an earlier state's rules are stored as the lengths that the current lists had then.
 """
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from evertag.model.memory import pack as pack_arrays
 from evertag.model.memory import unpack
 from evertag.packs.pack import Pack
 from evertag.packs.pack_file import read_packs, to_bytes
+from evertag.rules.rule_set import Rules
 
 MAX_UNDO = 20
 """The number of steps that can be undone."""
@@ -49,13 +51,21 @@ def write_parts(folder: Path, packs: Sequence[Pack], earlier: Sequence[Snapshot]
         (folder / (name := file_name(kind, content))).write_bytes(content)
         return name
 
-    every = dict.fromkeys([*packs, *(pack for state in earlier for pack in state.packs)])
-    names = {pack: write("pack", to_bytes([pack])) for pack in every}
+    names = {pack: write("pack", to_bytes([pack])) for pack in packs}
+    borrowed: dict[Pack, dict[str, Any]] = {}
+    for pack in (pack for state in earlier for pack in state.packs):
+        if pack in names:
+            continue
+        lender = next((current for current in packs if pack.rules and current.rules.starts_with(pack.rules)), None)
+        if lender:
+            borrowed[pack] = {"pack": names[lender], "lengths": pack.rules.lengths()}
+        names[pack] = write("pack", to_bytes([replace(pack, rules=Rules()) if lender else pack]))
     states = (
         {
             "types": list(state.types),
             "adopted": list(state.adopted),
             "packs": [names[pack] for pack in state.packs],
+            "rules": {pack.type: borrowed[pack] for pack in state.packs if pack in borrowed},
             "labels": list(state.labels),
             "head": write("head", pack_arrays(state.head)) if state.head else None,
         }
@@ -79,18 +89,24 @@ def read_parts(folder: Path, manifest: Manifest) -> tuple[tuple[Pack, ...], tupl
         opened.update({name: read_packs(paths[name])[0] for name in names if name not in opened})
         return tuple(opened[name] for name in names)
 
+    def with_rules(pack: Pack, borrowed: Mapping[str, Any]) -> Pack:
+        if pack.type not in borrowed:
+            return pack
+        (lender,) = packs([borrowed[pack.type]["pack"]])
+        return replace(pack, rules=lender.rules.cut_to(borrowed[pack.type]["lengths"]))
+
     try:
         return packs(manifest.packs), tuple(
             Snapshot(
                 tuple(state["types"]),
                 tuple(state["adopted"]),
-                packs(state["packs"]),
+                tuple(with_rules(pack, state.get("rules", {})) for pack in packs(state["packs"])),
                 tuple(state["labels"]),
                 unpack(paths[state["head"]]) if state["head"] else None,
             )
             for state in manifest.earlier
         )
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise EvertagError(
             f"{folder / MANIFEST}: its list of packs is damaged ({error!r}). Restore the file from a copy."
         ) from error

@@ -1,7 +1,7 @@
 """The limits on a type's rules."""
 
 from evertag.errors import EvertagError
-from evertag.rules.patterns import Pattern
+from evertag.rules.patterns import compile_pattern
 from evertag.rules.rule_set import Rules
 from evertag.text.findings import quote
 
@@ -16,10 +16,10 @@ def check_rules(rules: Rules, place: str) -> None:
     for kind, n in rules.counts().items():
         if n > limits[kind]:
             raise EvertagError(f"{place}: {n:,} {kind} rules are more than the {limits[kind]:,} allowed. Give fewer.")
-    longest = max((*rules.terms, *rules.never), key=len, default="")
+    longest = max((*rules.terms, *rules.never, *(name for _, name in rules.names)), key=len, default="")
     if len(longest) > MAX_STRING_CHARACTERS:
         raise EvertagError(
             f"{place}: {quote(longest)} has more than {MAX_STRING_CHARACTERS} characters. Give one term a line."
         )
     for source in rules.patterns:
-        Pattern(source, place)
+        compile_pattern(source, place)

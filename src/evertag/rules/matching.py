@@ -5,25 +5,18 @@ A never string overrules terms and patterns, and those overrule what was learned
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from evertag.rules.patterns import Pattern
+from evertag.rules.patterns import compile_pattern
 from evertag.rules.rule_set import Rules
-from evertag.rules.terms import Terms, Text
+from evertag.rules.terms import Terms
+from evertag.rules.text import Text
 from evertag.text.documents import Document, Entity
 
 Overlaps = bool | Literal["all"]
 """Which entities may overlap: none; those of different types; or all, so that a rule displaces nothing."""
-
-
-class _Matcher(NamedTuple):
-    """One type's terms, or one of its patterns. `source` is what its entities say that they came from."""
-
-    type: str
-    source: str
-    rule: Terms | Pattern
 
 
 class Ruling:
@@ -31,15 +24,15 @@ class Ruling:
 
     def __init__(self, rules: Mapping[str, Rules]) -> None:
         self._never = {name: Terms(of_type.never) for name, of_type in rules.items() if of_type.never}
-        self._matchers = []
-        for name, of_type in rules.items():
-            if of_type.terms:
-                self._matchers.append(_Matcher(name, "terms", Terms(of_type.terms)))
-            self._matchers += [_Matcher(name, "pattern", Pattern(source)) for source in of_type.patterns]
+        self._terms = {name: Terms(of_type.terms) for name, of_type in rules.items() if of_type.terms}
+        self._names = {name: dict(of_type.names) for name, of_type in rules.items()}
+        self._patterns = [
+            (name, compile_pattern(source)) for name, of_type in rules.items() for source in of_type.patterns
+        ]
 
     def apply(self, document: Document, *, overlaps: Overlaps = False) -> Document:
         """`document` has the learned entities."""
-        if not self._never and not self._matchers:
+        if not (self._never or self._terms or self._patterns):
             return document
         text = Text(document.text)
         learned = [replace(entity, source="model") for entity in document.entities]
@@ -57,9 +50,12 @@ class Ruling:
         return replace(document, entities=tuple(sorted(entities, key=lambda e: (e.start, -e.end, e.type))))
 
     def _match(self, text: Text) -> Iterator[Entity]:
-        for matcher in self._matchers:
-            for start, end in matcher.rule.find(text):
-                yield Entity(start, end, matcher.type, score=1.0, source=matcher.source)
+        for name, terms in self._terms.items():
+            for (start, end), term in terms.match(text).items():
+                yield Entity(start, end, name, score=1.0, source="terms", name=self._names[name].get(term))
+        for name, pattern in self._patterns:
+            for start, end in pattern.find(text):
+                yield Entity(start, end, name, score=1.0, source="pattern")
 
     def _drop_forbidden(self, text: Text, entities: list[Entity]) -> Iterator[Entity]:
         """A never string also rules out what lies within it: with "Big Apple", the term "Apple" there."""

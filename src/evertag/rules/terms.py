@@ -1,84 +1,72 @@
 """Find listed strings in text, as whole words, whatever their spacing or Unicode form."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import accumulate
 
-import regex
-
+from evertag.rules.text import Reading, Text, fold, join, term_words
+from evertag.text.casing.restoring import is_common_word
 from evertag.text.documents import Span
 
-# These words are finer than the model's, so that a term is found in "Nova-Buds" and in an address too.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_KATAKANA = r"\p{Katakana}ーｰﾞﾟ"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}{_KATAKANA}]]"
-_WORD = regex.compile(
-    rf"""{_LETTER}[{_LETTER}\p{{M}}]*(?:[\u00ad\u200c\u200d]+[{_LETTER}\p{{M}}]+)*
-       | [{_KATAKANA}][{_KATAKANA}\p{{M}}]*
-       | [^\s\p{{Cc}}\p{{Cf}}]\p{{M}}*
-    """,
-    regex.VERBOSE | regex.V1,
-)
-_ALIKE = str.maketrans("‘’ʼ“”‐‑‒–—−", "'''\"\"------", "\u00ad\u200c\u200d\ufe0f ")
+__all__ = ["Terms", "Text"]
 
-
-def _plain(word: str) -> str:
-    if word.isascii():
-        return word
-    return unicodedata.normalize("NFKC", word).translate(_ALIKE).encode(errors="replace").decode()
-
-
-def _joined(words: Iterable[str]) -> str:
-    """With a space on each side of each word, so that any match is of whole words."""
-    return f" {' '.join(words)} "
-
-
-class Text:
-    """A text as rules see it."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.words = [match.span() for match in _WORD.finditer(text)]
-
-    @cached_property
-    def inside_word(self) -> bytearray:
-        """For each offset, whether it falls within a run of letters or digits."""
-        inside = bytearray(len(self.text) + 1)
-        for start, end in self.words:
-            inside[start + 1 : end] = b"\1" * (end - start - 1)
-        return inside
-
-    @cached_property
-    def forms(self) -> list[tuple[str, dict[int, int]]]:
-        """As written and with its case folded; each with the number of the word after each of its spaces."""
-        written = [_plain(self.text[start:end]) for start, end in self.words]
-        return [
-            (_joined(words), {at: i for i, at in enumerate(accumulate((len(w) + 1 for w in words), initial=0))})
-            for words in (written, [word.casefold() for word in written])
-        ]
+_SHORTEST_IN_CAPITALS = 3  # letters, since "Al" is not "AL"
+_SIGHT = 200  # characters on each side of a match, in which a capital shows that the writer uses them
 
 
 class Terms:
-    """A term in lower case matches in any case. One with a capital must match as written."""
+    """A term in lower case matches in any case. One with a capital matches as written, or where case says nothing."""
 
     def __init__(self, terms: Iterable[str]) -> None:
         from ahocorasick_rs import AhoCorasick, Implementation
 
-        written = set()
-        folded = set()
+        self._terms = []  # the term of each key
+        keys = []
         for term in terms:
-            if words := [term] if term.isascii() and term.isalnum() else [*map(_plain, _WORD.findall(term))]:
-                key = _joined(words)
-                if term == term.lower():
-                    folded.add(key.casefold())
-                else:
-                    written.add(key)
-        options = {"store_patterns": False, "implementation": Implementation.NoncontiguousNFA}
-        self._automata = [AhoCorasick(keys, **options) if keys else None for keys in (written, folded)]  # type: ignore[arg-type]
+            for key in _make_keys(term):
+                self._terms.append(term)
+                keys.append(key)
+        self._automaton = AhoCorasick(keys, store_patterns=False, implementation=Implementation.NoncontiguousNFA)
 
     def find(self, text: Text) -> Iterator[Span]:
         """Every match, overlapping ones too."""
-        for automaton, (joined, word_after) in zip(self._automata, text.forms, strict=True):
-            for _, start, end in automaton.find_matches_as_indexes(joined, overlapping=True) if automaton else ():
-                yield text.words[word_after[start]][0], text.words[word_after[end - 1] - 1][1]
+        return iter(self.match(text))
+
+    def match(self, text: Text) -> dict[Span, str]:
+        """Each match with its term. Where several fit, it is the one that is spelled as the text is."""
+        found: dict[Span, str] = {}
+        for reading in text.readings:
+            for term, start, end in self._find_in_any_case(reading):
+                span = text.locate(reading, start, end) if _case_fits(term, reading.view.text, start, end) else None
+                if span and (span not in found or term == reading.view.text[start:end]):
+                    found[span] = term
+        return found
+
+    def _find_in_any_case(self, reading: Reading) -> Iterator[tuple[str, int, int]]:
+        for joined, words, word_after in reading.forms:
+            for key, start, end in self._automaton.find_matches_as_indexes(joined, overlapping=True):
+                yield self._terms[key], words[word_after[start]][0], words[word_after[end - 1] - 1][1]
+
+
+def _make_keys(term: str) -> set[str]:
+    """Its words, and the same without the hyphens that join them."""
+    words = term_words(term)
+    spellings = [words, term_words(term, with_joiners=False)] if "-" in words or "_" in words else [words]
+    return {fold(join(spelling)) for spelling in spellings if spelling}
+
+
+def _case_fits(term: str, text: str, start: int, end: int) -> bool:
+    matched = text[start:end]
+    if term == matched or term == term.lower():
+        return True
+    words = _drop_marks(term_words(term))
+    if words == _drop_marks(term_words(matched)):
+        return True
+    # The capitals of "Will" and "The Lantern" are all that tells them from ordinary words.
+    if matched.isupper():
+        return len(words) > 1 or (len(matched) >= _SHORTEST_IN_CAPITALS and not is_common_word(matched))
+    before = text[max(start - _SIGHT, 0) : start].rpartition("\n")[2]
+    after = text[end : end + _SIGHT].partition("\n")[0]
+    return len(words) > 1 and (before + matched + after).islower() and not all(map(is_common_word, words))
+
+
+def _drop_marks(words: list[str]) -> list[str]:
+    return [word for word in words if word.lower() != word.upper() or word.isalnum()]

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 import regex
 
+from evertag.text.cleaning import CleanText
 from evertag.text.documents import Span
+from evertag.text.edits import substitute
 from evertag.text.stops import STOPS, WIDE_STOPS, is_abbreviation
 
 # A line with more words or characters than these is running text, and no item of a list.
@@ -43,6 +45,12 @@ def may_part(text: str) -> bool:
 
 def partings(text: str) -> Iterator[Span]:
     return (gap.span() for gap in _WIDE_GAP.finditer(text) if parts(text, *gap.span()))
+
+
+def unwrap(view: CleanText) -> CleanText:
+    """With one space in the place of each gap that parts nothing."""
+    text, edits = substitute(_WIDE_GAP, lambda gap: gap[0] if parts(view.text, *gap.span()) else " ", view.text)
+    return CleanText(view.original, text, (*view.edits, edits))
 
 
 def parts(text: str, start: int, end: int) -> bool:

@@ -21,7 +21,8 @@ _MIN_DIGITS_WITH_AREA = 9
 _ENOUGH_DIGITS = re.compile(rf"[0-9](?:[ ()./-]{{0,3}}+[0-9]){{{_MIN_DIGITS - 1}}}")
 _PHONE_WORDS = r"(?:tele|cell)?phones?|tel|telefon\w*|t[ée]l[ée]\w*|mobile?|mob|cell|fax|landline|hotline|whatsapp"
 _CUE = re.compile(
-    rf"\b(?:{_PHONE_WORDS}|call\w{{0,3}}|ring|dial|text|sms|messages?|reach|contact|my (?:new )?number)\b", re.IGNORECASE
+    rf"\b(?:{_PHONE_WORDS}|call\w{{0,3}}|ring|dial|text|sms|messages?|reach|contact|my (?:new )?number)\b",
+    re.IGNORECASE,
 )
 _CUE_AFTER = re.compile(rf"[ (-]{{1,3}}(?:{_PHONE_WORDS}|office|home|work)\b(?!:)", re.IGNORECASE)
 _OTHER_LABEL = re.compile(
