@@ -85,7 +85,8 @@ class NameFinder:
 
 
 @pytest.fixture
-def evertag_with_names(monkeypatch):
+def evertag_with_names(monkeypatch, tmp_path_factory):
     """The real command line, with a `NameFinder` for its model."""
+    monkeypatch.setenv("EVERTAG_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setattr("evertag.cli.options.open_tagger", lambda *_, **__: NameFinder())
     return lambda command, *arguments, **more: shell.run(command, "model", *arguments, **more)

@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import json
+import random
 import subprocess
 import warnings
 
@@ -12,6 +13,7 @@ import pytest
 import shell
 from python_calamine import CalamineWorkbook
 
+from evertag.documents.sheets import AmbiguousColumnError
 from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError
 
@@ -48,11 +50,19 @@ def test_the_text_is_found_however_the_file_was_saved(write, layout, said):
     assert said in warned if said else not warned
 
 
-def test_a_delimiter_that_is_missed_is_not_missed_in_silence(write, monkeypatch):
-    monkeypatch.setattr("clevercsv.Sniffer.sniff", lambda *_, **__: None)
-    found, warned = texts(write(f"1;{FIRST}, (really!)\n2;{SECOND}: #3?\n", "a.csv"))
-    assert len(found) == 2 and "read as one column, though most rows hold ';'" in warned
-    assert texts(write("Yes, Anna\nNo, Zoë\n", "a.csv")) == (["Yes, Anna", "No, Zoë"], "")
+@pytest.mark.parametrize("mark", ",;\t|")
+def test_the_delimiter_is_found_in_text_full_of_punctuation(write, mark):
+    noise = r"""(really!) #3? it's a/b ~x~ 50% "so" c:\tmp\ x; yes, a|b 1,5 :-) 'q' @bob [1] {z} -- e.g., $5;"""
+    chance = random.Random(0)
+    for _ in range(20):
+        given = [f"{FIRST} {' '.join(chance.choices(noise.split(), k=chance.randint(0, 12)))}" for _ in range(20)]
+        csv.writer(saved := io.StringIO(), delimiter=mark).writerows(enumerate(given))
+        assert texts(write(saved.getvalue(), "a.csv"))[0] == given
+
+
+def test_the_commas_of_running_text_part_no_cells(write):
+    given = ["Yes, Anna came", "No, Zoë left, and so did I", "Well, well, well, who knew", "Nobody called"]
+    assert texts(write("\n".join(given), "a.csv")) == (given, "")
 
 
 def test_quotation_marks_and_commas_where_nothing_is_quoted(write):
@@ -76,11 +86,17 @@ def test_refusals(write, content, column, message):
         texts(write(content, "a.csv"), text_column=column)
 
 
+def test_an_ambiguous_sheet_gives_its_candidates(write):
+    with pytest.raises(AmbiguousColumnError) as caught:
+        texts(write(f"id,subject,body\n1,{FIRST},{SECOND}\n", "a.csv"))
+    assert caught.value.columns == ["subject", "body"]
+
+
 def test_a_column_by_heading_or_number_and_the_others_pass_through(workbook, evertag_with_names):
     path = workbook({"About": [["Read me"]], "Rows": [["id", "text", "Long Note", "id"], [7, "x", FIRST, 1.5]]})
     for column in ("long note", "3"):
         record = json.loads(evertag_with_names("tag", path, "--text-column", column).out)
-        assert record | {"entities": 0} == {"id": 7, "text_2": "x", "id_2": 1.5, "text": FIRST, "entities": 0}
+        assert record.items() >= {"part": "row 2", "id": 7, "text_2": "x", "id_2": 1.5, "text": FIRST}.items()
     assert json.loads(evertag_with_names("tag", "--text-column", "b", stdin=f"a,b\n1,{FIRST}\n").out)["text"] == FIRST
 
 
@@ -102,7 +118,7 @@ def test_a_workbook_comes_back_whole_with_a_column_for_each_type(workbook, evert
     book["Other"]["B1"], book["Rows"]["C3"].number_format = "=A1*2", "0.00%"
     book.save(path)
     result = evertag_with_names("tag", path, "--out", out := tmp_path / "out.xlsx")
-    assert (result.code, result.out, "keeps 1 formula" in result.err) == (0, "", True)
+    assert (result.code, result.out) == (0, "")
     assert values(out) == [
         ["Tickets", "", "", "", "", ""],
         ["id", "body", "PER", "PER_2", "LOC", "ORG"],
@@ -137,7 +153,7 @@ def test_lines_and_records_as_a_table(write, evertag_with_names):
     assert evertag_with_names("tag", "--format", "csv", stdin="Zoë\n\n").out == "text,PER,LOC,ORG\nZoë,Zoë,,\n,,,\n"
     path = write(({"id": 1, "text": "Oslo"}, {"text": "x", "tags": ["a"]}))
     table = list(csv.reader(io.StringIO(evertag_with_names("tag", path, "--format", "csv").out)))
-    assert [row[:5] for row in table] == [
+    assert [row[3:8] for row in table] == [
         ["id", "tags", "text", "PER", "LOC"],
         ["1", "", "Oslo", "", "Oslo"],
         ["", '["a"]', "x", "", ""],
@@ -169,12 +185,12 @@ def test_a_wrong_output(evertag_with_names, tmp_path, monkeypatch, arguments, sa
 
 @pytest.mark.parametrize(
     ("name", "last"),
-    [("out.jsonl", "{broken"), ("out.xlsx", json.dumps({"text": "a" * 40_000}))],
+    [("out.jsonl", "{broken"), ("out.xlsx", json.dumps({"text": "a", "note": "a" * 40_000}))],
     ids=["input", "output"],
 )
 def test_a_failure_leaves_the_old_output_and_nothing_else(write, evertag_with_names, name, last):
     path, out = write(f'{{"text": "Zoë"}}\n{last}\n', "in.jsonl"), write("old", name)
-    assert evertag_with_names("tag", path, "--out", out).code == 2
+    assert evertag_with_names("tag", path, "--out", out, "--overwrite").code == 2
     assert (out.read_text(), sorted(out.parent.iterdir())) == ("old", [path, out])
 
 

@@ -7,6 +7,7 @@ import pytest
 from evertag.annotations.writers import to_record
 from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError, EvertagWarning
+from evertag.files.sources import in_memory
 from evertag.text.documents import Document
 
 
@@ -41,10 +42,11 @@ def test_whole_keeps_the_file_as_it_is(write):
 
 def test_jsonl_keeps_words_and_other_keys(write):
     records = ({"id": 1, "text": "Oslo", "entities": [[0, 4, "OLD"]]}, {"tokens": ["New York", "", "!"], "n": 2})
-    first, second = read_texts(write(records))
-    assert to_record(first) == {"id": 1, "text": "Oslo", "entities": []}
+    first, second = read_texts(in_memory("a", write(records).read_bytes()))
+    origin = {"file": "a", "page": None}
+    assert to_record(first) == origin | {"part": "line 1", "id": 1, "text": "Oslo", "entities": []}
     assert second == Document("New York  !", words=((0, 8), (10, 11)))
-    assert to_record(second) == records[1] | {"text": second.text, "entities": []}
+    assert to_record(second) == origin | records[1] | {"part": "line 2", "text": second.text, "entities": []}
 
 
 @pytest.mark.parametrize(
@@ -85,21 +87,39 @@ def test_a_null_text_gives_an_empty_document_and_is_counted(write, empty):
 
 def test_a_key_can_be_named_and_no_other_is_lost(write):
     [document] = read_texts(write(({"text": "short", "note": "in Oslo"},)), text_column="note")
-    assert to_record(document) == {"text_2": "short", "text": "in Oslo", "entities": []}
+    assert to_record(document).items() >= {"text_2": "short", "text": "in Oslo"}.items()
 
 
-def test_no_file_in_a_folder_is_passed_over_in_silence(write):
-    for name in ("license.txt", "notes.md", "notice.txt"):
-        write(name, f"c/{name}")
-    write({"text": "state.json"}, "c/state.json")
-    with pytest.warns(EvertagWarning, match=r"left out \(1\): .*scan.png"):
-        assert texts(write("", "c/scan.png").parent) == ["license.txt", "notes.md", "notice.txt", "state.json"]
+def test_a_records_own_file_and_page_stay(write):
+    [document] = read_texts(path := write(({"text": "Oslo", "file": "mine", "page": 7},)))
+    assert document.extra == {"file": "mine", "page": 7, "file_2": str(path), "part": "line 1"}
 
 
-def test_a_folder_gives_its_files_in_order(write):
-    write("b1\nb2", "c/b.txt")
-    folder = write("a1", "c/a.txt").parent
-    assert (texts(folder), texts(folder, whole=True)) == (["a1", "b1", "b2"], ["a1", "b1\nb2"])
+WRAPPED = """The committee met on Monday in the old town hall, where Anna
+Berg read out the complaints that had come in since the spring.
+Most were about the road to the harbour, which has been closed
+for repairs since May and will not open before the winter.
+"""
+
+
+def test_wrapped_lines_are_told_of(write):
+    with pytest.warns(EvertagWarning, match="look wrapped.*--whole"):
+        assert len(texts(write(WRAPPED, "a.txt"))) == 4
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Anna Berg flew to Oslo on Monday morning.\nShe came back by train on the next day.\n",
+        "my printer has been broken since monday\nwhere is the parcel that i ordered in may\n"
+        "please call me back about the bill\n",
+        "Council votes to close the harbour road\nMayor opens a new school in the north\n"
+        "Storm fells trees across the county\n",
+    ],
+)
+def test_a_record_on_each_line_is_not_taken_for_wrapping(write, content):
+    assert texts(write(content, "a.txt")) == content.splitlines()
 
 
 def test_records_before_a_bad_one_are_given(write):

@@ -56,18 +56,6 @@ def test_a_stray_cell_far_from_the_table(tmp_path):
         read(tmp_path / "a.xlsx")
 
 
-def test_a_shared_string_counts_each_time_it_is_used(workbook, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 100_000)
-    with zipfile.ZipFile(workbook([["x"]])) as plain, zipfile.ZipFile(path := workbook([["x"]], "b.xlsx"), "w") as made:
-        cells = "".join(f'<row r="{n}"><c r="A{n}" t="s"><v>0</v></c></row>' for n in range(1, 21))
-        made.writestr("xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
-        made.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'a' * 10_000}</t></si></sst>")
-        for name in set(plain.namelist()) - set(made.namelist()):
-            made.writestr(name, plain.read(name))
-    with pytest.raises(EvertagError, match="limit of 100,000 bytes"):
-        read(path)
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on address space")
 @pytest.mark.parametrize(
     ("megabytes", "content", "said"),

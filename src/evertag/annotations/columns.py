@@ -181,7 +181,8 @@ def _numbers_sentences(rows: Sequence[Row], i: int, tag: int, width: int) -> boo
 
 def _not_annotations(name: str) -> EvertagError:
     return EvertagError(
-        f"{name}: no annotations were recognised. It is not JSON, and no column holds tags such as O or B-PER. "
+        f"{name}: no annotations were recognised. It is not JSON, and no column holds tags such as O or B-PER, or "
+        "mentions that stand in the text of their row. "
         "If it has a word on each row, name the tags' column with --tag-column; otherwise see "
         "docs/reference/formats.md."
     )

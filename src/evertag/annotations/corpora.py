@@ -15,9 +15,11 @@ from evertag.annotations.drafts import Context, Draft
 from evertag.annotations.exports.doccano import are_member_files, merge_members
 from evertag.annotations.formats.arrow import is_dataset, read_dataset
 from evertag.annotations.formats.brat import read_brat
+from evertag.annotations.formats.project_answers import read_project
 from evertag.annotations.offsets import resolve_offsets
 from evertag.errors import EvertagError
 from evertag.files import sources
+from evertag.files.project.reading import is_database
 from evertag.files.sources import Source
 from evertag.files.workbooks import is_workbook
 
@@ -36,6 +38,9 @@ def read_corpora(source: object, context: Context) -> list[Corpus]:
     if is_dataset(source):
         name, drafts = read_dataset(source, context)
         corpora = [(name, drafts)]
+    elif isinstance(source, Source):
+        name = source.name
+        corpora = _read_upload(source, context)
     else:
         path = sources.as_path(source)
         name = sources.file_source(path).name
@@ -54,9 +59,14 @@ def read_corpora(source: object, context: Context) -> list[Corpus]:
 def _read_path(path: Path, context: Context) -> list[Corpus]:
     if sources.is_folder(path):
         files = sources.folder_sources(path)
+        for file in (projects := [file for file in files if is_database(file.name)]):
+            _skip(file, context)
+        files = [file for file in files if file not in projects]
         sources.check_total_size((file for file in files if file.suffix in (*DATA_SUFFIXES, ".ann")), str(path))
         return _read_files(files, str(path), context, archived=False)
     file = sources.file_source(path)
+    if str(path) != "-" and is_database(path):
+        return [(file.name, read_project(file.name, context))]
     data = file.load()
     if sources.is_archive(data) and not is_workbook(data, file.name):
         return _read_files(sources.archive_sources(data, file.name), file.name, context, archived=True)
@@ -73,6 +83,14 @@ def _read_path(path: Path, context: Context) -> list[Corpus]:
         return as_text(sources.file_source(other).load(), str(other), context) if found else None
 
     return [(file.name, read_file(data, file.name, file.suffix, replace(context, beside=beside)))]
+
+
+def _read_upload(file: Source, context: Context) -> list[Corpus]:
+    """A file that lies in no folder, so that nothing can be beside it."""
+    data = file.load()
+    if sources.is_archive(data) and not is_workbook(data, file.name):
+        return _read_files(sources.archive_sources(data, file.name), file.name, context, archived=True)
+    return [(file.name, read_file(data, file.name, file.suffix, context))]
 
 
 def _read_pair(text: Source, annotations: Source, context: Context) -> Draft:

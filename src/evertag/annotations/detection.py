@@ -9,14 +9,15 @@ from evertag.annotations.formats.conllu_misc import is_conllu, read_conllu
 from evertag.annotations.formats.docbin import is_docbin, read_docbin
 from evertag.annotations.formats.iob_lines import is_iob, read_iob
 from evertag.annotations.formats.json_formats import TOOLS, read_json_records
-from evertag.annotations.formats.project_answers import is_sqlite, read_project
+from evertag.annotations.formats.project_answers import read_project
 from evertag.annotations.formats.python_literal import is_literal, literal_records
-from evertag.annotations.formats.table import read_table, read_workbook, table_delimiter
+from evertag.annotations.formats.table import read_mention_table, read_table, read_workbook, table_delimiter
 from evertag.annotations.formats.webanno import is_webanno, read_webanno
 from evertag.errors import EvertagError
 from evertag.files import limits
 from evertag.files.characters import decode
 from evertag.files.json_values import json_records, looks_like_json
+from evertag.files.project.reading import is_database_content
 from evertag.files.workbooks import is_workbook
 
 Reader = Callable[[str, str, Context], list[Draft]]
@@ -40,7 +41,7 @@ _HEAD = 1 << 18
 _REFUSED = {
     **{bytes([0x80, n]): "a pickle, which could run code if loaded. Save the data as JSON" for n in range(2, 6)},
     b"\xd0\xcf\x11\xe0": "an office document in an old format, or with a password. Save it as CSV, .xlsx or plain text",
-    b"%PDF-": "a PDF. Extract its text first",
+    b"%PDF-": "a PDF, which holds no annotations. Tag it, and correct the table that comes out",
     b"{\\rtf": "rich text. Save it as plain text",
     b"PK\x03\x04": "a ZIP archive. Unpack it first",
     b"\xfd7zXZ": "packed with xz. Unpack it first",
@@ -69,8 +70,8 @@ def as_text(data: bytes, name: str, context: Context) -> str:
 
 def read_file(data: bytes, name: str, suffix: str, context: Context) -> list[Draft]:
     asked = context.format
-    if is_sqlite(data):
-        return read_project(data, name, context)
+    if is_database_content(data):
+        return read_project(name, context, data)
     if asked == "parquet" or is_arrow(data, suffix):
         return read_arrow(data, name, context)
     if is_docbin(data) or (suffix == ".spacy" and data.startswith(b"x")):
@@ -86,6 +87,8 @@ def read_file(data: bytes, name: str, suffix: str, context: Context) -> list[Dra
             return reader(text, name, context)
     if asked in JSON_FORMATS or (asked is None and _is_json(text, suffix)):
         return read_json_records(json_records(text, name, context.findings), name, context)
+    if asked != "conll" and (drafts := read_mention_table(text, name, context)) is not None:
+        return drafts
     if asked != "conll" and (mark := table_delimiter(text, name, context)):
         return read_table(text, name, mark, context)
     return read_conll(text, name, context)

@@ -4,11 +4,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from evertag.annotations.exports.label_studio import OUR_VERSION
 from evertag.annotations.tag_lists import UNKNOWN_TAG
 from evertag.files.delimited import distinct
+from evertag.text.cleaning import clean
 from evertag.text.documents import Document, Entity, distinct_scopes
 from evertag.text.findings import Findings, Tally, quote
 from evertag.text.overlaps import flattened
@@ -32,6 +34,12 @@ def to_record(document: Document, *, with_types: bool = False) -> dict[str, Any]
     return record | _scope(document, with_types)
 
 
+def _find_reserved_keys(document: Document) -> list[str]:
+    """The keys that a reader of the record would take for ours. A list of tokens that came with it is still that."""
+    has_tokens = isinstance(document.extra.get("tokens"), list)
+    return ["text", "entities", "types", "unknown", *([] if has_tokens else ["tokens"])]
+
+
 def _scope(document: Document, with_types: bool) -> dict[str, Any]:
     """What the document's annotation does not tell."""
     scope: dict[str, Any] = {"types": list(document.types)} if with_types and document.types is not None else {}
@@ -47,7 +55,9 @@ def own_keys(extra: Mapping[str, Any], ours: Sequence[str]) -> dict[str, Any]:
 
 def to_records(documents: Sequence[Document]) -> Iterator[dict[str, Any]]:
     """Records for one file. A record has `types` only where reading the file would otherwise give it others."""
-    return (to_record(document, with_types=needed) for document, needed in _needing_types(documents))
+    for document, needed in _needing_types(documents):
+        extra = own_keys(document.extra, _find_reserved_keys(document))
+        yield to_record(replace(document, extra=extra), with_types=needed)
 
 
 def _needing_types(documents: Sequence[Document]) -> Iterator[tuple[Document, bool]]:
@@ -95,13 +105,15 @@ def _conll(document: Document, findings: Findings) -> str:
         for i in range(*covering_words(words, start, end)):
             if tags[i] == "O":
                 tags[i] = UNKNOWN_TAG
-    lines = [
-        f"{_UNSAFE_IN_CONLL.sub(_stand_in, document.text[start:end])}\t{tag}\n"
-        for (start, end), tag in zip(words, tags, strict=True)
-    ]
+    lines = [f"{_spell_word(document.text[start:end])}\t{tag}\n" for (start, end), tag in zip(words, tags, strict=True)]
     joined = {i for first, stop, _ in spans for i in range(first + 1, stop)}
     sentences = split_sentences(document, words, joined=joined, eager=True)
     return "".join("".join(lines[first:stop]) + "\n" for first, stop in sentences)
+
+
+def _spell_word(word: str) -> str:
+    """A word that a line end broke is written whole."""
+    return _UNSAFE_IN_CONLL.sub(_stand_in, clean(word).text if "\n" in word else word)
 
 
 def _stand_in(match: re.Match[str]) -> str:

@@ -1,7 +1,9 @@
-"""The text that `tag` and `redact` read, and the file that they write."""
+"""The text that a command reads, and the file that it writes."""
 
 import os
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,15 +11,20 @@ import typer
 
 from evertag.cli.console import note
 from evertag.cli.options import option
-from evertag.documents.texts import Input, Passage, open_texts
-from evertag.errors import EvertagError
-from evertag.files.outputs import refuse_own_input
-from evertag.text.documents import Document
+from evertag.documents.folders import TextFile
+from evertag.documents.opening import Reading
+from evertag.documents.texts import Texts
+from evertag.errors import EvertagError, warn
+from evertag.files import outputs, sources
+from evertag.text.findings import count
 
 _READING = "Reading the text"
-File = Annotated[str | None, typer.Argument(help="Plain text, JSONL, CSV or .xlsx. Default: standard input.")]
+KINDS = "Files, folders or ZIPs of PDF, Word, HTML, mail, spreadsheets, JSON or plain text."
+Paths = Annotated[
+    list[str] | None, typer.Argument(metavar="[PATH]...", help=f"{KINDS} Default: standard input.", show_default=False)
+]
 Text = Annotated[str | None, option("--text", "TEXT", "Use this instead of a file.", _READING)]
-Whole = Annotated[bool, option("--whole", None, "The file is one document, not one a line.", _READING)]
+Whole = Annotated[bool, option("--whole", None, "Each file is one document, not one a line or a page.", _READING)]
 Column = Annotated[
     str | None,
     option(
@@ -26,27 +33,84 @@ Column = Annotated[
 ]
 InputFormat = Annotated[
     str | None,
-    option("--input-format", "NAME", "Where the name does not say: text, jsonl, csv, conll and so on.", _READING),
+    option("--input-format", "NAME", "Where the name does not say: text, jsonl, csv, html, eml and so on.", _READING),
 ]
 Encoding = Annotated[
     str | None, option("--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252, such as cp1251.", _READING)
 ]
+Overwrite = Annotated[
+    bool, option("--overwrite", None, "Replace --out even if it is not just as this command last wrote it.")
+]
 
 FORMAT_OF_SUFFIX = {
     **{f".{name}": name for name in ("jsonl", "csv", "tsv", "xlsx", "conll", "html")},
-    **{".ndjson": "jsonl", ".json": "jsonl", ".htm": "html"},
+    **{".ndjson": "jsonl", ".json": "jsonl", ".htm": "html", ".xlsm": "xlsx"},
 }
 
 
-def open_input(file: str | None, text: str | None, out: Path | None, **how: Any) -> Input:
-    """Called before the model loads, so that a missing or unreadable file fails at once."""
+@contextmanager
+def reading(
+    paths: Sequence[str] | None, *, text: str | None = None, out: Path | None = None, **how: Any
+) -> Iterator[Texts]:
+    """The text of a command. If some of it could not be read, leaving the block exits 2, so do all the work inside.
+
+    Args:
+        paths: None or empty for standard input.
+        text: The value of --text, which takes the place of the paths.
+        out: The file that the command writes, or None for standard output. It is never read.
+        how: The fields of `Reading`.
+    """
+    if text is None:
+        texts = _list_texts(paths or ["-"], out, Reading(**how))
+    elif paths:
+        raise EvertagError(f"Both a file ({paths[0]}) and --text were given. Give one of them.")
+    else:
+        given = sources.in_memory(sources.TYPED_TEXT, text.encode(errors="replace"))
+        texts = Texts(given, Reading(whole=True, format="text"))
+    yield texts
+    if texts.unread:
+        faults = count(len(texts.unread), "file or part", "files or parts")
+        raise EvertagError(f"{faults} could not be read, as the warnings above say. Everything else was done.")
+
+
+def _list_texts(paths: Sequence[str], out: Path | None, how: Reading) -> Texts:
+    for path in paths:
+        if " " in path and not os.path.lexists(os.path.expanduser(path)):  # noqa: PTH111
+            raise EvertagError(f"{path}: there is no such file. Check the path, or put the text itself after --text.")
+    if "-" in paths:
+        if outputs.is_same_file(sys.stdin, out):
+            raise outputs.own_input("Standard input")
+        if sys.stdin.isatty():
+            note("Reading standard input: type some lines, then Ctrl-D.")
+    texts = Texts(paths, how)
+    texts.files = [file for file in texts.files if _is_input(file, out)]
+    if not texts.files:
+        raise EvertagError(f"{paths[0]}: holds no text files. Give a file, or a folder with some in it.")
+    return texts
+
+
+def _is_input(file: TextFile, out: Path | None) -> bool:
+    """Results are often saved in the folder that they are about. Read again, they would count each name twice."""
+    if file.path is None:
+        return True
+    is_result = file.in_folder and outputs.is_earlier_output(file.path, "tag")
+    if outputs.is_same_file(file.path, out):
+        if not is_result and not (file.in_folder and file.size == 0):
+            raise outputs.own_input(file.name)
+        return False
+    if is_result:
+        warn(f"{file.name}: was written by `evertag tag`, and was left out. To read it, name it on its own.")
+    return not is_result
+
+
+File = Annotated[str | None, typer.Argument(help="Plain text, JSONL, CSV or .xlsx. Default: standard input.")]
+
+
+def open_input(file: str | None, text: str | None, out: Path | None, **how: Any) -> Any:
+    from evertag.redaction.rewriting_input import Input, Passage, open_texts
+    from evertag.text.documents import Document
+
     if text is not None:
-        if file is not None:
-            raise EvertagError(f"Both a file ({file}) and --text were given. Give one of them.")
         return Input("--text", "lines", iter([Passage(Document(text), text + "\n")]))
-    if file is not None and " " in file and not os.path.lexists(os.path.expanduser(file)):  # noqa: PTH111
-        raise EvertagError(f"{file}: there is no such file. Check the path, or put the text itself after --text.")
-    if file in (None, "-") and sys.stdin.isatty():
-        note("Reading standard input: type some lines, then Ctrl-D.")
-    refuse_own_input(file or "-", out)
+    _list_texts([file or "-"], out, Reading(**how))
     return open_texts(file or "-", **how)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Any
+from typing import Any, BinaryIO
 
 from evertag.annotations.columns import MAX_TITLE_ROWS, is_word_table
 from evertag.annotations.drafts import plain_name
 from evertag.errors import EvertagError
 from evertag.files.characters import split_lines
 from evertag.files.delimited import DELIMITERS, NO_DELIMITER, Dialect, Row, csv_rows, distinct, find_delimiter
-from evertag.files.workbooks import cell_text, read_worksheet
+from evertag.files.workbooks import cell_text, cell_value, read_worksheet
 from evertag.text.documents import Document
 from evertag.text.findings import Findings, quote
 
@@ -22,6 +22,15 @@ _SAMPLE_ROWS = 200
 _MIN_PROSE_WORDS = 3
 _MIN_PROSE_CHARACTERS = 8  # In scripts written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]")
+
+
+class AmbiguousColumnError(EvertagError):
+    """Nothing shows which column of a sheet holds the text. `columns` are the headings to choose from."""
+
+    def __init__(self, message: str, file: str = "", columns: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.file = file
+        self.columns = list(columns)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +51,7 @@ class Sheet:
     first: int
     headings: list[str]
     dialect: Dialect | None = None
-    workbook: tuple[bytes, str] | None = None
+    workbook: tuple[Any, str] | None = None
     sample: Sequence[Row] = ()
 
     def place(self, row: Row) -> str:
@@ -71,23 +80,23 @@ class Sheet:
         text = cell_text(cells[column])
         if not text.strip():
             findings.warning("no-text", place, "the text is empty, so its result is too.")
-        extra = {key: cell for i, (key, cell) in enumerate(zip(self.headings, cells, strict=True)) if i != column}
+        extra = {key: cell_value(cells[i]) for i, key in enumerate(self.headings) if i != column}
         return Document(text, extra=extra, place=place)
 
 
-def open_workbook(data: bytes, name: str, asked: str | None, findings: Findings) -> Sheet:
+def open_workbook(data: bytes | BinaryIO, name: str, asked: str | None, findings: Findings) -> Sheet:
     def as_rows(values: Iterable[Sequence[Any]]) -> Iterator[Row]:
         return (Row(n, list(cells)) for n, cells in enumerate(values, 1))
 
     found = read_worksheet(data, name, findings, lambda top: _named_row(list(as_rows(top)), asked) is not None)
-    return replace(_sheet(as_rows(found.rows), name, asked), workbook=(data, found.title))
+    return replace(describe_table(as_rows(found.rows), name, asked), workbook=(data, found.title))
 
 
 def open_csv(pieces: Iterable[str], name: str, asked: str | None) -> Sheet:
     lines = split_lines(pieces, name, keep_ends=True)
     head = list(islice(lines, _SAMPLE_ROWS))
     dialect = _find_dialect(head, name, asked)
-    return replace(_sheet(_well_quoted(chain(head, lines), name, dialect), name, asked), dialect=dialect)
+    return replace(describe_table(_well_quoted(chain(head, lines), name, dialect), name, asked), dialect=dialect)
 
 
 def _find_dialect(head: Sequence[str], name: str, asked: str | None) -> Dialect:
@@ -113,7 +122,8 @@ def _well_quoted(lines: Iterable[str], name: str, dialect: Dialect) -> Iterator[
         yield row._replace(cells=[]) if row.raw == "\x1a" else row
 
 
-def _sheet(rows: Iterator[Row], name: str, asked: str | None) -> Sheet:
+def describe_table(rows: Iterator[Row], name: str, asked: str | None) -> Sheet:
+    """Find the header among the first rows. `asked` is the heading of a column that the user has named."""
     sample = list(islice(rows, _SAMPLE_ROWS))
     filled = [row for row in sample if _filled(row)]
     header = _named_row(sample, asked)
@@ -183,10 +193,11 @@ def text_column(sheet: Sheet, asked: str | None, findings: Findings) -> int:
     found = text_candidates(sheet) if asked is None else [find_column(sheet, asked)]
     if len(found) != 1:
         fact = f"{' and '.join(quote(headings[i]) for i in found[:5])} could each hold" if found else "no column holds"
-        raise EvertagError(
+        message = (
             f"{sheet.name}: {fact} running text. Choose with --text-column, by heading or number: "
             f"{_list_headings(sheet)}. If the file is not such a table, say what it is with --input-format."
         )
+        raise AmbiguousColumnError(message, sheet.name, [headings[i] for i in found] or headings)
     [column] = found
     if asked is not None and _position(headings, asked) is not None:
         return column

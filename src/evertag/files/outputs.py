@@ -8,25 +8,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from evertag.errors import EvertagError
-from evertag.files import sources
 from evertag.files.atomic import open_atomically
 from evertag.files.cache_folder import cache_home
 
 
-def refuse_own_input(source: str, out: Path | None) -> None:
+def is_same_file(source: Path | TextIO, out: Path | None) -> bool:
+    """Whether results that go to `out`, or else to standard output, would land in the file `source`."""
+    target = _status(out.expanduser() if out else sys.stdout)
+    status = _status(source)
+    return bool(target and status and stat.S_ISREG(target.st_mode) and os.path.samestat(status, target))
+
+
+def own_input(name: str) -> EvertagError:
     """Written to while it is read, a file would be lost, or would grow without end."""
-    target = _status(out or sys.stdout)
-    if target is None or not stat.S_ISREG(target.st_mode):
-        return
-    path = sources.as_path(source)
-    inputs = path.rglob("*") if sources.is_folder(path) else [sys.stdin if source == "-" else path]
-    for one in inputs:
-        if (status := _status(one)) and os.path.samestat(status, target):
-            name = one if isinstance(one, Path) else "Standard input"
-            raise EvertagError(f"{name}: is both the input and the output. Write the results to another file.")
+    return EvertagError(f"{name}: is both the input and the output. Write the results to another file.")
 
 
 def _status(file: object) -> os.stat_result | None:

@@ -19,6 +19,9 @@ from typing import Any
 from evertag.errors import EvertagError, warn
 from evertag.files import limits
 
+STANDARD_INPUT = "standard input"
+TYPED_TEXT = "--text"
+"""The names of the two sources that are no file."""
 _CHUNK = 1 << 16
 _GZIP = (b"\x1f\x8b", b"\x1f")  # A pipe may have delivered only the first byte.
 _SYSTEM_FILES = ("__macosx", "thumbs.db", "desktop.ini")
@@ -89,7 +92,7 @@ def is_folder(path: Path) -> bool:
 
 def file_source(path: Path) -> Source:
     if str(path) == "-":
-        return Source("standard input", _standard_input)
+        return Source(STANDARD_INPUT, _standard_input)
     return Source(str(path), partial(path.open, "rb"))
 
 
@@ -116,6 +119,11 @@ def folder_sources(folder: Path) -> list[Source]:
             warn(f"{link}: is a link to a folder, and was left out. To read it, name it on its own.")
         paths += [Path(parent, name) for name in names]
     return [file_source(path) for path in sorted(paths) if _is_data(path.relative_to(folder).parts)]
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(2) == _GZIP[0]
 
 
 def is_archive(data: bytes) -> bool:

@@ -9,11 +9,11 @@ from typing import Any, BinaryIO
 
 from evertag.annotations import fields
 from evertag.annotations.writers import to_json
-from evertag.documents.texts import Input, Passage
 from evertag.documents.workbook_writers import WorkbookCopy
 from evertag.errors import EvertagError
 from evertag.files.delimited import Dialect
 from evertag.files.json_values import json_records
+from evertag.redaction.rewriting_input import Input, Passage
 from evertag.text.documents import Document, Entity
 from evertag.text.findings import Findings
 from evertag.text.words import covering_words

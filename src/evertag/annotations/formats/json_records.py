@@ -16,7 +16,7 @@ from evertag.text.words import split_words
 _SPAN_KEYS = ("entities", "spans", "ents", "label", "labels", "annotations", "annotation", "mentions", "ner")
 _TAG_KEYS = ("nertags", "ner", "nerlabels", "tags", "labels", "label", "tag", "biotags", "bio", "iob", "entities")
 _ANY_KEYS = tuple(dict.fromkeys(("entities", "nertags", *_SPAN_KEYS, *_TAG_KEYS)))
-_GUESSES = re.compile(r"suggest|predict|^preds?(\b|_)", re.IGNORECASE)
+GUESSES = re.compile(r"suggest|predict|^preds?(\b|_)", re.IGNORECASE)
 _BROWSER_UNITS = ("utf-16", "code-points", "graphemes")
 
 
@@ -97,7 +97,7 @@ def _annotation_key(record: Mapping[str, Any], place: str, context: Context) -> 
     words_key = fields.words_key(record)
     lists = [key for key in keys if isinstance(record[key], list)]
     spans = [key for key in lists if not _are_tags(record[key])]
-    spans = spans or [key for key in _span_keys(record) if not _GUESSES.search(key)]
+    spans = spans or [key for key in _span_keys(record) if not GUESSES.search(key)]
     if len(spans) > 1 and any(record[key] != record[spans[0]] for key in spans):
         raise _two_keys(spans, place)
     # Beside raw text, a list of strings under "tags" or "label" classifies the whole document.

@@ -1,21 +1,16 @@
 """The answers in a project file of `evertag teach`."""
 
-import os
-
 from evertag.annotations.drafts import Context, Draft, Mark
 from evertag.errors import EvertagError
-from evertag.files.project.reading import is_database_content, read_answers
+from evertag.files.project.reading import read_answers
 
 
-def is_sqlite(data: bytes) -> bool:
-    return is_database_content(data)
+def read_project(name: str, context: Context, data: bytes | None = None) -> list[Draft]:
+    """One record a sentence, annotated for just the types that it was answered for.
 
-
-def read_project(data: bytes, name: str, context: Context) -> list[Draft]:
-    """One record a sentence, annotated for just the types that it was answered for."""
-    # Only by the file's name can SQLite wait for a write in progress, or take back one that was cut short.
-    on_disk = os.path.isfile(name) and not name.endswith(".gz")  # noqa: PTH113  Unlike Path.is_file, it never raises.
-    stored = read_answers(name, None if on_disk else data)
+    `data` is for a project that is no file on the disk.
+    """
+    stored = read_answers(name, data)
     if not stored.sentences:
         raise EvertagError(f"{name}: has no answers yet. Give some with `evertag teach --project {name}`.")
     for type_name in stored.ruled_types:

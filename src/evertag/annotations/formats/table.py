@@ -1,4 +1,4 @@
-"""CSV and TSV as spreadsheets save them: a word on each row, or a whole record on each."""
+"""CSV and TSV as spreadsheets save them: a word on each row, a whole record on each, or `tag`'s own table."""
 
 import ast
 import io
@@ -6,18 +6,22 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from evertag.annotations import columns
+from evertag.annotations import columns, fields
 from evertag.annotations.columns import Layout, Row
 from evertag.annotations.drafts import Context, Draft
 from evertag.annotations.exports.comprehend import is_comprehend, read_comprehend
+from evertag.annotations.formats import mention_sheets
 from evertag.annotations.formats.conll import is_quoted, unquote
 from evertag.annotations.formats.json_formats import read_json_records
+from evertag.annotations.formats.json_records import GUESSES
+from evertag.annotations.formats.mention_sheets import SPAN_LIST
 from evertag.annotations.tag_lists import is_number, is_tag_like
 from evertag.errors import EvertagError
-from evertag.files import delimited
+from evertag.files import delimited, limits
 from evertag.files.characters import lines_of
 from evertag.files.delimited import DELIMITERS, Dialect, csv_rows
 from evertag.files.json_values import Record, json_records
@@ -53,6 +57,31 @@ def _header_row(rows: Sequence[Row], context: Context) -> int | None:
             return i
         if "O" in cells:
             break
+    return _header_above_spans(rows)
+
+
+def _header_above_spans(rows: Sequence[Row]) -> int | None:
+    """A column of spans shows what it is under any heading."""
+    spans = (i for _, cells in rows[:_SNIFFED_LINES] for i, cell in enumerate(cells) if SPAN_LIST.fullmatch(cell))
+    if (column := next(spans, None)) is None:
+        return None
+    filled = ((i, cells) for i, (_, cells) in enumerate(rows) if len(cells) > max(column, 1) and cells[column])
+    at, cells = next(filled, (None, []))
+    return None if at is None or cells[column].startswith("[") else at
+
+
+def read_mention_table(text: str, name: str, context: Context) -> list[Draft] | None:
+    """None unless it is a table as `tag` writes them. Its cells are full of commas and semicolons, so each is tried."""
+    headers = {}
+    for mark in DELIMITERS:
+        top = list(islice(_csv_rows(text[:_HEAD_CHARACTERS], name, mark), columns.MAX_TITLE_ROWS))
+        if (at := mention_sheets.find_header(top)) is not None:
+            headers[mark] = top[at]
+    for mark in sorted(headers, key=lambda mark: (headers[mark][0], -len(headers[mark][1]))):
+        rows = _csv_rows(text, name, mark)
+        sample = list(islice(rows, columns.SAMPLE_ROWS))
+        if layout := mention_sheets.find_layout(sample, context):
+            return mention_sheets.read_mention_sheet(chain(sample, rows), layout, name, context)
     return None
 
 
@@ -66,10 +95,15 @@ def read_workbook(data: bytes, name: str, context: Context) -> list[Draft]:
     def as_rows(values: Iterable[Sequence[Any]]) -> Iterator[Row]:
         return ((n, [cell_text(value).strip() for value in row]) for n, row in enumerate(values, 1))
 
-    sheet = read_worksheet(
-        data, name, context.findings, lambda top: _header_row(list(as_rows(top)), context) is not None
-    )
-    return _read_rows(as_rows(sheet.rows), name, context)
+    def fits(top: Sequence[Sequence[Any]]) -> bool:
+        rows = list(as_rows(top))
+        return _header_row(rows, context) is not None or mention_sheets.find_layout(rows, context) is not None
+
+    rows = as_rows(read_worksheet(data, name, context.findings, fits, max_bytes=limits.MAX_UNPACKED_BYTES).rows)
+    sample = list(islice(rows, columns.SAMPLE_ROWS))
+    if layout := mention_sheets.find_layout(sample, context):
+        return mention_sheets.read_mention_sheet(chain(sample, rows), layout, name, context)
+    return _read_rows(chain(sample, rows), name, context)
 
 
 def _read_rows(rows: Iterator[Row], name: str, context: Context) -> list[Draft]:
@@ -85,6 +119,7 @@ def _read_rows(rows: Iterator[Row], name: str, context: Context) -> list[Draft]:
         sample = list(_padded(sample, header))
         if is_comprehend(header):
             return read_comprehend(chain(sample, _padded(rows, header)), header, name, context)
+        context = _name_span_columns(sample, header, name, context)
         if (records := _records(chain(sample, _padded(rows, header)), sample, header, name, context)) is not None:
             return read_json_records(records, name, context)
     layout = columns.choose_layout(sample, header, name, context)
@@ -94,6 +129,25 @@ def _read_rows(rows: Iterator[Row], name: str, context: Context) -> list[Draft]:
         sample = sample[n_titles:]
     rows = chain(sample, rows if header is None else _padded(rows, header))
     return columns.rows_to_drafts(_checked(rows, layout, name, context), layout, name, context)
+
+
+def _name_span_columns(sample: Sequence[Row], header: Sequence[str], name: str, context: Context) -> Context:
+    """Where the headings do not say which columns hold the spans and their text, the cells do."""
+    filled = [cells for _, cells in sample if len(cells) == len(header)]
+    spans = [i for i in range(len(header)) if any(SPAN_LIST.fullmatch(cells[i]) for cells in filled)]
+    words, tags = columns.named_columns(header, name, context)
+    if not spans or (tags and set(tags).isdisjoint(spans) and words):
+        return context
+    if set(tags).isdisjoint(spans):
+        choices = [header[i] for i in spans if not GUESSES.search(header[i])]
+        context = replace(context, tag_column=fields.one_of(choices, None, "column", name))
+    if not words:
+        prose = [header[i] for i in range(len(header)) if i not in spans and any(" " in cells[i] for cells in filled)]
+        if len(prose) != 1:
+            listed = ", ".join(map(quote, prose or header))
+            raise EvertagError(f"{name}: the spans could belong to any of {listed}. Choose with --text-column.")
+        context = replace(context, text_column=prose[0])
+    return context
 
 
 def _quotes_hold_breaks(text: str) -> bool:

@@ -1,7 +1,6 @@
 """`evertag distill`."""
 
 from collections.abc import Mapping
-from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +8,6 @@ import typer
 from evertag.cli import options, text_options
 from evertag.cli.console import note, out, plain, progress_bars, say, table
 from evertag.cli.options import option
-from evertag.documents.texts import open_texts
 from evertag.storage import store
 from evertag.tagger import MAX_SENTENCES
 from evertag.text.findings import count
@@ -19,7 +17,7 @@ _FEWEST_TO_JUDGE = 10  # held-out mentions
 
 def distill(
     model: options.Model,
-    text: Annotated[list[str], typer.Argument(help="Plain text, JSONL, CSV or .xlsx like that which you will tag.")],
+    text: Annotated[list[str], typer.Argument(help=f"Text like that which you will tag. {text_options.KINDS}")],
     folder: options.Out,
     student: Annotated[
         str | None, option("--student", "ENCODER", "A folder or Hugging Face name. Default: MiniLM, for English.")
@@ -44,14 +42,16 @@ def distill(
     Example: evertag distill models/with-drugs notes.txt --out models/fast
     """
     how: dict[str, Any] = {"whole": whole, "encoding": encoding, "format": input_format, "text_column": text_column}
-    sources = [open_texts(path, **how) for path in text]  # a missing file fails before the model loads
-    with store.reserve(folder, overwrite=overwrite) as destination:
-        teacher = options.open_tagger(model, labels, trust, allow_pickle, device=device)
-        start = None if student is None else options.open_tagger(student, None, trust, allow_pickle, device=device)
+    with text_options.reading(text, **how) as texts, store.reserve(folder, overwrite=overwrite) as destination:
         try:
             with progress_bars() as progress:
+                documents = texts.documents(progress)  # A file that cannot be read fails before the model loads.
+                teacher = options.open_tagger(model, labels, trust, allow_pickle, device=device)
+                start = None
+                if student is not None:
+                    start = options.open_tagger(student, None, trust, allow_pickle, device=device)
                 small = teacher.distill(
-                    chain.from_iterable(source.documents() for source in sources),
+                    documents,
                     student=start,
                     max_sentences=max_sentences,
                     epochs=epochs,
@@ -63,8 +63,8 @@ def distill(
             note(f"Stopped. Nothing was saved to {folder}. Run the same command to continue.")
             raise
         small.save(destination)
-    _show(small.steps[-1])
-    say(f"\nSaved {folder}. Its types: {', '.join(small.types)}.")
+        _show(small.steps[-1])
+        say(f"\nSaved {folder}. Its types: {', '.join(small.types)}.")
 
 
 def _show(step: Mapping[str, Any]) -> None:

@@ -2,30 +2,38 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
 from evertag.annotations.writers import conll_pieces, to_json, to_record
 from evertag.cli import options, text_options
+from evertag.cli.console import progress_bars
 from evertag.cli.options import option
-from evertag.documents.sheet_writers import write_csv, write_xlsx
-from evertag.documents.texts import Input
-from evertag.documents.workbook_writers import openpyxl
+from evertag.documents import tables
+from evertag.documents.inputs import Input
+from evertag.documents.sheet_writers import match_style, write_sheet
+from evertag.documents.table_files import write_rows
 from evertag.errors import EvertagError
 from evertag.files.outputs import open_output
+from evertag.progress import silent
 from evertag.text.documents import Document
 
-_FORMATS = ("jsonl", "conll", "html", "csv", "tsv", "xlsx")
+_FORMATS = ("jsonl", "conll", "html", *tables.FORMATS)
 
 
 def tag(
     model: options.Model,
-    file: text_options.File = None,
+    file: text_options.Paths = None,
     output_format: Annotated[
         str | None, option("--format", "NAME", "jsonl, conll, html, csv, tsv or xlsx. Default: by --out, or jsonl.")
     ] = None,
     out: Annotated[Path | None, option("--out", "FILE", "Write here, in the format that the name ends in.")] = None,
+    rows: Annotated[
+        str, option("--rows", "documents|mentions", "A row for each document (the default), or for each mention.")
+    ] = "documents",
+    overwrite: text_options.Overwrite = False,
     types: options.Only = None,
     overlaps: options.Overlaps = False,
     threshold: options.Threshold = 0.0,
@@ -41,19 +49,28 @@ def tag(
     trust: options.Trust = False,
     allow_pickle: options.Pickle = False,
 ) -> None:
-    """Find entities. Writes one record for each record read, in order.
+    """Find entities. Writes one record for each record read, in order, or one for each mention.
 
-    Example: evertag tag models/with-drugs --text "Mira took folic acid in Oslo."
+    Example: evertag tag models/with-drugs letters/ --rows mentions --out drugs.xlsx
     """
     form = _choose_format(output_format, out)
-    source = text_options.open_input(
-        file, text, out, whole=whole, encoding=encoding, format=input_format, text_column=text_column
-    )
-    with open_output(out) as stream:
+    if options.choose(rows, "--rows", *tables.ROWS) == "mentions" and form in ("conll", "html"):
+        raise EvertagError(f"--rows mentions gives a table, and {form} is none. Choose jsonl, csv, tsv or xlsx.")
+    # Bars would be drawn over results that go to the same terminal.
+    bars = nullcontext(silent) if out is None and sys.stdout.isatty() else progress_bars()
+    with (
+        text_options.reading(
+            file, text=text, out=out, whole=whole, encoding=encoding, format=input_format, text_column=text_column
+        ) as texts,
+        open_output(out, command="tag", overwrite=overwrite) as stream,
+        bars as progress,
+    ):
+        source = texts.open(progress)
+        _check_workbook_name(source, rows, form, out)
         tagger = options.open_tagger(model, labels, trust, allow_pickle, backend=backend, device=device)
         only = None if types is None else options.type_names(tagger, [types])
         find = partial(tagger.tag_documents, threshold=threshold, decoding=decoding, types=only, overlaps=overlaps)
-        _write(source, find, [name for name in tagger.types if only is None or name in only], form, stream)
+        _write(source, find, [name for name in tagger.types if only is None or name in only], rows, form, stream)
 
 
 def _choose_format(asked: str | None, out: Path | None) -> str:
@@ -65,34 +82,48 @@ def _choose_format(asked: str | None, out: Path | None) -> str:
     form = options.choose(asked or named or "", "--format", *_FORMATS)
     if out is not None and named not in (None, form):
         raise EvertagError(f"--out {out}: is named as {named}, and --format is {form}. Leave out --format.")
-    if form == "xlsx":
-        if out is None:
-            raise EvertagError("A workbook is not written to standard output. Name it, as in --out tagged.xlsx.")
-        openpyxl()
+    if form == "xlsx" and out is None:
+        raise EvertagError("A workbook is not written to standard output. Name it, as in --out tagged.xlsx.")
     return form
+
+
+def _check_workbook_name(source: Input, rows: str, form: str, out: Path | None) -> None:
+    """Excel opens a workbook with macros only under the name .xlsm, and no other workbook under it."""
+    if out is None or form != "xlsx":
+        return
+    sheet = source.sheet
+    is_copy = sheet is not None and sheet.workbook and sheet.header and rows == "documents"
+    has_macros = sheet is not None and is_copy and sheet.name.lower().endswith(".xlsm")
+    if bool(has_macros) != (out.suffix.lower() == ".xlsm"):
+        fitting = out.with_suffix(".xlsm" if has_macros else ".xlsx")
+        raise EvertagError(f"--out {out}: Excel would not open the workbook under this name. Call it {fitting}.")
 
 
 def _write(
     source: Input,
     find: Callable[[Iterable[Document]], Iterable[Document]],
     types: Sequence[str],
+    rows: str,
     form: str,
     stream: BinaryIO,
 ) -> None:
-    if form == "xlsx":
-        write_xlsx(source, source.through(find), types, stream)
-    elif form in ("csv", "tsv"):
-        write_csv(source, source.through(find), types, stream, tabs=form == "tsv")
+    if form not in tables.FORMATS:
+        write(_as_text(find(source.documents()), rows, form), stream)
+    elif source.sheet is not None and rows == "documents":
+        write_sheet(source, source.through(find), types, stream, form)
     else:
-        write(_as_text(find(source.documents()), form), stream)
+        write_rows(tables.make_table(find(source.documents()), rows, types, form), stream, match_style(source, form))
 
 
-def _as_text(tagged: Iterable[Document], form: str) -> Iterable[str]:
+def _as_text(tagged: Iterable[Document], rows: str, form: str) -> Iterable[str]:
     if form == "html":
         from evertag.evaluation.render import page
 
         return page(tagged)
-    return conll_pieces(tagged) if form == "conll" else (to_json(to_record(one)) + "\n" for one in tagged)
+    if form == "conll":
+        return conll_pieces(tagged)
+    records = tables.mention_rows(tagged) if rows == "mentions" else map(to_record, tagged)
+    return (to_json(record) + "\n" for record in records)
 
 
 def write(parts: Iterable[str], stream: BinaryIO | None = None) -> None:

@@ -1,7 +1,7 @@
 """Plain text. It is running text, unless the option `by_line` says that each line is a record."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import BinaryIO
 
 from evertag.documents.formats import plain
@@ -16,9 +16,9 @@ _MAX_BLOCK_CHARACTERS = 1_000_000
 """Past this it is cut at any line end."""
 _WRAPPED_WIDTHS = range(30, 133)
 """Editors, mail programs and printers wrap within these widths."""
-_FULL_SHARE = 0.7
-"""A line that was wrapped is nearly as long as the longest."""
-_SENTENCE_ENDS = tuple(".!?:\"”’)]。！？")
+_FULL_SHARE = 0.9
+"""With the next word, a line that was wrapped would pass this share of the width. Typists leave some room."""
+_SENTENCE_ENDS = tuple('.!?:"”’)]。！？')
 
 
 def looks_wrapped(lines: Iterable[str]) -> bool:
@@ -27,11 +27,14 @@ def looks_wrapped(lines: Iterable[str]) -> bool:
     widths = sorted(len(line) for line in lines if line)
     if len(widths) < 2 or (width := widths[len(widths) * 9 // 10]) not in _WRAPPED_WIDTHS:
         return False
-    full = [i for i, line in enumerate(lines[:-1]) if len(line) >= _FULL_SHARE * width and lines[i + 1]]
-    broken = [i for i in full if not lines[i].endswith(_SENTENCE_ENDS)]
-    goes_on = any(lines[i + 1].lstrip("> ")[:1].islower() or ". " in lines[i + 1] for i in broken)
+    unfinished = [
+        (line, following.split()[0])
+        for line, following in pairwise(lines)
+        if line and following and not line.endswith(_SENTENCE_ENDS)
+    ]
+    n_wrapped = sum(_FULL_SHARE * width < len(f"{line} {word}") for line, word in unfinished)
     has_sentences = any(line.endswith(_SENTENCE_ENDS) for line in lines)
-    return goes_on and has_sentences and 2 * len(broken) > len(full) and 4 * len(broken) >= len(widths)
+    return has_sentences and 2 * n_wrapped > len(unfinished) and 3 * n_wrapped >= len(widths)
 
 
 def read(file: File) -> Iterator[Record]:
