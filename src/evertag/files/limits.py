@@ -34,6 +34,10 @@ MAX_XML_BYTES = 100_000_000
 """One part of an Office file that is parsed whole."""
 MAX_XML_NODES = 5_000_000
 """Tags and attributes in such a part. Each takes over a hundred bytes in memory, however short it is in the file."""
+MAX_PAGES = 20_000
+MAX_PAGE_CHARACTERS = 500_000
+MAX_PDF_STREAM_BYTES = 100_000_000
+"""The content of one page of a PDF, a font or an attached file, unpacked."""
 MAX_MARKUP_BYTES = 50_000_000
 """One web page, Markdown file, or text of a message."""
 MAX_HEADER_BYTES = 1_000_000

@@ -1,0 +1,105 @@
+"""Order the blocks of all pages, so that a sentence goes on past a column's end, footnotes and running heads."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from evertag.documents.formats.pdf.layout import Block, are_level, has_same_size
+from evertag.documents.formats.pdf.words import Box
+from evertag.documents.passages import PARAGRAPH_BREAK, Passage
+
+# Running heads and feet lie within this share of the page's height from its edge, and have few lines.
+_MARGIN = 0.13
+_MAX_MARGIN_LINES = 3
+# In line heights. A higher block is a column, and no cell.
+_MAX_CELL_HEIGHT = 8
+_NUMBER = re.compile(r"\d+")
+_PAGE_NUMBER = re.compile(r"\W*(?:page\s)?\d{1,4}(?:\s?(?:of|/)\s?\d{1,4})?\W*", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?:。][\"'”’)\]]*\Z")
+_SIGHT = 5
+
+
+class Placed(NamedTuple):
+    """A block's passage, and as much of its geometry as ordering needs. Its words are not kept."""
+
+    passage: Passage
+    first_line: Box
+    last_line: Box
+    size: float
+    is_open: bool
+    is_prose: bool
+    in_margin: bool
+
+
+def place_block(passage: Passage, block: Block, page: Box) -> Placed:
+    first = block.lines[0]
+    page = page.turn(first.words[0].quarters)
+    margin = _MARGIN * page.height
+    at_edge = block.box.bottom > page.top - margin or block.box.top < page.bottom + margin
+    in_margin = at_edge and len(block.lines) <= _MAX_MARGIN_LINES
+    return Placed(passage, first.box, block.lines[-1].box, first.size, block.is_open, first.is_prose, in_margin)
+
+
+def order_blocks(blocks: Sequence[Placed]) -> Iterator[Passage]:
+    """What interrupts a paragraph comes after it. A page number, or a head that was met before, is no main text."""
+    counts = Counter(_NUMBER.sub("", block.passage.text) for block in blocks if block.in_margin)
+    seen: set[str] = set()
+    waiting: list[Passage] = []
+    previous: Placed | None = None
+    for block in blocks:
+        text = block.passage.text
+        is_number = block.in_margin and bool(_PAGE_NUMBER.fullmatch(text))
+        if is_number or (block.in_margin and counts[_NUMBER.sub("", text)] > 1):
+            waiting.append(replace(block.passage, main=not is_number and text not in seen))
+            seen.add(text)
+        elif previous and _interrupts(previous, block):
+            waiting.append(block.passage)
+        elif previous and _continues(previous, block):
+            yield replace(block.passage, joint="\n")
+            previous = block
+        else:
+            # The cells of a row are parted by tabs, so that a label stays beside its value.
+            in_row = previous and not waiting and _shares_row(previous, block)
+            yield from waiting
+            waiting.clear()
+            yield replace(block.passage, joint="\t" if in_row else PARAGRAPH_BREAK)
+            previous = block
+    yield from waiting
+
+
+def _is_unfinished(block: Placed) -> bool:
+    return block.is_open and not _SENTENCE_END.search(block.passage.text[-_SIGHT:])
+
+
+def _count_pages_between(previous: Placed, block: Placed) -> int:
+    return (block.passage.place.page or 0) - (previous.passage.place.page or 0)
+
+
+def _interrupts(previous: Placed, block: Placed) -> bool:
+    """A footnote or a caption is smaller than the text, and a head that does not recur is still no prose."""
+    if not _is_unfinished(previous) or _count_pages_between(previous, block) > 1:
+        return False
+    is_smaller = block.size < previous.size and not has_same_size(block.size, previous.size)
+    is_head = block.in_margin and not block.is_prose and not _SENTENCE_END.search(block.passage.text[-_SIGHT:])
+    return is_smaller or is_head
+
+
+def _continues(previous: Placed, block: Placed) -> bool:
+    if not _is_unfinished(previous) or not has_same_size(previous.size, block.size):
+        return False
+    if n_pages := _count_pages_between(previous, block):
+        return n_pages == 1
+    is_next_column = block.first_line.left > previous.last_line.right and block.first_line.top > previous.last_line.top
+    # Where both start level, they are two cells of a row, or two columns with no other paragraph in the first.
+    return is_next_column and (not _shares_row(previous, block) or _is_column(previous, block))
+
+
+def _is_column(previous: Placed, block: Placed) -> bool:
+    is_tall = previous.first_line.top - previous.last_line.bottom > _MAX_CELL_HEIGHT * previous.size
+    return block.is_prose and (is_tall or block.passage.text[0].islower())
+
+
+def _shares_row(previous: Placed, block: Placed) -> bool:
+    return not _count_pages_between(previous, block) and are_level(previous.first_line, block.first_line)

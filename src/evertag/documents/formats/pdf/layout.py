@@ -1,0 +1,203 @@
+"""Put a page's words together into lines and blocks.
+
+Programs nearly always draw text in its reading order, so that order is kept, and geometry only says where a line, a
+cell or a paragraph ends. Distances are in line heights.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import groupby, pairwise
+from statistics import median
+
+from evertag.documents.formats.pdf.words import Box, Word
+
+# A wider gap parts two cells or columns. Where the page has a space in the gap, it may only be stretched.
+_CELL_GAP = 0.8
+_SPACED_CELL_GAP = 1.5
+# The gaps of a justified line differ by less.
+_GAP_TOLERANCE = 0.15
+_SIZE_TOLERANCE = 0.12
+# The distance between the lines of a paragraph: at most double spacing, and little more than is usual on the page.
+_MAX_PITCH = 2.3
+_PITCH_TOLERANCE = 1.2
+# Narrower text may be a list or a cell, whose lines do not go on.
+_MIN_COLUMN_WIDTH = 9
+_MIN_PROSE_WORDS = 4
+_SPACE_WIDTH = 0.5
+# A line that fills less of its column than the first share, above one that fills the second, ends a paragraph.
+_SHORT_LINE = 0.7
+_FULL_LINE = 0.85
+# So many lines of prose side by side, drawn in turn, are two columns.
+_MIN_INTERLEAVED_ROWS = 4
+_BULLET = re.compile(r"[•◦▪‣·●■○\uf000-\uf8ff]")
+_ITEM_MARK = re.compile(r"\W|\(?\w{1,2}[.)]|\d{1,3}")
+HYPHENS = ("-", "‐", "\u00ad")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """Words side by side, in one cell or column. `size` is their usual height."""
+
+    words: Sequence[Word]
+    box: Box
+    size: float
+    baseline: float
+
+    @classmethod
+    def from_words(cls, words: Sequence[Word]) -> "Line":
+        longest = max(words, key=lambda word: len(word.text))
+        return cls(words, reduce(Box.join, (word.box for word in words)), longest.box.height, longest.box.bottom)
+
+    @property
+    def is_prose(self) -> bool:
+        return len(self.words) >= _MIN_PROSE_WORDS and self.box.width >= _MIN_COLUMN_WIDTH * self.size
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A paragraph, a cell or a heading, or as much of one as stands in one column.
+
+    Attributes:
+        separators: What follows each word in the text. After the last it is empty.
+        is_open: Its last line is full, so it may go on in the next column or on the next page.
+    """
+
+    lines: Sequence[Line]
+    separators: Sequence[str]
+    is_open: bool
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for line in self.lines for word in line.words]
+
+    @property
+    def box(self) -> Box:
+        return reduce(Box.join, (line.box for line in self.lines))
+
+
+def has_same_size(size: float, other: float) -> bool:
+    return abs(size - other) <= _SIZE_TOLERANCE * max(size, other)
+
+
+def are_level(box: Box, other: Box) -> bool:
+    return min(box.top, other.top) - max(box.bottom, other.bottom) > min(box.height, other.height) / 2
+
+
+def find_blocks(words: Sequence[Word]) -> list[Block]:
+    lines = _order_columns([line for row in _group_rows(words) for line in _split_row(row)])
+    return [block for stack in _stack_lines(lines) for block in _split_stack(stack)]
+
+
+def _group_rows(words: Sequence[Word]) -> Iterator[list[Word]]:
+    row: list[Word] = []
+    for word in words:
+        if row and not (word.quarters == row[-1].quarters and are_level(word.box, row[-1].box)):
+            yield row
+            row = []
+        row.append(word)
+    if row:
+        yield row
+
+
+def _split_row(row: list[Word]) -> Iterator[Line]:
+    size = max(median(word.box.height for word in row), 1.0)
+    gaps = [
+        max(right.box.left - left.box.right, left.box.left - right.box.right) / size for left, right in pairwise(row)
+    ]
+    is_justified = len(gaps) > 1 and max(gaps) - min(gaps) < _GAP_TOLERANCE
+    start = 0
+    for i, gap in enumerate(gaps):
+        is_wide = gap > _SPACED_CELL_GAP and not is_justified if row[i].spaced else gap > _CELL_GAP
+        if is_wide and not (i == start and _ITEM_MARK.fullmatch(row[i].text)):
+            yield Line.from_words(row[start : i + 1])
+            start = i + 1
+    yield Line.from_words(row[start:])
+
+
+def _order_columns(lines: list[Line]) -> list[Line]:
+    """Where a page draws its columns a row at a time, take each column whole."""
+    starts = Counter(
+        round(right.box.left)
+        for left, right in pairwise(lines)
+        if left.is_prose and right.is_prose and are_level(left.box, right.box) and left.box.right < right.box.left
+    )
+    gutters = [start - 1 for start, n_rows in starts.items() if n_rows >= _MIN_INTERLEAVED_ROWS]
+    if not gutters:
+        return lines
+
+    def is_in_column(line: Line) -> bool:
+        return not any(line.box.left < gutter < line.box.right for gutter in gutters)
+
+    def find_column(line: Line) -> int:
+        return sum(gutter <= line.box.left for gutter in gutters)
+
+    return [line for _, band in groupby(lines, is_in_column) for line in sorted(band, key=find_column)]
+
+
+def _measure_pitch(above: Line, below: Line) -> float | None:
+    """None unless the second line could be the next of the same paragraph."""
+    overlap = min(above.box.right, below.box.right) > max(above.box.left, below.box.left)
+    if not overlap or not has_same_size(above.size, below.size) or above.words[0].quarters != below.words[0].quarters:
+        return None
+    pitch = (above.baseline - below.baseline) / max(above.size, 1.0)
+    return pitch if 0 < pitch <= _MAX_PITCH else None
+
+
+def _stack_lines(lines: list[Line]) -> Iterator[list[Line]]:
+    """Runs of lines that stand one below the other, with no extra space between them."""
+    pitches = [_measure_pitch(above, below) for above, below in pairwise(lines)]
+    # Only a line that stops in mid-sentence shows how far apart the lines of a paragraph are.
+    wrapped = [
+        (round(line.size), pitch)
+        for line, pitch in zip(lines, pitches, strict=False)
+        if pitch and line.is_prose and line.words[-1].text[-1] not in ".!?:"
+    ]
+    usual = {size: median(pitch for _, pitch in group) for size, group in groupby(sorted(wrapped), lambda one: one[0])}
+    start = 0
+    for i, pitch in enumerate(pitches):
+        longest = _PITCH_TOLERANCE * usual.get(round(lines[i].size), _PITCH_TOLERANCE)
+        if pitch is None or pitch > longest or _BULLET.match(lines[i + 1].words[0].text):
+            yield lines[start : i + 1]
+            start = i + 1
+    if lines:
+        yield lines[start:]
+
+
+def _split_stack(stack: list[Line]) -> Iterator[Block]:
+    column = reduce(Box.join, (line.box for line in stack))
+    start = 0
+    separators: list[str] = []
+    for i, (line, below) in enumerate(pairwise(stack)):
+        separators += [" "] * (len(line.words) - 1)
+        if _ends_paragraph(line, below, column):
+            yield Block(stack[start : i + 1], [*separators, ""], is_open=False)
+            start = i + 1
+            separators = []
+        else:
+            separators.append(" " if _wraps(line, below, column) else "\n")
+    last = stack[-1]
+    is_open = last.is_prose and _measure_fill(last, column) > _SHORT_LINE
+    yield Block(stack[start:], [*separators, *[" "] * (len(last.words) - 1), ""], is_open)
+
+
+def _measure_fill(line: Line, column: Box) -> float:
+    """The share of the column up to the line's end. An indent counts as filled."""
+    return (line.box.right - column.left) / max(column.width, 1.0)
+
+
+def _wraps(line: Line, below: Line, column: Box) -> bool:
+    """The next word would not have fitted. After a hyphen the line end is kept, to show that a word was broken."""
+    room = column.right - line.box.right
+    needed = below.words[0].box.width + _SPACE_WIDTH * line.size
+    is_wide = column.width >= _MIN_COLUMN_WIDTH * line.size and len(line.words) > 2
+    return is_wide and room < needed and not line.words[-1].text.endswith(HYPHENS)
+
+
+def _ends_paragraph(line: Line, below: Line, column: Box) -> bool:
+    if not below.is_prose or below.words[0].text[0].islower() or _wraps(line, below, column):
+        return False
+    is_broken = line.words[-1].text.endswith((*HYPHENS, ","))
+    return _measure_fill(line, column) < _SHORT_LINE and _measure_fill(below, column) > _FULL_LINE and not is_broken
