@@ -15,8 +15,8 @@ from evertag.text.findings import Findings, quote
 if TYPE_CHECKING:
     from evertag.files.spreadsheetml.sheet import Row, SheetReader
 
-_TOP_ROWS = 100
-"""The rows in which a header is looked for."""
+_TOP_ROWS = 200
+"""The rows by which a sheet's header, and its columns of text, are told."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +61,19 @@ def read_worksheet(
     if not filled:
         raise EvertagError(f"{name}: has no sheet with anything in it. Check that this is the right file.")
     candidates = [sheet for sheet in filled if sheet.is_visible] or filled
-    chosen = next((sheet for sheet in candidates if fits(_read_top(SheetReader(book, sheet)))), candidates[0])
+    chosen = next((sheet for sheet in candidates if fits(read_top_rows(SheetReader(book, sheet)))), candidates[0])
     width = _measure_width(SheetReader(book, chosen, max_bytes))
     if others := ", ".join(quote(sheet.title) for sheet in filled if sheet is not chosen):
         message = f"only the sheet {quote(chosen.title)} was read, not {others}. To read another, move it to the front."
         findings.warning("skipped-sheet", name, message)
     reader = SheetReader(book, chosen)
     return Worksheet(chosen.title, _fill_rows(reader, reader.rows(), width))
+
+
+def read_top_rows(reader: "SheetReader") -> list[list[Any]]:
+    rows = list(takewhile(lambda row: row.number <= _TOP_ROWS, reader.rows()))
+    width = max((cell.column + 1 for row in rows for cell in row.cells if reader.is_filled(cell)), default=0)
+    return list(_fill_rows(reader, iter(rows), width))
 
 
 def cell_text(cell: Any) -> str:
@@ -82,12 +88,6 @@ def cell_value(cell: Any) -> Any:
 
 def _has_content(reader: "SheetReader") -> bool:
     return any(reader.is_filled(cell) for row in reader.rows() for cell in row.cells)
-
-
-def _read_top(reader: "SheetReader") -> list[list[Any]]:
-    rows = list(takewhile(lambda row: row.number <= _TOP_ROWS, reader.rows()))
-    width = max((cell.column + 1 for row in rows for cell in row.cells if reader.is_filled(cell)), default=0)
-    return list(_fill_rows(reader, iter(rows), width))
 
 
 def _measure_width(reader: "SheetReader") -> int:

@@ -31,7 +31,7 @@ class StreamedPart:
     """
 
     def __init__(self, archive: Archive, name: str, place: str, *, container: str, record: str) -> None:
-        self._name = name
+        self.name = name
         self._place = place
         self._container = container
         self._record = record
@@ -68,11 +68,11 @@ class StreamedPart:
                 yield bytes(waiting[:cut])
                 del waiting[:cut]
             self._check_size(waiting)
-        raise EvertagError(f"{self._place}: is damaged, since its part {self._name} ends too early. Save it again.")
+        raise EvertagError(f"{self._place}: is damaged, since its part {self.name} ends too early. Save it again.")
 
     def parse(self, batch: bytes) -> Element:
         """The container, with these records in it."""
-        return self._find_container(parse_bytes(self._opening + batch + self._closing, self._name, self._place))
+        return self._find_container(parse_bytes(self._opening + batch + self._closing, self.name, self._place))
 
     def serialize(self, container: Element) -> bytes:
         """The records of a batch that was parsed, and may have been changed."""
@@ -81,7 +81,7 @@ class StreamedPart:
 
     def parse_frame(self) -> Element:
         """The root, with all that stands around the records, once `batches` has been exhausted."""
-        root = parse_bytes(self.head + self.tail, self._name, self._place)
+        root = parse_bytes(self.head + self.tail, self.name, self._place)
         if any(len(container) for container in root.iter(f"{{*}}{self._container}")):
             raise EvertagError(f"{self._place}: is not stored as Excel stores it. Save the workbook again.")
         return root
