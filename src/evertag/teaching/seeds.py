@@ -5,8 +5,9 @@ from dataclasses import replace
 from itertools import islice
 
 from evertag.rules.matching import Ruling
-from evertag.rules.rule_set import Rules
-from evertag.rules.terms import Terms, Text
+from evertag.rules.rule_set import Rules, split_name
+from evertag.rules.terms import Terms
+from evertag.rules.text import Text
 from evertag.teaching.project_file.answer_table import Answer
 from evertag.teaching.project_file.marks import marks_of
 from evertag.teaching.project_file.sentence_table import SentenceTable
@@ -25,19 +26,21 @@ def needs_seeds(answers: Sequence[Answer]) -> bool:
 
 def rules_of(taught: TaughtType, refuted: Collection[str] = ()) -> Rules:
     """A term is a rule until an answer refutes it. After that, context decides."""
-    standing = [term for term in taught.terms if term not in refuted]
+    standing = {term: name for term, name in map(split_name, taught.terms) if term not in refuted}
     terms = tuple(dict.fromkeys([*taught.always, *standing]))
-    return Rules(terms=terms, patterns=taught.patterns, never=taught.never)
+    names = tuple((term, name) for term, name in standing.items() if name)
+    return Rules(terms=terms, patterns=taught.patterns, never=taught.never, names=names)
 
 
 def find_refuted_terms(taught: TaughtType, answered: Sequence[Document]) -> frozenset[str]:
     """Find the terms that stand in an answered sentence without being marked exactly so."""
-    terms = Terms(taught.terms)
+    given = [term for term, _ in map(split_name, taught.terms)]
+    terms = Terms(given)
     unmarked = {string for sentence in answered for string in _find_unmarked(terms, sentence, taught.name)}
     if not unmarked:
         return frozenset()
     texts = [Text(string) for string in unmarked]
-    return frozenset(term for term in taught.terms if _matches_any_whole(term, texts))
+    return frozenset(term for term in given if _matches_any_whole(term, texts))
 
 
 def find_seed_questions(taught: TaughtType, sentences: SentenceTable) -> list[Question]:
@@ -45,7 +48,7 @@ def find_seed_questions(taught: TaughtType, sentences: SentenceTable) -> list[Qu
     rules = rules_of(taught)
     if not rules.terms and not rules.patterns:
         return []
-    in_any_case = replace(rules, terms=tuple(term.lower() for term in rules.terms))
+    in_any_case = replace(rules, terms=tuple(term.lower() for term in rules.terms), names=())
     ruling = Ruling({taught.name: in_any_case})
     questions = []
     for number, text in islice(sentences.shuffled(), _MOST_SEARCHED):

@@ -64,7 +64,8 @@ def test_the_command_learns_a_type_asks_nothing_twice_and_keeps_no_key(command, 
     )
     assert "Accuracy on dev" in second.out, second.err
     assert len(chat.sentences) == len(set(chat.sentences)) == 45
-    assert [entity.type for entity in evertag.load(tmp_path / "drugs").tag("the hammer")] == ["DRUG"]
+    [hammer] = evertag.load(tmp_path / "drugs").tag("the hammer")
+    assert (hammer.type, hammer.name) == ("DRUG", "Hammer")
 
     assert KEY not in first.out + first.err
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
@@ -76,7 +77,7 @@ def test_the_command_learns_a_type_asks_nothing_twice_and_keeps_no_key(command, 
 def terms(folder):
     """A term that the language model's answers contradict."""
     path = folder / "terms.txt"
-    path.write_text("hammer\n", encoding="utf-8")
+    path.write_text("hammer=>Hammer\n", encoding="utf-8")
     return path
 
 

@@ -1,8 +1,8 @@
 """`evertag learn`."""
 
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,12 +12,11 @@ import typer
 from evertag import arguments
 from evertag.annotations.checks import read_checked
 from evertag.annotations.reading import read
-from evertag.cli import describing, options
+from evertag.cli import describing, options, text_options
 from evertag.cli.annotation_options import with_reading_options
 from evertag.cli.console import is_first_process, is_one_of_several, note, progress_bars, say
 from evertag.cli.options import option
 from evertag.cli.reports import show_report
-from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.settings import Settings
 from evertag.learning.options import configured
@@ -31,6 +30,7 @@ from evertag.text.documents import Document
 
 _MORE = "More options"
 _TUNING = "Fine-tuning, in place of packs"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 @with_reading_options
@@ -41,7 +41,7 @@ def learn(
     terms: Annotated[list[str] | None, option("--terms", "TYPE=FILE", "A list of a type's terms.")] = None,
     patterns: Annotated[list[str] | None, option("--pattern", "TYPE=REGEX", "A pattern for a type.")] = None,
     unlabelled: Annotated[
-        list[str] | None, option("--unlabelled", "FILE", "Text like that which you will tag.")
+        list[str] | None, option("--unlabelled", "PATH", "Files or folders of text like that which you will tag.")
     ] = None,
     dev: Annotated[str | None, option("--dev", "FILE", "Annotated text to report on.")] = None,
     overwrite: Annotated[bool, option("--overwrite", None, "Replace the model in --out.")] = False,
@@ -131,9 +131,8 @@ def learn(
         raise EvertagError(
             "There is nothing to learn from. Give annotation files, --terms, --pattern, --never or --describe."
         )
-    texts = [document for path in unlabelled or () for document in _texts(path, how["encoding"], how["text_column"])]
 
-    def learn_from_data(progress: Progress) -> Tagger:
+    def learn_from_data(texts: list[Document], progress: Progress) -> Tagger:
         from evertag.learning.learners import find_learner
 
         find_learner(method, settings, Settings())
@@ -151,7 +150,7 @@ def learn(
             **settings,
         )
 
-    def learn_by_asking(asking: describing.Describing, progress: Progress) -> Tagger:
+    def learn_by_asking(asking: describing.Describing, texts: list[Document], progress: Progress) -> Tagger:
         opening = options.opening(labels, trust, allow_pickle, device=device)
         del opening["backend"]
         with asking.open_project(start, companion, opening) as opened:
@@ -159,10 +158,11 @@ def learn(
             asking.ask(opened, progress)
             return opened.learn(types=types, dev=dev_documents or (), max_drop=max_drop, progress=progress)
 
-    with _destination(out, overwrite) as destination:
+    reading = _reading_texts(unlabelled or (), how, has_annotations=bool(data or dev))
+    with reading as texts, _destination(out, overwrite) as destination:
         try:
             with progress_bars() as progress:
-                new = learn_by_asking(asking, progress) if asking else learn_from_data(progress)
+                new = learn_by_asking(asking, texts, progress) if asking else learn_from_data(texts, progress)
         except KeyboardInterrupt:
             note(f"Stopped. Nothing was saved to {out}. Run the same command to continue.")
             raise
@@ -232,13 +232,24 @@ def _rules(
     return rules
 
 
-def _texts(path: str, encoding: str | None, column: str | None) -> list[Document]:
-    """--text-column is the annotations' too, so it is applied only to a table."""
-    is_table = Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx")
-    documents = list(read_texts(path, encoding=encoding, text_column=column if is_table else None))
-    if not any(document.text.strip() for document in documents):
-        warn(f"{path}: there is no text in it, so it teaches nothing. Check the file given to --unlabelled.")
-    return documents
+@contextmanager
+def _reading_texts(paths: Sequence[str], how: Mapping[str, Any], *, has_annotations: bool) -> Iterator[list[Document]]:
+    """Beside annotations, --input-format is theirs alone, and --text-column applies only to tables of text."""
+    documents: list[Document] = []
+    with ExitStack() as stack:
+        for path in paths:
+            may_be_table = Path(path).suffix.lower() in _TABLE_SUFFIXES or Path(path).expanduser().is_dir()
+            reading = text_options.reading(
+                [path],
+                encoding=how["encoding"],
+                format=None if has_annotations else how["format"],
+                text_column=how["text_column"] if may_be_table or not has_annotations else None,
+            )
+            of_path = list(stack.enter_context(reading).documents())
+            if not any(document.text.strip() for document in of_path):
+                warn(f"{path}: there is no text in it, so it teaches nothing. Check the file given to --unlabelled.")
+            documents += of_path
+        yield documents
 
 
 @contextmanager
