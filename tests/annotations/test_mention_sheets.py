@@ -39,7 +39,7 @@ def test_every_repeat_is_marked_as_whole_words(load, cell):
     assert load(f"text,PER\nAnn met Tom and Anna and Ann,{cell}\n").spans == [(0, 3), (8, 11), (25, 28)]
 
 
-@pytest.mark.parametrize("row", ["Ana Berg,Oslo", "Anna Berg,Bergen", "Anna Berg,Osl"])
+@pytest.mark.parametrize("row", ["Ana Berg,Oslo", "Anna Berg,Oslo.", "Anna Berg,Bergen", "Anna Berg,Osl"])
 def test_a_cell_that_is_not_in_its_text_is_refused(load, row):
     with pytest.raises(EvertagError, match=r"line 3: the \w+ '.*' is not in the text"):
         load(f"text,PER,LOC\nZoë came home,Zoë,\n{TEXT},{row}\n")
@@ -57,6 +57,11 @@ def test_the_users_own_columns_are_no_types(load):
     assert result.found == [("Anna Berg", "PER"), ("figs", "Food")]
     assert "and not 'customer', 'comment'" in result.said
     assert load(content, tag_column="Food").found == [("figs", "Food")]
+
+
+def test_types_that_were_moved_before_the_text(load):
+    result = load(f"LOC,ORG,PER,body,id\nOslo,Oslo Bank,Anna Berg,{TEXT},1\n,,,,Total\n")
+    assert (result.texts, result.found, "has no text" in result.said) == ([TEXT], FOUND, True)
 
 
 def test_types_in_lower_case_are_told_of(load):

@@ -14,11 +14,11 @@ from evertag.annotations import columns, fields
 from evertag.annotations.columns import Layout, Row
 from evertag.annotations.drafts import Context, Draft
 from evertag.annotations.exports.comprehend import is_comprehend, read_comprehend
-from evertag.annotations.formats import mention_sheets
+from evertag.annotations.formats import mention_columns, mention_sheets
 from evertag.annotations.formats.conll import is_quoted, unquote
 from evertag.annotations.formats.json_formats import read_json_records
 from evertag.annotations.formats.json_records import GUESSES
-from evertag.annotations.formats.mention_sheets import SPAN_LIST
+from evertag.annotations.formats.mention_columns import is_span_list, may_be_prose
 from evertag.annotations.tag_lists import is_number, is_tag_like
 from evertag.errors import EvertagError
 from evertag.files import delimited, limits
@@ -62,7 +62,7 @@ def _header_row(rows: Sequence[Row], context: Context) -> int | None:
 
 def _header_above_spans(rows: Sequence[Row]) -> int | None:
     """A column of spans shows what it is under any heading."""
-    spans = (i for _, cells in rows[:_SNIFFED_LINES] for i, cell in enumerate(cells) if SPAN_LIST.fullmatch(cell))
+    spans = (i for _, cells in rows[:_SNIFFED_LINES] for i, cell in enumerate(cells) if is_span_list(cell))
     if (column := next(spans, None)) is None:
         return None
     filled = ((i, cells) for i, (_, cells) in enumerate(rows) if len(cells) > max(column, 1) and cells[column])
@@ -75,12 +75,12 @@ def read_mention_table(text: str, name: str, context: Context) -> list[Draft] | 
     headers = {}
     for mark in DELIMITERS:
         top = list(islice(_csv_rows(text[:_HEAD_CHARACTERS], name, mark), columns.MAX_TITLE_ROWS))
-        if (at := mention_sheets.find_header(top)) is not None:
+        if (at := mention_columns.find_header(top)) is not None:
             headers[mark] = top[at]
     for mark in sorted(headers, key=lambda mark: (headers[mark][0], -len(headers[mark][1]))):
         rows = _csv_rows(text, name, mark)
         sample = list(islice(rows, columns.SAMPLE_ROWS))
-        if layout := mention_sheets.find_layout(sample, context):
+        if layout := mention_columns.find_layout(sample, context):
             return mention_sheets.read_mention_sheet(chain(sample, rows), layout, name, context)
     return None
 
@@ -97,11 +97,11 @@ def read_workbook(data: bytes, name: str, context: Context) -> list[Draft]:
 
     def fits(top: Sequence[Sequence[Any]]) -> bool:
         rows = list(as_rows(top))
-        return _header_row(rows, context) is not None or mention_sheets.find_layout(rows, context) is not None
+        return _header_row(rows, context) is not None or mention_columns.find_layout(rows, context) is not None
 
     rows = as_rows(read_worksheet(data, name, context.findings, fits, max_bytes=limits.MAX_UNPACKED_BYTES).rows)
     sample = list(islice(rows, columns.SAMPLE_ROWS))
-    if layout := mention_sheets.find_layout(sample, context):
+    if layout := mention_columns.find_layout(sample, context):
         return mention_sheets.read_mention_sheet(chain(sample, rows), layout, name, context)
     return _read_rows(chain(sample, rows), name, context)
 
@@ -134,7 +134,7 @@ def _read_rows(rows: Iterator[Row], name: str, context: Context) -> list[Draft]:
 def _name_span_columns(sample: Sequence[Row], header: Sequence[str], name: str, context: Context) -> Context:
     """Where the headings do not say which columns hold the spans and their text, the cells do."""
     filled = [cells for _, cells in sample if len(cells) == len(header)]
-    spans = [i for i in range(len(header)) if any(SPAN_LIST.fullmatch(cells[i]) for cells in filled)]
+    spans = [i for i in range(len(header)) if any(is_span_list(cells[i]) for cells in filled)]
     words, tags = columns.named_columns(header, name, context)
     if not spans or (tags and set(tags).isdisjoint(spans) and words):
         return context
@@ -142,7 +142,9 @@ def _name_span_columns(sample: Sequence[Row], header: Sequence[str], name: str, 
         choices = [header[i] for i in spans if not GUESSES.search(header[i])]
         context = replace(context, tag_column=fields.one_of(choices, None, "column", name))
     if not words:
-        prose = [header[i] for i in range(len(header)) if i not in spans and any(" " in cells[i] for cells in filled)]
+        prose = [
+            header[i] for i in range(len(header)) if i not in spans and any(may_be_prose(cells[i]) for cells in filled)
+        ]
         if len(prose) != 1:
             listed = ", ".join(map(quote, prose or header))
             raise EvertagError(f"{name}: the spans could belong to any of {listed}. Choose with --text-column.")
