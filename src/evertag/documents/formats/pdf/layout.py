@@ -1,7 +1,7 @@
 """Put a page's words together into lines and blocks.
 
 Programs nearly always draw text in its reading order, so that order is kept, and geometry only says where a line, a
-cell or a paragraph ends. Distances are in line heights.
+cell or a paragraph ends. Distances are in multiples of the size of the font.
 """
 
 import re
@@ -14,15 +14,24 @@ from statistics import median
 
 from evertag.documents.formats.pdf.words import Box, Word
 
-# A wider gap parts two cells or columns. Where the page has a space in the gap, it may only be stretched.
+# A wider gap parts two cells or columns, unless it is only two spaces, as a typewriter leaves after a sentence.
 _CELL_GAP = 0.8
-_SPACED_CELL_GAP = 1.5
-# The gaps of a justified line differ by less.
-_GAP_TOLERANCE = 0.15
-_SIZE_TOLERANCE = 0.12
+_MAX_SPACE = 0.65
+_SPACES_IN_CELL_GAP = 2.6
+# A narrower gap is none, as before a footnote's mark.
+_MIN_GAP = 0.1
+# The gaps of a justified line differ by less. Beside another line of the same width they may differ by this factor.
+_GAP_TOLERANCE = 0.1
+_MAX_STRETCH_RATIO = 2.5
+_MAX_STRETCHED_GAP = 9
+# Lines of one justified paragraph end together, and start within an indent of each other.
+_EDGE_TOLERANCE = 0.3
+_MAX_INDENT = 3
+_SIZE_TOLERANCE = 0.07
 # The distance between the lines of a paragraph: at most double spacing, and little more than is usual on the page.
-_MAX_PITCH = 2.3
+_MAX_PITCH = 2.6
 _PITCH_TOLERANCE = 1.2
+_SINGLE_PITCH = 1.35
 # Narrower text may be a list or a cell, whose lines do not go on.
 _MIN_COLUMN_WIDTH = 9
 _MIN_PROSE_WORDS = 4
@@ -44,12 +53,11 @@ class Line:
     words: Sequence[Word]
     box: Box
     size: float
-    baseline: float
 
     @classmethod
     def from_words(cls, words: Sequence[Word]) -> "Line":
         longest = max(words, key=lambda word: len(word.text))
-        return cls(words, reduce(Box.join, (word.box for word in words)), longest.box.height, longest.box.bottom)
+        return cls(words, reduce(Box.join, (word.box for word in words)), longest.box.height)
 
     @property
     def is_prose(self) -> bool:
@@ -87,7 +95,7 @@ def are_level(box: Box, other: Box) -> bool:
 
 
 def find_blocks(words: Sequence[Word]) -> list[Block]:
-    lines = _order_columns([line for row in _group_rows(words) for line in _split_row(row)])
+    lines = _order_columns(list(_split_rows([Line.from_words(row) for row in _group_rows(words)])))
     return [block for stack in _stack_lines(lines) for block in _split_stack(stack)]
 
 
@@ -102,19 +110,40 @@ def _group_rows(words: Sequence[Word]) -> Iterator[list[Word]]:
         yield row
 
 
-def _split_row(row: list[Word]) -> Iterator[Line]:
-    size = max(median(word.box.height for word in row), 1.0)
-    gaps = [
-        max(right.box.left - left.box.right, left.box.left - right.box.right) / size for left, right in pairwise(row)
-    ]
-    is_justified = len(gaps) > 1 and max(gaps) - min(gaps) < _GAP_TOLERANCE
-    start = 0
-    for i, gap in enumerate(gaps):
-        is_wide = gap > _SPACED_CELL_GAP and not is_justified if row[i].spaced else gap > _CELL_GAP
-        if is_wide and not (i == start and _ITEM_MARK.fullmatch(row[i].text)):
-            yield Line.from_words(row[start : i + 1])
-            start = i + 1
-    yield Line.from_words(row[start:])
+def _split_rows(rows: list[Line]) -> Iterator[Line]:
+    """Cut each row at the gaps between its cells. Justification stretches spaces as wide, but evenly."""
+    cuts = list(map(_find_cuts, rows))
+    for i, row in enumerate(rows):
+        whole_neighbours = (rows[j] for j in (i - 1, i + 1) if 0 <= j < len(rows) and not cuts[j])
+        if not cuts[i] or any(_is_justified_with(row, neighbour) for neighbour in whole_neighbours):
+            yield row
+        else:
+            yield from (Line.from_words(row.words[start:end]) for start, end in pairwise([0, *cuts[i], None]))
+
+
+def _measure_gaps(row: Line) -> dict[int, float]:
+    """The gap before each word, by the word's index. Words can run from right to left."""
+    boxes = pairwise(word.box for word in row.words)
+    gaps = (max(right.left - left.right, left.left - right.right) / max(row.size, 1.0) for left, right in boxes)
+    return {i: gap for i, gap in enumerate(gaps, 1) if gap > _MIN_GAP}
+
+
+def _find_cuts(row: Line) -> list[int]:
+    gaps = _measure_gaps(row)
+    if _ITEM_MARK.fullmatch(row.words[0].text):
+        gaps.pop(1, None)
+    space = min(gaps.values(), default=0.0)
+    if len(gaps) > 1 and max(gaps.values()) - space < _GAP_TOLERANCE:
+        return []
+    widest = max(_CELL_GAP, _SPACES_IN_CELL_GAP * space) if space <= _MAX_SPACE else _CELL_GAP
+    return [i for i, gap in gaps.items() if gap > widest]
+
+
+def _is_justified_with(row: Line, neighbour: Line) -> bool:
+    gaps = _measure_gaps(row).values()
+    is_even = max(gaps) < min(_MAX_STRETCH_RATIO * min(gaps), _MAX_STRETCHED_GAP)
+    ends_together = abs(row.box.right - neighbour.box.right) < _EDGE_TOLERANCE * row.size
+    return is_even and ends_together and abs(row.box.left - neighbour.box.left) < _MAX_INDENT * row.size
 
 
 def _order_columns(lines: list[Line]) -> list[Line]:
@@ -142,7 +171,8 @@ def _measure_pitch(above: Line, below: Line) -> float | None:
     overlap = min(above.box.right, below.box.right) > max(above.box.left, below.box.left)
     if not overlap or not has_same_size(above.size, below.size) or above.words[0].quarters != below.words[0].quarters:
         return None
-    pitch = (above.baseline - below.baseline) / max(above.size, 1.0)
+    # It is measured from the space between them, since a raised mark pushes its line down.
+    pitch = 1 + (above.box.bottom - below.box.top) / max(above.size, 1.0)
     return pitch if 0 < pitch <= _MAX_PITCH else None
 
 
@@ -158,7 +188,7 @@ def _stack_lines(lines: list[Line]) -> Iterator[list[Line]]:
     usual = {size: median(pitch for _, pitch in group) for size, group in groupby(sorted(wrapped), lambda one: one[0])}
     start = 0
     for i, pitch in enumerate(pitches):
-        longest = _PITCH_TOLERANCE * usual.get(round(lines[i].size), _PITCH_TOLERANCE)
+        longest = _PITCH_TOLERANCE * usual.get(round(lines[i].size), _SINGLE_PITCH)
         if pitch is None or pitch > longest or _BULLET.match(lines[i + 1].words[0].text):
             yield lines[start : i + 1]
             start = i + 1

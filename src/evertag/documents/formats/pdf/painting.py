@@ -15,7 +15,7 @@ import pypdfium2.raw as raw
 
 from evertag.documents.formats.pdf.layout import Block
 from evertag.documents.formats.pdf.pages import Page, find_bounds, find_objects, is_picture_of_read_page
-from evertag.documents.formats.pdf.words import Box, Word, find_box, join_surrogates
+from evertag.documents.formats.pdf.words import Box, Word, join_surrogates, make_word
 from evertag.documents.passages import Replacement
 
 # 150 dots to the inch keep footnotes legible. A poster gets fewer, so that its picture fits in the memory.
@@ -124,8 +124,7 @@ def paint(page: Page, canvas: Canvas, covers: Iterable[Cover]) -> list[Run]:
     painted = np.zeros(canvas.pixels.shape[:2], dtype=bool)
     runs: list[tuple[int, Run]] = []
     for cover in covers:
-        boxes = [find_box(page.textpage, i).join(_find_ink(page, i)) for i in cover.indices]
-        box = reduce(Box.join, boxes)
+        box = reduce(Box.join, (_find_extent(page, index) for index in cover.indices))
         area = canvas.find_pixels(canvas.show_box(box), _PADDING_PIXELS)
         painted[area] = True
         canvas.pixels[area] = 0
@@ -135,6 +134,12 @@ def paint(page: Page, canvas: Canvas, covers: Iterable[Cover]) -> list[Run]:
     for word in page.words:
         runs += _find_visible_runs(page, canvas, painted, word)
     return [run for _, run in sorted(runs, key=lambda indexed: indexed[0])]
+
+
+def _find_extent(page: Page, index: int) -> Box:
+    """A character's place in its line, and any ink beyond it. The box then tells nothing of the letters' shapes."""
+    character = make_word(page.textpage, "x", index)
+    return character.box.turn(-character.quarters).join(_find_ink(page, index))
 
 
 def _find_ink(page: Page, index: int) -> Box:
@@ -160,9 +165,8 @@ def _find_visible_runs(page: Page, canvas: Canvas, painted: np.ndarray, word: Wo
     for visible, group in groupby(range(word.start, word.start + len(word.text)), is_visible):
         indices = list(group)
         if visible:
-            box = find_box(page.textpage, indices[0]).join(find_box(page.textpage, indices[-1])).turn(word.quarters)
             text = word.text[indices[0] - word.start : indices[-1] + 1 - word.start]
-            yield indices[0], canvas.make_run(text, box, word.quarters)
+            yield indices[0], canvas.make_run(text, make_word(page.textpage, text, indices[0]).box, word.quarters)
 
 
 def has_unpainted_marker(page: Page) -> bool:

@@ -1,5 +1,6 @@
 """The words of a page, with their boxes, in the order in which the page draws them."""
 
+import ctypes
 import math
 import re
 from collections.abc import Iterator
@@ -8,14 +9,20 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from evertag.documents.formats.footnote_marks import is_footnote_mark
+from evertag.documents.formats.footnote_marks import SIGHT, is_footnote_mark
 
 # PDFium gives this for a hyphen at the end of a line, and no line end after it.
 _LINE_END_HYPHEN = "\x02"
 _WORD = re.compile(rf"[^\s\0{_LINE_END_HYPHEN}]++{_LINE_END_HYPHEN}?|{_LINE_END_HYPHEN}")
-_POSSIBLE_MARK = re.compile(r"(?<=[^\d\[])[\d\[*†‡§]")
-# A raised character stands higher than the one before by at least this share of that one's height.
-_MIN_RISE = 0.15
+_POSSIBLE_MARK = re.compile(r"(?<=[^\s\d\[])[\d\[*†‡§]|(?<=\d)[^\W\d]")
+_MAX_MARK_DIGITS = 3
+# A raised character stands higher than its neighbour by at least this share of the font's size.
+_MIN_RISE = 0.2
+# A word is at most this many times as high as its font's size, and the size at most this many times its height.
+_MAX_HEIGHT = 2.5
+_MAX_SIZE = 30
+DESCENT = 0.2
+"""The share of a line's height that lies below its baseline."""
 
 
 class Box(NamedTuple):
@@ -53,16 +60,13 @@ class Box(NamedTuple):
 class Word(NamedTuple):
     """A run of a page's characters, from the index `start`. A character beyond U+FFFF may take two of them.
 
-    Attributes:
-        box: Where it is once the page is turned by `quarters`, so that the word runs from left to right.
-        spaced: The page has a space after it, and not just a gap.
+    `box` is where it lies once the page is turned by `quarters`, so that the word runs from left to right.
     """
 
     text: str
     start: int
     box: Box
     quarters: int
-    spaced: bool
 
 
 def read_characters(textpage: pdfium.PdfTextPage) -> str:
@@ -79,26 +83,42 @@ def join_surrogates(text: str) -> str:
 def find_words(textpage: pdfium.PdfTextPage, characters: str) -> Iterator[Word]:
     for match in _WORD.finditer(characters):
         start, end = match.span()
-        quarters = round(raw.FPDFText_GetCharAngle(textpage.raw, start) / (math.pi / 2)) % 4
-        mark = _find_footnote_mark(textpage, match, quarters)
-        spaced = characters[end : end + 1] == " " and not raw.FPDFText_IsGenerated(textpage.raw, end)
-        for first, last in [(start, end)] if mark is None else [(start, mark), (mark, end)]:
-            box = find_box(textpage, first).join(find_box(textpage, last - 1)).turn(quarters)
-            yield Word(characters[first:last].replace(_LINE_END_HYPHEN, "-"), first, box, quarters, spaced)
+        for mark in _POSSIBLE_MARK.finditer(characters, start, end):
+            if _borders_on_mark(textpage, characters, start, mark.start()):
+                yield make_word(textpage, characters[start : mark.start()], start)
+                start = mark.start()
+        yield make_word(textpage, characters[start:end], start)
+
+
+def make_word(textpage: pdfium.PdfTextPage, text: str, start: int) -> Word:
+    """Its height comes from its baseline and the size of its font, since some fonts state no height of their own."""
+    matrix = raw.FS_MATRIX()
+    raw.FPDFText_GetMatrix(textpage.raw, start, matrix)
+    quarters = round(-math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4
+    box = find_box(textpage, start).join(find_box(textpage, start + len(text) - 1)).turn(quarters)
+    size = abs(raw.FPDFText_GetFontSize(textpage.raw, start)) * math.hypot(matrix.c, matrix.d)
+    # A font that is made of drawings has a scale of its own, which its size does not show.
+    if box.height < _MAX_HEIGHT * size < _MAX_HEIGHT * _MAX_SIZE * box.height:
+        x = ctypes.c_double()
+        y = ctypes.c_double()
+        raw.FPDFText_GetCharOrigin(textpage.raw, start, x, y)
+        bottom = Box(x.value, y.value, x.value, y.value).turn(quarters).bottom - DESCENT * size
+        box = Box(box.left, bottom, box.right, bottom + size)
+    return Word(text.replace(_LINE_END_HYPHEN, "-"), start, box, quarters)
 
 
 def find_box(textpage: pdfium.PdfTextPage, index: int) -> Box:
-    """The box of a character, as high as its font."""
+    """The box of a character, with the space that its font puts around it."""
     rectangle = raw.FS_RECTF()
     raw.FPDFText_GetLooseCharBox(textpage.raw, index, rectangle)
     return Box(rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
 
 
-def _find_footnote_mark(textpage: pdfium.PdfTextPage, word: re.Match[str], quarters: int) -> int | None:
-    candidate = _POSSIBLE_MARK.search(word[0])
-    if candidate is None or not is_footnote_mark(word[0][: candidate.start()], candidate[0]):
-        return None
-    index = word.start() + candidate.start()
-    before = find_box(textpage, index - 1).turn(quarters)
-    mark = find_box(textpage, index).turn(quarters)
-    return index if mark.bottom - before.bottom > _MIN_RISE * before.height else None
+def _borders_on_mark(textpage: pdfium.PdfTextPage, characters: str, start: int, index: int) -> bool:
+    """Whether a footnote's mark starts at the index, or the mark that opens the footnote itself ends there."""
+    is_opening = index - start <= _MAX_MARK_DIGITS and characters[start:index].isdigit()
+    if not is_opening and not is_footnote_mark(characters[max(start, index - SIGHT) : index], characters[index]):
+        return False
+    before = make_word(textpage, characters[index - 1], index - 1).box
+    after = make_word(textpage, characters[index], index).box
+    return abs(after.bottom - before.bottom) > _MIN_RISE * max(before.height, after.height)

@@ -11,12 +11,10 @@ import numpy as np
 
 from evertag.documents.formats.pdf.pages import READ_PAGE_TAG
 from evertag.documents.formats.pdf.painting import Canvas, Run
-from evertag.documents.formats.pdf.words import Box
+from evertag.documents.formats.pdf.words import DESCENT, Box
 
 # Higher levels take three times as long, and save a tenth.
 _PACKING_LEVEL = 3
-# The share of a line's height below its baseline.
-_DESCENT = 0.2
 _COURIER_WIDTH = 0.6
 _MARKER_SIZE = 0.75
 _MARKER_FONT = "<< /Type /Font /Subtype /Type1 /BaseFont /Courier-Bold /Encoding /WinAnsiEncoding >>"
@@ -148,4 +146,4 @@ def _spell_run(run: Run) -> str:
         codes = f"{run.text} ".encode("utf-16-be", "surrogatepass")
         axes = [along / (_LAYER_WIDTH * (len(codes) // 2 - 1)), up]
         font = "/Layer 1 Tf 3 Tr"
-    return f"{font} {_spell_numbers([*axes[0], *axes[1], *(origin + _DESCENT * axes[1])])} Tm <{codes.hex()}> Tj"
+    return f"{font} {_spell_numbers([*axes[0], *axes[1], *(origin + DESCENT * axes[1])])} Tm <{codes.hex()}> Tj"
