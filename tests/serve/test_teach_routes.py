@@ -10,9 +10,12 @@ import httpx
 import pytest
 import shell
 import tiny
+from fastapi.testclient import TestClient
 
 import evertag
 from evertag.annotations.converting import Target
+from evertag.serve import server
+from evertag.serve.teach import server as teach
 
 TEXTS = ["so zinc and rice", "then zinc"]
 
@@ -56,11 +59,11 @@ def test_files_are_read_as_tag_reads_them_and_faults_name_them(teaching):
     sheet = upload(**{"t.csv": "id;note;reply\n1;so café;so\n2;then zinc;so\n".encode("utf-16")})
     assert client.post("/api/texts", json={**sheet, "column": "note"}).json()["added"] == 2
     reply = client.post("/api/texts", json=upload(**{"good.txt": b"so rice", "bad.jsonl": b'{"text": '}))
-    assert (reply.status_code, reply.json()["error"][:9]) == (422, "bad.jsonl")
+    assert (reply.json()["added"], reply.json()["warnings"][0][:9]) == (1, "bad.jsonl")
     assert client.post("/api/texts", json=upload(**{"../x.txt": b"so"})).status_code == 422
-    assert client.project.status()["sentences"] == 2
+    assert client.project.status()["sentences"] == 3
     brat = upload(**{"a.txt": b"so mango", "a.ann": b"T1\tFOOD 3 8\tmango\n"})
-    assert client.post("/api/import", json=brat).json()["added"] == 1
+    assert client.post("/api/import", json={**brat, "change": "a"}).json()["added"] == 1
 
 
 @pytest.mark.parametrize("target", Target)
@@ -72,7 +75,7 @@ def test_answers_go_out_and_come_back(teaching, target):
     data = client.post("/api/export", json={"format": target}).json()["data"]
     for name in client.project.types:
         client.project.remove_type(name)
-    reply = client.post("/api/import", json={"files": [{"name": "answers", "data": data}]})
+    reply = client.post("/api/import", json={"files": [{"name": "answers", "data": data}], "change": "a"})
     assert reply.json()["added"] == len(documents)
     back, sent = ([(d.text, d.entities, d.types) for d in own] for own in (client.project.answers(), documents))
     assert back == sent
@@ -85,6 +88,21 @@ def test_a_model_is_saved_only_beside_the_project_and_never_over_its_start(teach
     status = client.project.status
     client.project.status = lambda: {**status(), "model": str((tmp_path / "model").resolve())}
     assert "starts from" in client.post("/api/save", json={"name": "model", "overwrite": True}).json()["error"]
+
+
+def test_a_server_that_other_machines_can_reach_makes_a_key_and_prints_it(first_model, tmp_path, monkeypatch):
+    apps = []
+    monkeypatch.setattr(teach, "key_for", lambda address: server.key_for("0.0.0.0"))
+    monkeypatch.setattr(teach, "serve_until_interrupted", lambda app, listener: apps.append(app))
+    told = shell.run("teach", "--from", first_model, "--project", tmp_path / "p.evertag", "--port", 0).err
+    key = re.search(r"http://127.0.0.1:\d+/#key=([\w-]{32})", told)[1]
+    with TestClient(apps[0]) as client:
+        assert client.get("/api/sources").status_code == 401
+        assert client.get("/api/absent", headers={"Authorization": f"Bearer {key}"}).status_code == 404
+
+
+def test_a_language_model_needs_its_server_and_its_name():
+    assert "both its server and its name" in shell.run("teach", "--project", "p", "--ask-model", "oracle").err
 
 
 def test_the_command_serves_bundled_text_and_files_and_stops_cleanly(first_model, tmp_path):
@@ -101,7 +119,7 @@ def test_the_command_serves_bundled_text_and_files_and_stops_cleanly(first_model
             assert client.get("/api/status").json()["sentences"] > 300
             card = client.post("/api/next", json={"type": "FOOD"}).json()
             assert (card["why"], bool(card["marks"])) == ("term", True)
-            client.post("/api/answer", json={**card, "type": "FOOD", "shown": card["marks"]}).raise_for_status()
+            client.post("/api/answer", json={"card": card, "marks": card["marks"], "change": "a"}).raise_for_status()
         os.kill(process.pid, signal.SIGINT)
         process.join(60)
         assert process.exitcode == 0

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self
 
 from evertag import arguments
 from evertag.errors import EvertagError, warn
@@ -18,7 +18,7 @@ from evertag.teaching.check import Check
 from evertag.teaching.opening import open_project
 from evertag.teaching.project_file.answer_table import name_change
 from evertag.teaching.project_file.type_table import TaughtType
-from evertag.teaching.review import check_results, sheets
+from evertag.teaching.review import check_results, examples, sheets
 from evertag.teaching.review.truth import find_mentions, string_of
 from evertag.teaching.trend import describe_trend
 from evertag.teaching.worker import Worker
@@ -144,6 +144,16 @@ class Project:
                 self._types.describe(taught, description)
         self._wake_worker()
 
+    def read_examples(self, typed: str, type: str | None = None) -> dict[str, int | None]:
+        """Split examples that were typed with line ends or commas, and count the sentences in which each stands.
+
+        The present terms of `type` stay whole. Past the first thirty examples, the count is `None`.
+        """
+        whole = () if type is None else self._types.get(type).terms
+        terms = examples.split_examples(typed, self._records.sentences, whole=whole)
+        counts = examples.count_examples(terms, self._records.sentences)
+        return {term: counts.get(term) for term in terms}
+
     def edit_type(
         self,
         type: str,
@@ -193,7 +203,9 @@ class Project:
     def show(self, document: Document | str, type: Types = None) -> Document:
         """One of the project's sentences. Its entities are each type's answer or, where it has none, the suggestions.
 
-        `extra` also has `answered`, the sentences `before` and `after` it, and `others`: the other types' entities.
+        `extra` also has `answered`, the sentences `before` and `after` it, `others` (the other types' entities) and
+        `guesses` (the model's own). By type, it has the answers' `versions`, and the language model that each is `by`.
+        In the background, it lists the types that are `unlearned` since the project was opened, and lack suggestions.
         """
         return self._desk.show(self._get_types(type), self._records.number_of(document))
 
@@ -248,12 +260,16 @@ class Project:
         self._records.answers.redo(change)
         self._wake_worker()
 
-    def answers(self, type: Types = None) -> list[Document]:
+    def answers(self, type: Types = None, *, detailed: bool = False) -> list[Document]:
         """The answered sentences, in the order in which they were answered.
 
-        Each says which `types` it was answered for, so `Tagger.learn` takes them as they are.
+        Each says which `types` it was answered for, so `Tagger.learn` takes them as they are. If `detailed`, its
+        `extra` has `by` and `versions` as from `show`, and says whether the answer is `disputed`.
         """
-        return self._records.merge_answers(self._types.all() if type is None else self._get_types(type))
+        types = self._types.all() if type is None else self._get_types(type)
+        if detailed:
+            return self._desk.list_answers(types)
+        return self._records.merge_answers(types)
 
     def add_answers(self, documents: Iterable[Document], *, replace: bool = False, change: str | None = None) -> int:
         """Take annotated documents as texts, types and answers, and return how many answers were written.
@@ -264,7 +280,7 @@ class Project:
         from evertag.learning.stray_marks import refuse_stray_marks
 
         change = change or name_change()
-        parts = sheets.sort_rows(arguments.documents("documents", documents))
+        parts = sheets.sort_import(self._records, arguments.documents("documents", documents))
         refuse_stray_marks(self._engine.base, parts.annotated)
         with self._database.writing():
             n_written = self._records.add_answers(parts.annotated, change, replacing=replace)
@@ -295,12 +311,28 @@ class Project:
         Returns:
             How many sentences were `asked` about and `answered`, and how many are `unanswered` for each reason.
         """
-        interview = self._prepare_interview(url, model, types=types, max_questions=max_questions, timeout=timeout)
+        interview = self.prepare_to_ask(url, model, types=types, max_questions=max_questions, timeout=timeout)
         announce(interview.notice())
         try:
             return interview.run(progress, stop)
         finally:
             self._wake_worker()
+
+    def prepare_to_ask(
+        self,
+        url: str,
+        model: str,
+        *,
+        types: Iterable[str] | None = None,
+        max_questions: int = 200,
+        timeout: float = 120,
+    ) -> "Interview":
+        """What `ask` would run, with nothing sent yet. It has `notice()`, `n_asked` and `run(progress, stop)`."""
+        from evertag.teaching.asking.client import LanguageModel
+        from evertag.teaching.asking.interview import Interview
+
+        language_model = LanguageModel(url, model, timeout=timeout)
+        return Interview(self._records, self._engine, language_model, types=types, max_questions=max_questions)
 
     def learn(
         self,
@@ -329,6 +361,27 @@ class Project:
         """How often `found` has each string."""
         mentions = self._find_mentions(self._get_types(type))
         return Counter(string_of(entity) for entities in mentions.values() for entity in entities)
+
+    def write_table(
+        self,
+        out: Folder | BinaryIO,
+        type: Types = None,
+        *,
+        rows: Literal["documents", "mentions"] = "mentions",
+        format: str | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Write what `found` gives, for all the text, as `evertag.write_table` does. Each document is a sentence.
+
+        Once its cells are corrected, `add_answers(evertag.read(out))` takes the corrections.
+        """
+        from evertag.documents.tables import write_table
+
+        types = self._get_types(type)
+        self._engine.update_found()
+        sentences = sheets.stamp_text(self._records, find_mentions(self._records, self._engine.found, types))
+        names = [taught.name for taught in types]
+        write_table(sentences, out, rows=rows, types=names, format=format, overwrite=overwrite)
 
     def check(self, type: str) -> None:
         """Draw a random sample, which `next` then gives first. `status` has the result as it is answered."""
@@ -376,12 +429,6 @@ class Project:
         if not types:
             raise EvertagError("The project has no type to ask about. Add one first.")
         return types
-
-    def _prepare_interview(self, url: str, model: str, *, timeout: float, **options: Any) -> "Interview":
-        from evertag.teaching.asking.client import LanguageModel
-        from evertag.teaching.asking.interview import Interview
-
-        return Interview(self._records, self._engine, LanguageModel(url, model, timeout=timeout), **options)
 
     def _find_mentions(self, types: Sequence[TaughtType]) -> dict[int, list[Entity]]:
         if not self._worker:

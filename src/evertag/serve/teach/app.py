@@ -11,16 +11,31 @@ from evertag.serve.guard import Guard
 from evertag.serve.limits import Limits, Refusal
 from evertag.serve.pages import add_pages
 from evertag.serve.replies import Reply, error_reply
-from evertag.serve.teach import lists, review, transfer
+from evertag.serve.teach import asking, definitions, lists, review, transfer
 from evertag.serve.teach.gate import Gate
 from evertag.teaching.project_file.answer_table import AnsweredElsewhere
 
 
-def create_app(project: evertag.Project, limits: Limits, *, api_key: str | None = None, host: str = "") -> FastAPI:
+def create_app(
+    project: evertag.Project,
+    limits: Limits,
+    *,
+    api_key: str | None = None,
+    host: str = "",
+    asker: asking.Asker | None = None,
+) -> FastAPI:
     """The routes serve the page alone, and may change with it. `host` is the name that the server was asked to have."""
     app = FastAPI(openapi_url=None, default_response_class=Reply)
-    for module in (review, lists, transfer):
+
+    @app.get("/api/status")
+    def status() -> Reply:
+        names = {"file": project.path.name, "stem": project.path.stem}
+        return Reply({**project.status(), **names, "asking": asker.describe() if asker else None})
+
+    for module in (review, definitions, lists, transfer):
         app.include_router(module.routes(project), prefix="/api")
+    if asker:
+        app.include_router(asking.routes(asker), prefix="/api")
     add_pages(app, Path(__file__).with_name("static"), {"/": "index.html"})
     app.add_middleware(Guard, api_key=api_key, limits=limits)
     app.add_middleware(Gate, host=None if api_key else host, max_requests=limits.queue)

@@ -1,20 +1,20 @@
 """Routes that list what was found and what was answered, a screenful at a time."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 import evertag
 from evertag.serve.replies import Reply
-from evertag.serve.teach.review import OfType, marks_of
+from evertag.serve.teach.review import OfTypes, marks_of
 from evertag.teaching.device_lock import taking_turns
 
 _MOST_TRIED = 20_000  # characters, since the page waits for the reply
 
 
-class Search(OfType):
+class Search(OfTypes):
     query: str = ""
     limit: int = Field(50, ge=1)
 
@@ -23,8 +23,11 @@ class Trial(BaseModel):
     text: str
 
 
-def _list_sentences(documents: Sequence[evertag.Document], limit: int) -> Reply:
-    rows = [{"text": document.text, "marks": marks_of(document)} for document in documents[:limit]]
+def _list_sentences(documents: Sequence[evertag.Document], limit: int, facts: Sequence[str] = ()) -> Reply:
+    rows = [
+        {"text": document.text, "marks": marks_of(document), **{name: document.extra[name] for name in facts}}
+        for document in documents[:limit]
+    ]
     return Reply({"total": len(documents), "rows": rows})
 
 
@@ -33,11 +36,15 @@ def routes(project: evertag.Project) -> APIRouter:
 
     @router.post("/found")
     def found(asked: Search) -> Reply:
-        counts = project.counts(asked.type)
         query = asked.query.strip().casefold()
-        counts = Counter({string: n for string, n in counts.items() if query in string.casefold()})
-        rows = [{"string": string, "count": n} for string, n in counts.most_common(asked.limit)]
-        return Reply({"total": len(counts), "mentions": counts.total(), "rows": rows})
+        rows: list[dict[str, Any]] = [
+            {"type": name, "string": string, "count": n}
+            for name in ([asked.type] if asked.type else project.types)
+            for string, n in project.counts(name).items()
+            if query in string.casefold()
+        ]
+        rows.sort(key=lambda row: -row["count"])
+        return Reply({"total": len(rows), "mentions": sum(row["count"] for row in rows), "rows": rows[: asked.limit]})
 
     @router.post("/found-in")
     def found_in(asked: Search) -> Reply:
@@ -46,9 +53,14 @@ def routes(project: evertag.Project) -> APIRouter:
     @router.post("/answers")
     def answers(asked: Search) -> Reply:
         query = asked.query.strip().casefold()
-        newest_first = reversed(project.answers(asked.type))
+        newest_first = reversed(project.answers(asked.type, detailed=True))
         matching = [document for document in newest_first if query in document.text.casefold()]
-        return _list_sentences(matching, asked.limit)
+        matching.sort(key=lambda document: not document.extra["disputed"])
+        return _list_sentences(matching, asked.limit, facts=("versions", "by", "disputed"))
+
+    @router.get("/sources")
+    def sources() -> Reply:
+        return Reply(project.sources())
 
     @router.post("/try")
     def try_text(asked: Trial) -> Reply:

@@ -1,107 +1,104 @@
-"""Routes for reviewing sentences, and for what is said of a type."""
+"""Routes for reviewing sentences."""
 
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 import evertag
 from evertag.serve.replies import Reply
 
-Marks = list[tuple[int, int]]
+Marks = list[tuple[int, int, str]]
+_CARD_FACTS = ("why", "about", "answered", "versions", "by", "before", "after", "others", "guesses", "unlearned")
 
 
-class OfType(BaseModel):
-    type: str
+class OfTypes(BaseModel):
+    """A request about one type, or with `None` about all."""
+
+    type: str | None = None
 
 
-class OfSentence(OfType):
+class OfSentence(OfTypes):
     """A request about one sentence, which goes by its text so that an answer can never land on another."""
 
     text: str
 
 
-class Answer(OfSentence):
-    """A sentence's marks, as the user confirmed them.
+class Card(BaseModel):
+    """A sentence as the page was given it. Its `marks` are each type's answer, or else suggestions."""
 
-    `shown` are the marks that the page was given: an earlier answer if `answered`, and otherwise suggestions.
-    `answered` is `None` for a deleted answer that is put back.
-    """
-
+    text: str
     marks: Marks
-    shown: Marks
-    answered: bool | None
+    versions: dict[str, str | None] = Field(min_length=1)
+    why: str | None = Field(None, max_length=20)
+    about: str | None = None
+
+    def to_document(self) -> evertag.Document:
+        extra = {"versions": self.versions, "why": self.why, "about": self.about}
+        return evertag.Document(self.text, _to_entities(self.marks), extra=extra)
 
 
-class Description(OfType):
-    name: str | None = None
-    terms: list[str] = []
-    patterns: list[str] = []
+class Change(BaseModel):
+    """The page names its changes, so that it can find out what became of one whose reply was lost."""
+
+    change: str = Field(min_length=1, max_length=64, pattern="^[0-9a-z]+$")
 
 
-class Rule(OfType):
-    string: str
-    verdict: Literal["always", "never"] | None
+class Answer(Change):
+    card: Card
+    marks: Marks
 
 
 def marks_of(document: evertag.Document) -> Marks:
-    return [(entity.start, entity.end) for entity in document.entities]
+    return [(entity.start, entity.end, entity.type) for entity in document.entities]
 
 
-def _card(document: evertag.Document) -> dict[str, Any]:
-    facts = {name: document.extra[name] for name in ("why", "answered", "before", "after", "others")}
-    return {"text": document.text, "words": document.words, "marks": marks_of(document), **facts}
+def _to_entities(marks: Marks) -> tuple[evertag.Entity, ...]:
+    return tuple(evertag.Entity(start, end, type_name) for start, end, type_name in marks)
+
+
+def _to_card(document: evertag.Document) -> dict[str, Any]:
+    facts = {name: document.extra[name] for name in _CARD_FACTS}
+    return {
+        "text": document.text,
+        "words": document.words,
+        "types": document.types,
+        "marks": marks_of(document),
+    } | facts
 
 
 def routes(project: evertag.Project) -> APIRouter:
     router = APIRouter()
 
-    @router.get("/status")
-    def status() -> Reply:
-        return Reply({**project.status(), "file": project.path.name, "stem": project.path.stem})
-
     @router.post("/next")
-    def next_sentence(asked: OfType) -> Reply:
+    def next_sentence(asked: OfTypes) -> Reply:
         documents = project.next(asked.type)
-        return Reply(_card(documents[0]) if documents else None)
+        return Reply(_to_card(documents[0]) if documents else None)
 
     @router.post("/show")
     def show(asked: OfSentence) -> Reply:
-        return Reply(_card(project.show(asked.text, asked.type)))
+        return Reply(_to_card(project.show(asked.text, asked.type)))
 
     @router.post("/answer")
-    def answer(given: Answer) -> None:
-        shown = tuple(evertag.Entity(start, end, given.type) for start, end in given.shown)
-        marks = tuple(evertag.Entity(start, end, given.type) for start, end in given.marks)
-        document = evertag.Document(given.text, shown, extra={"answered": given.answered})
-        project.answer(document, given.type, marks, if_unchanged=True)
+    def answer(given: Answer) -> Reply:
+        card = given.card.to_document()
+        change = project.answer(card, None, _to_entities(given.marks), if_unchanged=True, change=given.change)
+        return Reply({"change": change})
 
     @router.post("/remove-answer")
-    def remove_answer(given: OfSentence) -> None:
-        project.remove_answer(given.text, given.type)
+    def remove_answer(given: Card) -> Reply:
+        return Reply({"change": project.remove_answer(given.to_document(), list(given.versions), if_unchanged=True)})
 
     @router.post("/skip")
     def skip(given: OfSentence) -> None:
         project.skip(given.text, given.type)
 
-    @router.post("/add-type")
-    def add_type(given: Description) -> None:
-        project.add_type(given.type, terms=given.terms, patterns=given.patterns)
+    @router.post("/undo")
+    def undo(given: Change) -> None:
+        project.undo(given.change)
 
-    @router.post("/edit-type")
-    def edit_type(given: Description) -> None:
-        project.edit_type(given.type, name=given.name, terms=given.terms, patterns=given.patterns)
-
-    @router.post("/remove-type")
-    def remove_type(given: OfType) -> None:
-        project.remove_type(given.type)
-
-    @router.post("/rule")
-    def rule(given: Rule) -> None:
-        project.rule(given.type, given.string, given.verdict)
-
-    @router.post("/check")
-    def check(given: OfType) -> None:
-        project.check(given.type)
+    @router.post("/redo")
+    def redo(given: Change) -> None:
+        project.redo(given.change)
 
     return router

@@ -1,25 +1,31 @@
 """Routes that take files in and give them out. Each reply has the warnings that the command line would print."""
 
 import base64
+import io
 import os
 import tempfile
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter
 from pydantic import Base64Bytes, BaseModel
 
 import evertag
 from evertag.annotations.converting import Target, pieces
+from evertag.documents.sheets import AmbiguousColumnError
 from evertag.documents.texts import read_texts
+from evertag.files.sources import in_memory
 from evertag.serve.limits import Refusal
 from evertag.serve.replies import Reply
-from evertag.serve.teach.review import OfType
+from evertag.serve.teach.definitions import OfType
+from evertag.serve.teach.review import Change, OfTypes
 from evertag.teaching.device_lock import taking_turns
+from evertag.text.findings import count
 
 _ONE_LISTENER = threading.Lock()  # Python's warnings are caught for the whole process
 
@@ -32,6 +38,20 @@ class File(BaseModel):
 class Upload(BaseModel):
     files: list[File]
     column: str | None = None
+
+
+class Import(Change):
+    files: list[File]
+    replace: bool = False
+
+
+class Source(BaseModel):
+    name: str
+
+
+class Table(OfTypes):
+    rows: Literal["documents", "mentions"]
+    format: Literal["csv", "xlsx"]
 
 
 class Export(BaseModel):
@@ -59,13 +79,33 @@ def _collecting_warnings() -> Iterator[list[str]]:
     told += [str(one.message) for one in caught if issubclass(one.category, evertag.EvertagWarning)]
 
 
-def _add_files(files: Sequence[File], add: Callable[[list[Path]], int]) -> Reply:
-    """The readers take paths, so the files are laid in a folder, whose name is kept out of the messages."""
-    if len({file.name.casefold() for file in files}) < len(files):
+def _add_texts(project: evertag.Project, upload: Upload) -> dict[str, Any]:
+    """One file's fault does not hold back the others. A sheet whose text column is in doubt is asked about."""
+    documents: list[evertag.Document] = []
+    undecided = []
+    faults = []
+    with _collecting_warnings() as told:
+        for position, file in enumerate(upload.files):
+            try:
+                source = in_memory(_check_plain_name(file.name), file.data)
+                documents += list(read_texts(source, text_column=upload.column))
+            except AmbiguousColumnError as error:
+                undecided.append({"file": position, "columns": error.columns})
+            except evertag.EvertagError as error:
+                faults.append(str(error))
+        if len(faults) == len(upload.files):
+            raise evertag.EvertagError("\n".join(faults))
+        n_added = project.add_texts(documents)
+    return {"added": n_added, "undecided": undecided, "warnings": [*faults, *told]}
+
+
+def _add_answers(project: evertag.Project, given: Import) -> dict[str, Any]:
+    """Some formats are several files, so they are laid in a folder, whose name is kept out of the messages."""
+    if len({file.name.casefold() for file in given.files}) < len(given.files):
         raise evertag.EvertagError("Two of these files have the same name. Add them one at a time.")
     with tempfile.TemporaryDirectory(prefix="evertag-") as folder:
-        paths = [Path(folder, _check_plain_name(file.name)) for file in files]
-        for path, file in zip(paths, files, strict=True):
+        paths = [Path(folder, _check_plain_name(file.name)) for file in given.files]
+        for path, file in zip(paths, given.files, strict=True):
             path.write_bytes(file.data)
 
         def tidy(message: str) -> str:
@@ -74,10 +114,25 @@ def _add_files(files: Sequence[File], add: Callable[[list[Path]], int]) -> Reply
         is_brat = any(path.suffix == ".ann" for path in paths)  # that format is read a folder at a time
         try:
             with _collecting_warnings() as told:
-                added = add([Path(folder)] if is_brat else paths)
+                read = evertag.read([Path(folder)] if is_brat else paths, nested=True)
+                documents = [replace(document, place=tidy(document.place)) for document in read]
+                n_added = project.add_answers(documents, replace=given.replace, change=given.change)
         except evertag.EvertagError as error:
             raise evertag.EvertagError(tidy(str(error))) from error
-    return Reply({"added": added, "warnings": list(map(tidy, told))})
+    return {"added": n_added, "warnings": list(map(tidy, told))}
+
+
+def _tell_what_exports_lack(types: Sequence[dict[str, Any]]) -> list[str]:
+    told = []
+    ruled = [one["name"] for one in types if one["terms"] or one["patterns"] or one["always"] or one["never"]]
+    if ruled:
+        told.append(
+            f"The file has answers only, without the examples and rules of {', '.join(ruled)}. "
+            "A saved model or a pack has those too."
+        )
+    if n_by_model := sum(one["by_model"] for one in types):
+        told.append(f"It has {count(n_by_model, 'answer')} from a language model, which it does not tell from yours.")
+    return told
 
 
 def _download(content: bytes, told: list[str]) -> dict[str, Any]:
@@ -89,19 +144,28 @@ def routes(project: evertag.Project) -> APIRouter:
 
     @router.post("/texts")
     def add_texts(given: Upload) -> Reply:
-        return _add_files(
-            given.files, lambda paths: project.add_texts(list(read_texts(paths, text_column=given.column)))
-        )
+        return Reply(_add_texts(project, given))
+
+    @router.post("/remove-texts")
+    def remove_texts(given: Source) -> Reply:
+        return Reply(project.remove_texts(given.name))
 
     @router.post("/import")
-    def import_answers(given: Upload) -> Reply:
-        return _add_files(given.files, lambda paths: project.add_answers(evertag.read(paths, nested=True)))
+    def import_answers(given: Import) -> Reply:
+        return Reply(_add_answers(project, given))
 
     @router.post("/export")
     def export_answers(asked: Export) -> Reply:
         with _collecting_warnings() as told:
             content = "".join(pieces(project.answers(), asked.format))
-        return Reply(_download(content.encode(), told))
+        return Reply(_download(content.encode(), told + _tell_what_exports_lack(project.status()["types"])))
+
+    @router.post("/table")
+    def table(asked: Table) -> Reply:
+        content = io.BytesIO()
+        with _collecting_warnings() as told:
+            project.write_table(content, asked.type, rows=asked.rows, format=asked.format)
+        return Reply(_download(content.getvalue(), told))
 
     @router.post("/pack")
     def pack(asked: OfType) -> Reply:

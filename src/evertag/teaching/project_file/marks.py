@@ -1,8 +1,8 @@
 """Marks: where one type's mentions stand in a sentence. An answer is stored as its marks."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from itertools import pairwise
 
 from evertag.errors import EvertagError
@@ -53,14 +53,27 @@ def check_marks_by_type(text: str, type_names: Sequence[str], entities: Iterable
 
 
 def move_marks(marks: Marks, source: str, target: str) -> Marks:
-    """Return the marks of `source` as offsets into `target`, which differs from it only in its spaces."""
+    """Return the marks of `source` as offsets into `target`, which is the same sentence written a little otherwise."""
     if source == target:
         return marks
     source_offsets = [offset for offset, character in enumerate(source) if not character.isspace()]
     target_offsets = [offset for offset, character in enumerate(target) if not character.isspace()]
+    pairs = _pair_characters("".join(source.split()), "".join(target.split()))
+    moves = {source_offsets[in_source]: target_offsets[in_target] for in_source, in_target in pairs}
     moved = []
     for start, end in marks:
-        first = bisect_left(source_offsets, start)
-        last = bisect_left(source_offsets, end) - 1
-        moved.append((target_offsets[first], target_offsets[last] + 1))
+        offsets = [moves[offset] for offset in range(start, end) if offset in moves]
+        if not offsets:
+            raise EvertagError(
+                f"{source[start:end]!r} is not in the project's sentence {target[:60]!r}. Leave the sentence as it was."
+            )
+        moved.append((offsets[0], offsets[-1] + 1))
     return tuple(moved)
+
+
+def _pair_characters(first: str, second: str) -> list[tuple[int, int]]:
+    """The positions in each string of the characters that they share."""
+    if first == second:
+        return [(position, position) for position in range(len(first))]
+    blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
+    return [(block.a + step, block.b + step) for block in blocks for step in range(block.size)]

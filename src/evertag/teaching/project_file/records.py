@@ -80,9 +80,11 @@ class Records:
             for of_one_document in by_document.values():
                 for name, answer in self._add_annotated(of_one_document):
                     earlier = self.answers.get(types[name], answer.sentence)
+                    if earlier is not None and earlier.marks == answer.marks:
+                        continue  # so that a language model's answer does not become a person's by an export
                     if earlier is None or earlier.by is not None or replacing:
                         n_written += self.answers.put(types[name], answer, change)
-                    elif earlier.marks != answer.marks:
+                    else:
                         n_kept += 1
         n_partial = sum(1 for sentence in sentences if sentence.unknown)
         if n_partial:

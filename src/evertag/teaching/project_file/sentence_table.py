@@ -80,6 +80,16 @@ class SentenceTable:
             unspaced_digest(text),
         )
 
+    def find_by_digest(self, start: str) -> str | None:
+        """The text of the sentence whose digest starts with these hexadecimal digits."""
+        try:
+            lowest = bytes.fromhex(start)
+        except ValueError:
+            return None
+        query = "SELECT text FROM sentences WHERE digest >= ? ORDER BY digest LIMIT 1"
+        text = self._database.value(query, lowest)
+        return text if lowest and text is not None and digest(text).startswith(lowest) else None
+
     def has(self, number: int) -> bool:
         return bool(self._database.rows("SELECT 1 FROM sentences WHERE id = ?", number))
 

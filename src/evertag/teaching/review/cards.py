@@ -24,9 +24,7 @@ def make_card(records: Records, types: Sequence[TaughtType], choice: Choice, tag
         **tagged.extra,
         "why": choice.why,
         "about": next((taught.name for taught in all_types if taught.id == choice.type_id), None),
-        "answered": all(name in answers for name in names),
-        "versions": {name: answers[name].version if name in answers else None for name in names},
-        "by": {name: answers[name].by for name in names if name in answers and answers[name].by},
+        **describe_answers(names, answers),
         "before": before,
         "after": after,
         "others": _to_dicts(entity for entity in entities if entity.type not in names),
@@ -34,6 +32,14 @@ def make_card(records: Records, types: Sequence[TaughtType], choice: Choice, tag
     }
     shown = tuple(entity for entity in entities if entity.type in names)
     return replace(tagged, entities=shown, words=words_of(tagged), types=names, extra=extra)
+
+
+def describe_answers(names: Sequence[str], answers: Mapping[str, Answer]) -> dict[str, object]:
+    return {
+        "answered": all(name in answers for name in names),
+        "versions": {name: answers[name].version if name in answers else None for name in names},
+        "by": {name: answers[name].by for name in names if name in answers and answers[name].by},
+    }
 
 
 def versions_of(document: Document) -> Mapping[str, str | None]:

@@ -9,8 +9,9 @@ from evertag.teaching.project_file.marks import check_marks_by_type
 from evertag.teaching.project_file.records import Records
 from evertag.teaching.project_file.type_table import TaughtType
 from evertag.teaching.question_order import Choice, QuestionOrder
-from evertag.teaching.review.cards import make_answer, make_card, refuse_if_changed, versions_of
+from evertag.teaching.review.cards import describe_answers, make_answer, make_card, refuse_if_changed, versions_of
 from evertag.teaching.review.disputes import Disputes
+from evertag.teaching.review.truth import overrule
 from evertag.text.documents import Document, Entity
 
 
@@ -42,6 +43,18 @@ class Desk:
             self._engine.update_model()
         [card] = self._make_cards(types, [Choice(number, "asked")])
         return card
+
+    def list_answers(self, types: Sequence[TaughtType]) -> list[Document]:
+        """Each answered sentence, whose `extra` says who answered, in which versions, and whether it is disputed."""
+        by_sentence = self._records.answers.by_sentence(types)
+        sentences = self._records.sentences.get(list(by_sentence))
+        disputed = {number for taught in types for number in self.disputes.of(taught)}
+        listed = []
+        for (number, answers), sentence in zip(by_sentence.items(), sentences, strict=True):
+            extra = {**sentence.extra, **describe_answers(list(answers), answers), "disputed": number in disputed}
+            entities = tuple(overrule(sentence.text, (), answers))
+            listed.append(replace(sentence, entities=entities, types=tuple(answers), extra=extra))
+        return listed
 
     def types_shown(self, document: Document) -> list[str] | None:
         """The types that a card was made for. A type that was added since has not been read for."""
@@ -95,5 +108,7 @@ class Desk:
 
     def _make_cards(self, types: Sequence[TaughtType], choices: Sequence[Choice]) -> list[Document]:
         sentences = self._records.sentences.get([choice.sentence for choice in choices])
+        unlearned = [one for one in types if not self._engine.has_fit(one) and self._records.answers.answered(one)]
         tagged = self._engine.pool.tag(self._engine.model(), sentences)
-        return [make_card(self._records, types, *pair) for pair in zip(choices, tagged, strict=True)]
+        cards = [make_card(self._records, types, *pair) for pair in zip(choices, tagged, strict=True)]
+        return [replace(card, extra={**card.extra, "unlearned": [one.name for one in unlearned]}) for card in cards]

@@ -10,8 +10,7 @@ from evertag.rules.rule_set import Rules
 from evertag.teaching.project_file.sentence_table import SentenceTable
 from evertag.text.documents import Document
 
-MOST_SEARCHED = 20_000
-"""How many sentences are searched, since a person is waiting."""
+_MOST_SEARCHED = 20_000  # sentences, since a person is waiting
 _MOST_COUNTED = 30  # examples. A longer list was pasted from elsewhere, and nobody reads its counts.
 _QUOTED = re.compile(r'["“]([^"“”]+)["”]')
 # A comma between digits belongs to a number or a chemical's name.
@@ -41,7 +40,7 @@ def count_examples(examples: Sequence[str], sentences: SentenceTable) -> dict[st
     # Matching is slow, so a sentence must first have an example's longest run of plain letters.
     clues = {example: max(re.findall("[a-z]+", example.lower()), key=len, default="") for example in counted}
     counts = Counter[str]()
-    for _, text in islice(sentences.shuffled(), MOST_SEARCHED):
+    for _, text in islice(sentences.shuffled(), _MOST_SEARCHED):
         folded = text.casefold()
         for example, ruling in rulings.items():
             if clues[example] in folded and ruling.apply(Document(text)).entities:

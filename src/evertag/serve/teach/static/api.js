@@ -1,20 +1,51 @@
 // Calls to the server.
 
-import { recall, remember, state, tell, update } from "./store.js";
+import { place, recall, remember, state, tell, update } from "./store.js";
 import { useEffect, useRef, useState } from "./ui.js";
 
-let key = recall("key");
+// How long a route may take, in seconds. The others do work that grows with the project, and show that they are busy.
+const PATIENCE = { status: 10, answer: 10, skip: 10, undo: 10, redo: 10, next: 30, show: 30 };
+
+let key = takeKeyFromAddress() ?? recall("key");
 let latestStatus = 0;
 
+// A key that the server made comes in the address, where it should not stay to be seen or bookmarked.
+function takeKeyFromAddress() {
+  const given = place().key;
+  if (!given) return null;
+  remember("key", given);
+  history.replaceState(null, "", location.pathname);
+  return given;
+}
+
+addEventListener("hashchange", () => {
+  if (!place().key) return;
+  key = takeKeyFromAddress();
+  refresh();
+});
+
+// An error without a `status` means that no reply came, and so that the request may or may not have been carried out.
 export async function call(route, body) {
   const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
-  const reply = await fetch(`api/${route}`, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error("The server did not answer, so this was not confirmed. Start evertag teach again, and retry.");
-  });
-  const value = await reply.json().catch(() => ({}));
+  const request = new AbortController();
+  const timer = PATIENCE[route] && setTimeout(() => request.abort(), PATIENCE[route] * 1000);
+  let reply;
+  let value;
+  try {
+    reply = await fetch(`api/${route}`, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal: request.signal });
+    value = await (reply.ok ? reply.json() : reply.json().catch(() => null));
+  } catch {
+    throw new Error("The server did not answer. See that evertag teach is still running.");
+  } finally {
+    clearTimeout(timer);
+  }
   if (reply.status === 401) update({ locked: true });
   if (reply.ok) return value;
   throw Object.assign(new Error(value?.error ?? `The server failed with status ${reply.status}.`), { status: reply.status });
+}
+
+export function nameChange() {
+  return [...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join("");
 }
 
 export async function refresh() {

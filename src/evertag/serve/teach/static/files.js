@@ -1,6 +1,18 @@
 // Files into a request, and out of a reply.
 
-import { html, useState } from "./ui.js";
+import { tell } from "./store.js";
+import { html, useLayoutEffect, useState } from "./ui.js";
+
+// A browser would leave the page to show a file that is dropped beside the box. The screen's box takes it instead.
+let takeDropped = null;
+const hasFiles = (event) => event.dataTransfer?.types.includes("Files");
+addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
+addEventListener("drop", (event) => {
+  if (!hasFiles(event)) return;
+  event.preventDefault();
+  if (takeDropped) takeDropped([...event.dataTransfer.files]);
+  else tell("Drop text on the Start screen, and annotations or a corrected table on Answers.");
+});
 
 function packed(file) {
   return new Promise((resolve, reject) => {
@@ -25,7 +37,10 @@ export function Drop({ busy, onFiles, children }) {
     if (target.files.length) onFiles([...target.files]);
     target.value = "";
   };
-  // The input covers the whole box, and takes dropped files by itself.
+  useLayoutEffect(() => {
+    takeDropped = (files) => (busy ? tell("Wait until the last files are in, and drop these again.") : onFiles(files));
+    return () => (takeDropped = null);
+  });
   return html`<label class="drop ${over ? "over" : ""}" aria-busy=${busy}>
     <span>${children}</span>
     <input type="file" multiple disabled=${busy} onChange=${chosen}

@@ -20,27 +20,27 @@ export function submitted(action) {
   };
 }
 
-// Offsets count code points. A mark is [start, end], with a label as its third part if it needs one.
-export function Marked({ text, marks }) {
-  const characters = [...text];
-  const cut = (start, end) => characters.slice(start, end).join("");
-  const parts = marks.map(([start, end, label, faint], i) => html`${cut(marks[i - 1]?.[1] ?? 0, start)}<mark
-    class=${faint ? "faint" : ""}>${cut(start, end)}${label && html`<small>${label}</small>`}</mark>`);
-  return html`<span class="text" dir="auto">${parts}${cut(marks.at(-1)?.[1] ?? 0)}</span>`;
+const LONGEST_QUOTE = 60;
+
+export function quote(text) {
+  const characters = [...text.trim().replace(/\s+/g, " ")];
+  return `“${characters.slice(0, LONGEST_QUOTE).join("")}${characters.length > LONGEST_QUOTE ? "…" : ""}”`;
 }
 
-export function Confirm({ title, action, onAnswer, children }) {
+export function Dialog({ title, onCancel, buttons, children }) {
   const dialog = useRef();
   useEffect(() => dialog.current.showModal(), []);
-  return html`<dialog ref=${dialog} onClose=${() => onAnswer(false)} aria-label=${title}><article>
+  return html`<dialog ref=${dialog} onClose=${onCancel} aria-label=${title}><article>
     <h2>${title}</h2>
-    <p>${children}</p>
-    <div class="row end">
-      <button onClick=${() => onAnswer(false)}>Cancel</button>
-      <button class="danger" onClick=${() => onAnswer(true)}>${action}</button>
-    </div>
+    ${children}
+    <div class="row end"><button onClick=${onCancel}>Cancel</button>${buttons}</div>
   </article></dialog>`;
 }
+
+export const Confirm = ({ title, action, kind = "danger", onAnswer, children }) => html`
+  <${Dialog} title=${title} onCancel=${() => onAnswer(false)} buttons=${html`<button class=${kind} onClick=${() => onAnswer(true)}>${action}</button>`}>
+    <p>${children}</p>
+  <//>`;
 
 // An action that runs once at a time, however often it is asked for.
 export function useBusy() {

@@ -1,14 +1,15 @@
 // Review by keyboard.
 
 import { html } from "../ui.js";
-import { markAt, NONE, remove, span, stretch, withRepeats } from "./marks.js";
+import { choose, markAt, NONE, remove, span, stretch, withRepeats } from "./marks.js";
 
 export function onKey(event, { session, words, characters, box }) {
   const { target, shiftKey, repeat } = event;
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  // On some keyboards the top row gives digits only with Shift.
+  const key = event.code.match(/^Digit([1-9])$/)?.[1] ?? (event.key.length === 1 ? event.key.toLowerCase() : event.key);
   const commanded = event.ctrlKey || event.metaKey;
   const pressesControl = target.closest("a, button, summary") && ["Enter", " "].includes(key);
-  if (target.closest("input, select, textarea") || pressesControl || event.altKey || (commanded && key !== "z")) return;
+  if (target.closest("input, select, textarea") || pressesControl || event.altKey || (commanded && !["z", "y"].includes(key))) return;
 
   const { draft } = session;
   const { marks, cursor } = draft;
@@ -26,7 +27,7 @@ export function onKey(event, { session, words, characters, box }) {
   const moves = { ArrowRight: () => arrow(forward), ArrowLeft: () => arrow(-forward), Home: () => moveTo(0), End: () => moveTo(words.length - 1) };
   const once = {
     Enter: () => session.accept(),
-    " ": () => (markAt(words, marks, cursor) ? unmark() : cursor !== null && session.edit(span(words, marks, cursor, cursor))),
+    " ": () => (markAt(words, marks, cursor) ? unmark() : cursor !== null && session.edit(span(words, draft, cursor, cursor))),
     Backspace: unmark,
     Delete: unmark,
     Escape: () => session.edit({ marks, cursor: null }),
@@ -35,8 +36,10 @@ export function onKey(event, { session, words, characters, box }) {
     x: () => session.edit(NONE),
     s: () => session.skip(),
     b: () => session.back(),
-    z: () => session.undo(),
+    z: () => (shiftKey ? session.redo() : session.undo()),
+    y: () => session.redo(),
   };
+  session.card?.types.slice(0, 9).forEach((type, i) => (once[i + 1] = () => session.edit(choose(words, draft, type))));
   if (!moves[key] && !once[key]) return;
   event.preventDefault();
   box?.focus({ preventScroll: true });
@@ -48,6 +51,6 @@ export function onKey(event, { session, words, characters, box }) {
 const HELP = [[["←", "→"], "move"], [["Space"], "mark or unmark"], [["Shift", "→"], "resize"], [["M"], "next mark"], [["R"], "mark repeats"],
   [["X"], "unmark all"]];
 
-export const Keys = () => html`<p id="keys" class="keys">
-  ${HELP.map(([keys, action]) => html`<span>${keys.map((key) => html`<kbd>${key}</kbd>`)} ${action}</span>`)}
+export const Keys = ({ nTypes }) => html`<p id="keys" class="keys">
+  ${[...(nTypes > 1 ? [[[`1–${Math.min(nTypes, 9)}`], "type"]] : []), ...HELP].map(([keys, action]) => html`<span>${keys.map((key) => html`<kbd>${key}</kbd>`)} ${action}</span>`)}
 </p>`;

@@ -1,5 +1,6 @@
 // The sentence under review: its words, which a pointer can mark, and its marks.
 
+import { colourOf } from "../store.js";
 import { html, useRef, useState } from "../ui.js";
 import { click, markAt, overlap, span } from "./marks.js";
 
@@ -20,7 +21,7 @@ export function Sentence({ card, words, characters, draft, onEdit, box }) {
     const stop = () => (listening.abort(), setDrag(null));
     const on = (name, listener) => addEventListener(name, listener, { signal: listening.signal });
     on("pointerover", (moved) => isNaN(wordAt(moved)) || setDrag([from, (to = wordAt(moved))]));
-    on("pointerup", () => (stop(), to !== from && onEdit(span(words, draft.marks, from, to))));
+    on("pointerup", () => (stop(), to !== from && onEdit(span(words, draft, from, to))));
     on("pointercancel", stop);
   };
   const clicked = (event) => {
@@ -30,7 +31,7 @@ export function Sentence({ card, words, characters, draft, onEdit, box }) {
     onEdit(isNaN(i) ? draft : click(words, draft, i));
   };
 
-  const { marks, cursor } = drag ? span(words, draft.marks, ...drag) : draft;
+  const { marks, cursor } = drag ? span(words, draft, ...drag) : draft;
   const word = (i) => {
     const other = card.others.find(({ start, end }) => overlap([start, end], words[i]));
     return html`<span data-word=${i} title=${other?.type} class="word ${other ? "other" : ""} ${i === cursor ? "cursor" : ""}">${cut(...words[i])}</span>`;
@@ -41,7 +42,8 @@ export function Sentence({ card, words, characters, draft, onEdit, box }) {
     const mark = markAt(words, marks, i);
     const inside = [word(i++)];
     for (; mark && markAt(words, marks, i) === mark; i++) inside.push(cut(words[i - 1][1], words[i][0]), word(i));
-    parts.push(mark ? html`<mark class=${mark === markAt(words, marks, cursor) ? "selected" : ""}>${inside}</mark>` : inside);
+    parts.push(mark ? html`<mark class=${mark === markAt(words, marks, cursor) ? "selected" : ""} style=${colourOf(mark[2])}
+      data-type=${card.types.length > 1 ? mark[2] : null}>${inside}</mark>` : inside);
   }
   return html`<p id="sentence" ref=${box} dir="auto" tabindex="0" role="application" aria-label="Sentence to mark: ${card.text}"
     aria-describedby="keys" onPointerDown=${press} onClick=${clicked}>${parts}</p>`;

@@ -1,60 +1,64 @@
 // What has been answered, and annotation files in and out.
 
-import { attempt, call, change, useReply } from "../api.js";
-import { download, Drop, pack } from "../files.js";
-import { tell } from "../store.js";
-import { count, html, submitted, useBusy, useState } from "../ui.js";
-import { Search, SentenceRow, usePaging } from "./list.js";
+import { attempt, change, nameChange, useReply } from "../api.js";
+import { Drop, pack } from "../files.js";
+import { tell, useKept } from "../store.js";
+import { count, html, quote, useBusy, useRef } from "../ui.js";
+import { Download, Search, SentenceRow, usePaging } from "./list.js";
 
-const FORMATS = { jsonl: ["JSONL", "jsonl"], conll: ["CoNLL", "conll"], "label-studio": ["Label Studio pre-annotations", "json"] };
+const FORMATS = [["jsonl", "JSONL", "jsonl"], ["conll", "CoNLL", "conll"], ["label-studio", "Label Studio", "json"]];
+const undoing = (name) => name && { label: "Undo", run: () => change("undo", { change: name }) };
 
-export function Answers({ status, topic }) {
-  const type = topic.name;
-  const [query, setQuery] = useState("");
+export function Answers({ status, type, topics }) {
+  const [query, setQuery] = useKept("search of Answers", "");
   const [limit, more] = usePaging(30);
-  const reply = useReply("answers", { type, query, limit }, JSON.stringify(topic));
-  const remove = ({ text, marks }) => attempt(async () => {
-    await change("remove-answer", { type, text });
-    tell("The answer was deleted.", { undo: () => change("answer", { type, text, marks, shown: [], answered: null }) });
+  const reply = useReply("answers", { type, query, limit }, JSON.stringify(topics));
+  const remove = ({ text, marks, versions }) => attempt(async () => {
+    const removal = await change("remove-answer", { text, marks, versions });
+    tell(`The answer to ${quote(text)} was deleted.`, { action: undoing(removal.change) });
   });
+  const exports = FORMATS.map(([format, label, suffix]) => ({ label: `All, as ${label}`, file: `${status.stem}.${suffix}`, request: { format } }));
+  const isDisputed = topics.some(({ disputed }) => disputed);
   return html`<article>
-      <div class="row spread"><h2>${count(topic.answers, "answer")}, with ${count(topic.mentions, "mention")}</h2><small>Newest first</small></div>
-      <${Search} label="Search your answers" onQuery=${setQuery} />
+      <div class="row spread">
+        <h2>${reply ? count(reply.total, "answered sentence") : "Answered sentences"}</h2>
+        <small>${isDisputed ? "Disputed first, then the newest" : "Newest first"}</small>
+      </div>
+      <div class="toolbar">
+        <${Search} label="Search the answers" query=${query} onQuery=${setQuery} />
+        <${Download} route="export" choices=${exports} disabled=${status.types.every(({ answers }) => !answers)} />
+      </div>
       <ul class="list" id="answers">${reply?.rows.map((row) => html`
-        <${SentenceRow} key=${row.text} type=${type} ...${row} verb="Change">
+        <${SentenceRow} key=${row.text} ...${row} labelled=${topics.length > 1} badge=${html`<${Badge} ...${row} topics=${topics} />`} verb="Change">
           <button class="quiet" onClick=${({ detail }) => detail < 2 && remove(row)}>Delete</button>
         <//>`)}
       </ul>
       ${reply?.total === 0 && html`<p class="empty">${query ? "No answer has that text." : "Sentences appear here as you confirm them in Review."}</p>`}
       ${more(reply)}
     </article>
-    <div class="pair"><${Import} /><${Export} status=${status} /></div>`;
+    <${Import} />`;
+}
+
+function Badge({ by, disputed, versions, topics }) {
+  const [model] = Object.values(by);
+  const unread = topics.map(({ name }) => name).filter((name) => !(name in versions));
+  const notes = [model && `By ${model}`, disputed && "the pack disagrees", unread.length && `Not yet read for ${unread.join(", ")}`];
+  return notes.some(Boolean) && html`<small class="badge ${disputed ? "disputed" : ""}">${notes.filter(Boolean).join(" · ")}</small>`;
 }
 
 export function Import() {
   const [busy, run] = useBusy();
+  const replacing = useRef();
   const add = (files) => run(() => attempt(async () => {
-    const { added, warnings } = await change("import", { files: await pack(files) });
-    tell(`Imported ${count(added, "new answer")}.`, { warnings });
+    const name = nameChange();
+    const { added, warnings } = await change("import", { files: await pack(files), replace: replacing.current.checked, change: name });
+    tell(`Imported ${count(added, "new or changed answer")}.`, { warnings, action: undoing(added > 0 && name) });
   }));
   return html`<article id="import">
-    <h2>Import annotations</h2>
+    <h2>Import annotations, or a corrected table</h2>
     <${Drop} busy=${busy} onFiles=${add}>
-      <strong>Drop files here, or choose them</strong><small>JSONL, CoNLL, Label Studio, brat and more</small>
+      <strong>Drop files here, or choose them</strong><small>A table from Found, JSONL, CoNLL, Label Studio, brat and more</small>
     <//>
-  </article>`;
-}
-
-function Export({ status }) {
-  const save = ({ format }) => attempt(async () => {
-    const { data, warnings } = await call("export", { format });
-    download(`${status.stem}.${FORMATS[format][1]}`, data);
-    if (warnings.length) tell("The answers were exported.", { warnings });
-  });
-  return html`<article><h2>Export the answers of all types</h2>
-    <form onSubmit=${submitted(save)}>
-      <label>Format <select name="format">${Object.entries(FORMATS).map(([value, [name]]) => html`<option value=${value}>${name}</option>`)}</select></label>
-      <button disabled=${status.types.every(({ answers }) => !answers)}>Download</button>
-    </form>
+    <label class="option"><input type="checkbox" ref=${replacing} /> Where annotations differ from my answers, replace mine</label>
   </article>`;
 }

@@ -2,14 +2,14 @@
 
 import { attempt, call } from "../api.js";
 import { tell } from "../store.js";
-import { Confirm, html, Marked, submitted, useBusy, useState } from "../ui.js";
+import { Confirm, html, submitted, useBusy, useState } from "../ui.js";
+import { Marked } from "./list.js";
 
-export function Trial({ status }) {
+export function Trial() {
   const [text, setText] = useState("");
   const [result, setResult] = useState(null);
   const [busy, run] = useBusy();
   const tag = () => run(() => attempt(async () => setResult({ text, entities: await call("try", { text }) })));
-  const isTaught = (type) => status.types.some(({ name }) => name === type);
   return html`<article>
     <h2>Try any text</h2>
     <form onSubmit=${submitted(tag)}>
@@ -17,7 +17,7 @@ export function Trial({ status }) {
       <button aria-busy=${busy}>Tag</button>
     </form>
     ${result?.text === text && html`<footer id="tried">
-      <${Marked} text=${text} marks=${result.entities.map(({ start, end, type }) => [start, end, type, !isTaught(type)])} />
+      <${Marked} text=${text} marks=${result.entities.map(({ start, end, type }) => [start, end, type])} labelled />
       ${!result.entities.length && html`<small>Nothing was found.</small>`}
     </footer>`}
   </article>`;

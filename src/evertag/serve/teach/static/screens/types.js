@@ -2,43 +2,48 @@
 
 import { attempt, call, change } from "../api.js";
 import { download } from "../files.js";
-import { go, tell } from "../store.js";
-import { Confirm, count, html, lines, submitted, useBusy, useState } from "../ui.js";
+import { colourOf, place, tell } from "../store.js";
+import { Confirm, count, html, number, submitted, useBusy, useLayoutEffect, useRef, useState } from "../ui.js";
+import { Asking } from "./asking.js";
 import { Check } from "./check.js";
+import { Definition, definitionOf } from "./definition.js";
 import { Save, Trial } from "./model.js";
 import { Plot } from "./plot.js";
-import { Seeds, tidyName } from "./start.js";
 
 export const Types = ({ status }) => html`
-  ${status.types.map((topic) => html`<${Type} key=${topic.name} topic=${topic} />`)}
-  <div class="pair"><${Trial} status=${status} /><${Save} status=${status} /></div>`;
+  ${status.asking && html`<${Asking} status=${status} />`}
+  ${status.types.map((topic) => html`<${Type} key=${topic.name} status=${status} topic=${topic} />`)}
+  <div class="pair"><${Trial} /><${Save} status=${status} /></div>`;
 
-function Type({ topic }) {
+function Type({ status, topic }) {
   const type = topic.name;
   const [mode, setMode] = useState(null);
   const [busy, run] = useBusy();
-  const edit = ({ name, terms, patterns }) => attempt(async () => {
-    await change("edit-type", { type, name, terms: lines(terms), patterns: lines(patterns) });
+  const card = useRef();
+  useLayoutEffect(() => void (place().focus === type && card.current.scrollIntoView()), []);
+  const edit = (fields) => attempt(async () => {
+    await change("edit-type", { type, name: fields.name, ...definitionOf(fields) });
     setMode(null);
-    go("Types", tidyName(name));
   });
   const remove = (sure) => {
     setMode(null);
     if (sure) attempt(() => change("remove-type", { type }).then(() => tell(`${type} was deleted.`)));
   };
   const savePack = () => run(() => attempt(async () => download(`${type}.pack`, (await call("pack", { type })).data)));
-  return html`<article class="type">
+  return html`<article class="type" ref=${card}>
     <div class="row spread">
-      <h2><bdi>${type}</bdi> <small>${count(topic.answers, "answer")}, ${count(topic.mentions, "mention")}</small></h2>
+      <h2><bdi class="name typed" style=${colourOf(type)}>${type}</bdi> <small>${count(topic.answers, "answer")}${
+        topic.by_model > 0 && ` (${number(topic.by_model)} by a language model)`}, ${count(topic.mentions, "mention")}</small></h2>
       <span class="row">
-        <button class="quiet" aria-expanded=${mode === "edit"} onClick=${() => setMode(mode ? null : "edit")} title="Its name, examples and patterns">Edit</button>
+        <button class="quiet" aria-expanded=${mode === "edit"} onClick=${() => setMode(mode ? null : "edit")} title="Its name, and what it is">Edit</button>
         <button class="quiet" aria-busy=${busy} title="This type alone, for evertag add" onClick=${savePack}>Download pack</button>
         <button class="quiet" onClick=${() => setMode("delete")}>Delete</button>
       </span>
     </div>
+    ${topic.description && mode !== "edit" && html`<p class="description" dir="auto">${topic.description}</p>`}
     ${mode === "edit" && html`<form class="editor" onSubmit=${submitted(edit)}>
       <label>Name of the type <input name="name" defaultValue=${type} required autocomplete="off" /></label>
-      <${Seeds} ...${topic} />
+      <${Definition} status=${status} topic=${topic} />
       <button class="primary">Save changes</button>
     </form>`}
     ${mode === "delete" && html`<${Confirm} title="Delete ${type}?" action="Delete the type" onAnswer=${remove}>
