@@ -35,8 +35,8 @@ from evertag.bench.results import RESULTS, read_results
 from evertag.bench.runner import open_encoder
 from evertag.bench.trial import Trial
 from evertag.bench.variants import Variant, find_variants
+from evertag.files.checksums import short_digest
 from evertag.files.locks import in_turn, own_cache
-from evertag.model.manifest import short_digest
 from evertag.progress import silent
 
 PARTS = ("first-step", "search", "ablation", "others", "gentle", "slices", "tuned")

@@ -14,7 +14,7 @@ import evertag
 from evertag import Document
 from evertag.annotations.writers import to_json, to_records
 from evertag.bench.measures import DECODINGS
-from evertag.encoder.torch_backend import Trunk
+from evertag.encoder.pytorch.trunk import Trunk
 from evertag.evaluation.agreement import compare
 from evertag.evaluation.scoring import score
 from evertag.tagging.finder import Wanted

@@ -16,7 +16,7 @@ import torch
 from common import NER, Results, parser, timed
 
 import evertag
-from evertag.encoder.layers import Inputs
+from evertag.encoder.pytorch.layers import Inputs
 from evertag.encoder.windows import Packed
 from evertag.finetuning.examples import Examples
 from evertag.methods import Batch

@@ -1,5 +1,4 @@
 import os
-import shutil
 from pathlib import Path
 from unittest import mock
 
@@ -14,6 +13,15 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real corpora are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def user_cache(tmp_path_factory):
+    """Conversions go here, and not into the cache of whoever runs the tests."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EVERTAG_CACHE", str(folder))
+        yield folder
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -50,8 +58,12 @@ def first_model(bare_encoder, tmp_path_factory):
 @pytest.fixture(scope="session")
 def foreign_model(first_model, tmp_path_factory):
     """`first_model` as someone else's checkpoint, with no statistics or history."""
-    ours = shutil.ignore_patterns("evertag.json", "memory.*", "README.md")
-    return shutil.copytree(first_model, tmp_path_factory.mktemp("foreign") / "model", ignore=ours)
+    import transformers
+
+    folder = tmp_path_factory.mktemp("foreign") / "model"
+    transformers.AutoModelForTokenClassification.from_pretrained(first_model).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(first_model).save_pretrained(folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ def warn(message: str) -> None:
     warnings.warn(message, EvertagWarning, stacklevel=2)
 
 
-def cause_of(error: Exception) -> str:
+def cause_of(error: BaseException) -> str:
     """The first line of another library's message."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0]
 

@@ -16,7 +16,7 @@ from evertag.bench.presets import FEW_NERD
 from evertag.bench.profiles import find_profile
 from evertag.bench.reporting.published import TABLE_2, departures
 from evertag.bench.variants import find_variants
-from evertag.encoder.network import CosineHead
+from evertag.encoder.pytorch.network import CosineHead
 from evertag.errors import EvertagError
 from evertag.finetuning.schedule import Trainer
 from evertag.methods.rivals.extendner import ExtendNer

@@ -43,7 +43,7 @@ def test_an_interrupted_learn_ends_with_the_weights_of_an_unbroken_one(sent, fir
     assert ("Run the same command to continue" in said) == (sent == signal.SIGINT)
     assert evertag.load(model).types == ("CITY", "PERSON")
     assert "resumed at update" in run(*learn, model).err
-    for name in ("model.safetensors", "memory.safetensors"):
+    for name in ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors", "memory.safetensors"):
         assert (model / name).read_bytes() == (tmp_path / "unbroken" / name).read_bytes()
     assert not list(tmp_path.glob(".*"))
 

@@ -5,8 +5,8 @@ import torch
 
 import evertag
 from evertag.encoder.arrays import ArrayStore
-from evertag.encoder.layers import Inputs
-from evertag.encoder.torch_backend import Trunk
+from evertag.encoder.pytorch.layers import Inputs
+from evertag.encoder.pytorch.trunk import Trunk
 from evertag.encoder.windows import Packed
 from evertag.text.documents import Document
 
@@ -74,14 +74,14 @@ def test_windows_answer_for_every_word_once_and_fit_the_encoder(first_model, n_w
     words = np.random.default_rng(0).choice(["so", "insulin", "Oslo", "x" * 90], n_words)
     windows = windows_of(model, [" ".join(words)])
     firsts = [piece for window in windows for piece in window.ids[window.bounds[:-1]]]
-    assert firsts == [model.tokenizer.encode(str(word), add_special_tokens=False)[0] for word in words]
+    assert firsts == [model.checkpoint.tokenizer.encode(str(word), add_special_tokens=False)[0] for word in words]
     assert max(len(window.ids) for window in windows) <= 62
 
 
 def test_a_special_piece_in_the_text_is_text(first_model):
     model = evertag.load(first_model)._model
     (sentence,) = model.splitter.sentences(Document("[SEP]", words=((0, 5),)))
-    assert sentence.windows[0].ids.tolist().count(model.tokenizer.sep_token_id) == 1
+    assert sentence.windows[0].ids.tolist().count(model.checkpoint.tokenizer.sep_token_id) == 1
 
 
 def test_arrays_spill_past_the_budget_and_a_named_store_survives_a_torn_write(tmp_path):

@@ -11,8 +11,8 @@ from shell import run
 
 import evertag
 from evertag import Document, EvertagError, EvertagWarning
-from evertag.encoder.network import Network
 from evertag.encoder.onnx import int8
+from evertag.encoder.pytorch.network import Network
 
 STORED = Path(__file__).parents[1] / "stored" / "v1-adopted" / "export-int8"
 TEXTS = [document.text for document in tiny.corpus(["DRUG"], n=40, seed=8)] + ["so " * 200 + "Oslo", ""]

@@ -56,6 +56,7 @@ def test_a_sentencepiece_model_needs_its_extra_only_until_it_is_saved(sentencepi
     evertag.load(sentencepiece_only).learn(terms={"DRUG": ["zinc"]}).save(tmp_path / "model")
     monkeypatch.setitem(sys.modules, "sentencepiece", None)
     assert [entity.text for entity in evertag.load(tmp_path / "model").tag("so zinc")] == ["zinc"]
+    monkeypatch.setenv("EVERTAG_CACHE", str(tmp_path / "empty"))  # its conversion has its tokenizer too
     with pytest.raises(EvertagError, match=r'needs the package sentencepiece.*pip install ".\[sentencepiece\]"'):
         evertag.load(sentencepiece_only)
 
@@ -98,6 +99,6 @@ def test_training_every_layer_moves_the_embeddings_of_the_texts_pieces_and_leave
     taught = bare.learn(tiny.corpus(["DRUG"], n=16), train_layers="all", epochs=2)
     before, after = (tagger._model.network.model.get_input_embeddings() for tagger in (bare, taught))
     moved = (after.weight - before.weight).norm(dim=1)
-    seen, unseen = bare._model.tokenizer.convert_tokens_to_ids(["zinc", "京"])
+    seen, unseen = bare._model.checkpoint.tokenizer.convert_tokens_to_ids(["zinc", "京"])
     assert moved[seen] > 10 * moved[unseen] and not after.sparse and after.weight.grad is None
     assert torch.isfinite(moved).all()

@@ -5,7 +5,7 @@ import pytest
 import tiny
 
 import evertag
-from evertag.encoder.torch_backend import Trunk
+from evertag.encoder.pytorch.trunk import Trunk
 from evertag.finetuning.phrases import make_up_phrases
 from evertag.methods.span_rescoring import SpanRescoring
 from evertag.progress import silent

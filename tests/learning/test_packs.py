@@ -178,7 +178,7 @@ def test_every_sentence_counts_however_little_memory_there_is(packed, monkeypatc
 
 def test_a_step_that_was_stopped_does_not_encode_its_text_again(packed, tmp_path, monkeypatch):
     first = packed.learn(tiny.corpus(["SPORT"]), checkpoints=tmp_path)
-    monkeypatch.setattr("evertag.encoder.torch_backend.Trunk.run", lambda *_, **__: pytest.fail("it encoded"))
+    monkeypatch.setattr("evertag.encoder.pytorch.trunk.Trunk.run", lambda *_, **__: pytest.fail("it encoded"))
     assert packed.learn(tiny.corpus(["SPORT"]), checkpoints=tmp_path).version == first.version
 
 

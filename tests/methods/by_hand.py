@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from evertag.encoder.network import CosineHead
+from evertag.encoder.pytorch.network import CosineHead
 from evertag.methods import Batch, Step
 from evertag.model.memory import Memory, WordStatistics
 

@@ -56,11 +56,9 @@ def save_with_failure(tagger, folder, number, failure, monkeypatch):
     def tripped(function, path):
         return lambda *arguments, **named: (operation(path), function(*arguments, **named))[1]
 
-    # These raise no audit event: fsync, and the libraries that write from Rust.
+    # fsync raises no audit event.
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", tripped(os.fsync, ""))
-        for writer in (tagger._model.network.model, tagger._model.tokenizer):
-            patch.setattr(writer, "save_pretrained", tripped(writer.save_pretrained, ""))
         with store.reserve(folder, overwrite=True) as destination:
             _tripwire.append(operation)
             try:

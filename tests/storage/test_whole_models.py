@@ -22,7 +22,9 @@ def test_another_checkpoints_files_are_neither_kept_nor_read(packed_model, forei
     (folder / "added_tokens.json").write_text(stale)
     (folder / "special_tokens_map.json").write_text(json.dumps({"additional_special_tokens": ["[NEW]"]}))
     opened = evertag.load(folder)
-    assert opened.tag(TEXT) == tagger.tag(TEXT) and len(opened._model.tokenizer) == len(tagger._model.tokenizer)
+    assert opened.tag(TEXT) == tagger.tag(TEXT) and len(opened._model.checkpoint.tokenizer) == len(
+        tagger._model.checkpoint.tokenizer
+    )
 
 
 def test_files_written_over_a_loaded_model_do_not_change_it(packed_model, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 import tiny
 
 import evertag
-from evertag.encoder.layers import PostNorm
+from evertag.encoder.pytorch.layers import PostNorm
 
 TEXTS = [f"{document.text} ORD-7" for document in tiny.corpus(["DRUG"], n=30, seed=4)]
 

@@ -105,7 +105,7 @@ def test_a_lost_cache_is_rebuilt(project, opened, review, harm):
 def test_an_intact_cache_is_not_encoded_again(project, opened, review, monkeypatch):
     review(project, "DRUG", 10)
     expected = project.next("DRUG", 5)
-    monkeypatch.setattr("evertag.encoder.torch_backend.Trunk.run", lambda *_, **__: pytest.fail("encoded again"))
+    monkeypatch.setattr("evertag.encoder.pytorch.trunk.Trunk.run", lambda *_, **__: pytest.fail("encoded again"))
     assert opened().next("DRUG", 5) == expected
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from evertag.annotations.reading import read
 from evertag.errors import EvertagError, require
-from evertag.model.manifest import short_digest
+from evertag.files.checksums import short_digest
 from evertag.storage.hub import download
 from evertag.text.documents import Document
 

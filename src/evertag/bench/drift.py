@@ -8,8 +8,8 @@ import torch
 
 from evertag.bench.measures import Record
 from evertag.bench.protocol import Task
-from evertag.encoder.network import Network, to_numpy
-from evertag.encoder.torch_backend import Trunk, piece_budget
+from evertag.encoder.pytorch.network import Network, to_numpy
+from evertag.encoder.pytorch.trunk import Trunk, piece_budget
 from evertag.encoder.windows import Window, batches_by_length
 from evertag.finetuning.examples import Examples
 from evertag.model.model import Model

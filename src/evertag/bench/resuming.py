@@ -86,12 +86,14 @@ class State:
             warn(f"{last}: the saved step is damaged ({error}), so it is trained again.")
             self.delete()
             return None
-        return replace(base, network=network, manifest=manifest, memory=memory), steps
+        return base.with_network(network, manifest=manifest, memory=memory), steps
 
     def _with_packs(self, base: Model, path: Path) -> Model:
         packs = read_packs(path)
         name = next((pack.companion for pack in packs if pack.companion), None)
-        companion = fetch_companion(name, self.companion, base.network.device, place=str(path)) if name else None
+        companion = (
+            fetch_companion(name, self.companion, base.checkpoint.encoder.engine, place=str(path)) if name else None
+        )
         return base.with_packs(packs, companion)
 
     def delete(self) -> None:

@@ -20,15 +20,15 @@ from evertag.bench.reporting.publishing import can_plot, write_outputs
 from evertag.bench.results import Results, is_complete, open_results, write_results
 from evertag.bench.trial import Trial
 from evertag.bench.variants import Variant, find_variants
-from evertag.encoder.torch_backend import uses_bf16
+from evertag.encoder.pytorch.trunk import uses_bf16
 from evertag.errors import EvertagError
 from evertag.files.atomic import write_file
+from evertag.files.checksums import short_digest
 from evertag.files.locks import in_turn, own_cache, waiting_for
 from evertag.methods.base import Method
-from evertag.model.manifest import short_digest
-from evertag.model.model import Model, open_model
+from evertag.model.model import Model
 from evertag.progress import Progress, silent
-from evertag.storage.hub import locate
+from evertag.storage.loading import Opening
 
 _IGNORED = f"# Working files, and the two that hold corpus sentences.\n/state/\n/cache/\n/{EXAMPLES}\n/report.html\n"
 _LOCK = "state/lock"  # held while the results, and all that is drawn from them, are rewritten
@@ -149,7 +149,7 @@ def _check(
 
 
 def open_encoder(name: str, device: str | None, allow_pickle: bool) -> Model:
-    base = open_model(locate(name, with_pickle=allow_pickle).folder, name, device=device, allow_pickle=allow_pickle)
+    base = Opening(backend="torch", device=device, allow_pickle=allow_pickle).open_original(name)
     if base.manifest.types:
         raise EvertagError(f"{name}: it already tags entities, and step 1 must start from none. Give a bare encoder.")
     return base

@@ -14,13 +14,13 @@ from evertag.bench.measures import DECODINGS, PACKS_DECODING, Record, kept_bytes
 from evertag.bench.protocol import Task
 from evertag.bench.resuming import State
 from evertag.bench.variants import Variant
-from evertag.encoder.torch_backend import Trunk
+from evertag.encoder.pytorch.trunk import Trunk
 from evertag.files.atomic import write_file
+from evertag.files.checksums import short_digest
 from evertag.files.locks import waiting_for
 from evertag.finetuning.learner import FineTuning
 from evertag.methods.base import Method
 from evertag.model.lesson import Lesson, annotated_sentences
-from evertag.model.manifest import short_digest
 from evertag.model.model import Learned, Model
 from evertag.progress import Progress, Workspace
 from evertag.tagging.finder import Wanted

@@ -30,7 +30,7 @@ class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given = self.make_parser(ctx).parse_args(list(args))[2]
         for option in given:
-            if option.opts[0] in _ONE_ONLY and given.count(option) > 1:
+            if option.opts[0] in _ONE_ONLY and not option.multiple and given.count(option) > 1:
                 raise EvertagError(f"{option.opts[0]} is given twice, and takes one value. Give it once.")
         return super().parse_args(ctx, args)
 
@@ -54,7 +54,7 @@ Overlaps = Annotated[bool, option("--overlaps", None, "Give each pack's own answ
 Only = Annotated[str | None, option("--types", "A,B", "Only these types.")]
 COMPANION_HELP = "The second encoder that packs read. Default: all-mpnet-base-v2, for English."
 Companion = Annotated[str | None, option("--companion", "NAME|none", COMPANION_HELP)]
-Backend = Annotated[str | None, option("--backend", "NAME", "torch, onnx or onnx-int8.", _OPENING)]
+Backend = Annotated[str | None, option("--backend", "NAME", "onnx, onnx-int8 or torch. Default: onnx, but torch on a GPU.", _OPENING)]
 Device = Annotated[str | None, option("--device", "NAME", "cpu, cuda or mps. Default: the best there is.", _OPENING)]
 Labels = Annotated[
     str | None, option("--labels", "O,B-X,I-X", "Names for a checkpoint's LABEL_0, LABEL_1 and so on.", _OPENING)

@@ -13,8 +13,8 @@ from evertag.distilling.text_sample import TextSample
 from evertag.distilling.training import epochs_for, train
 from evertag.errors import EvertagError, warn
 from evertag.evaluation.scoring import score
+from evertag.files.checksums import short_digest
 from evertag.finetuning.checkpoint import Checkpoint
-from evertag.model.manifest import short_digest
 from evertag.model.model import Model
 from evertag.progress import Advance, Workspace
 from evertag.storage.history import history_entry

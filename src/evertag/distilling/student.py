@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from evertag.distilling.casing import add_case, fold_case, sees_case
-from evertag.encoder.network import Network
+from evertag.encoder.pytorch.checkpoint import TorchCheckpoint
+from evertag.encoder.pytorch.network import Network
 from evertag.encoder.vocabulary import MULTILINGUAL, compare_vocabularies
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError, warn
@@ -35,11 +36,11 @@ class Student:
         _check_language(encoder, teacher, sentences, chosen=chosen)
         bare = encoder.network.with_head(["O"], np.zeros_like(encoder.network.rows[:1]))
         network = bare.grown(types, train_layers=None)
-        tokenizer = encoder.tokenizer
+        tokenizer = encoder.checkpoint.tokenizer
         manifest = encoder.manifest
         # Most pieces come up too seldom to learn from, and updating them all would take longer than the layers do.
         network.model.get_input_embeddings().requires_grad_(False)
-        if sees_case(teacher.tokenizer):
+        if sees_case(teacher.checkpoint.tokenizer):
             words = (one.text[start:end] for one in sentences for start, end in words_of(one))
             tokenizer = add_case(network.model, tokenizer, words)
         pieces = tokenizer.backend_tokenizer.to_str()
@@ -61,7 +62,7 @@ class Student:
             steps=teacher.manifest.with_step(step).steps,
         )
         memory = Memory.empty(len(network.types), network.head.in_features)
-        model = Model(network, self.tokenizer, self.splitter, manifest, memory)
+        model = Model(TorchCheckpoint(network, self.tokenizer), self.splitter, manifest, memory)
         ruled = (pack for pack in teacher.packs if any(pack.rules.counts().values()))
         return model.with_packs(
             [

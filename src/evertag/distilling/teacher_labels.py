@@ -9,7 +9,6 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from evertag.encoder.backend import HiddenLayers
-from evertag.encoder.torch_backend import Trunk
 from evertag.encoder.windows import Sentence
 from evertag.errors import warn
 from evertag.files.atomic import write_file
@@ -89,15 +88,15 @@ def _label_part(teacher: Model, types: Sequence[str], sentences: Sequence[Senten
     """Tag some sentences. All hints use the directions of the `first` part, which is empty if this is that part."""
     finder = teacher.finder
     hidden_layers = finder.hidden_layers()
-    layers = layers_for(teacher.network.n_layers)
+    layers = layers_for(teacher.checkpoint.encoder.facts.n_layers)
     layer = layers[len(layers) // 2] if hidden_layers.span_layer is None else hidden_layers.span_layer
-    predictor = teacher.predictor(Trunk(teacher.network, None, budget=0, precision="auto"))
+    predictor = teacher.predictor(precision="auto")
     words = predictor.words(sentences, HiddenLayers(layer, hidden_layers.pack_layers, hidden_layers.head))
     assert words.vectors is not None and words.item_starts is not None
     axes = {} if first else _find_axes(words.vectors)
     projection = first or axes
     hints = (words.vectors - projection["centre"]) @ projection["axes"]
-    spans = finder.find(words, Wanted(decoding=teacher.manifest.decoding)).in_order()
+    spans = predictor.find(sentences, words, [Wanted(decoding=teacher.manifest.decoding)])[0].in_order()
     positions = np.array([types.index(name) if name in types else -1 for name in finder.types])
     # No entity starts with the empty word before an item, as in `entities_of`.
     firsts = np.where(np.isin(spans.firsts + 1, words.item_starts), spans.firsts + 1, spans.firsts)

@@ -13,7 +13,7 @@ from torch.optim import Optimizer
 from evertag.distilling.augmentation import Augmenter
 from evertag.distilling.student import Student
 from evertag.distilling.teacher_labels import TeacherLabels
-from evertag.encoder.torch_backend import Trunk
+from evertag.encoder.pytorch.trunk import Trunk
 from evertag.encoder.windows import Window
 from evertag.finetuning.checkpoint import Checkpoint
 from evertag.finetuning.loop import Loop, Update, other_trainable, shuffled_batches

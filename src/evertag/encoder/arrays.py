@@ -10,6 +10,20 @@ import numpy as np
 
 from evertag.errors import EvertagError
 
+_SIGN_AND_REST = np.int32(-0x70000001)  # It clears the three bits into which a shift spreads the sign.
+_EXPONENT_GAP = np.float32(2.0**112)  # between the biases of the two types' exponents
+
+
+def widen(array: np.ndarray) -> np.ndarray:
+    """Finite numbers as float32, exactly. NumPy's own conversion from float16 takes four times as long."""
+    if array.dtype != np.float16:
+        return array.astype(np.float32, copy=False)
+    bits = np.left_shift(array.view(np.int16), 13, dtype=np.int32)
+    bits &= _SIGN_AND_REST
+    wide = bits.view(np.float32)
+    wide *= _EXPONENT_GAP
+    return wide
+
 
 class Arrays(Protocol):
     def __contains__(self, key: str) -> bool: ...

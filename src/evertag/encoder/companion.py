@@ -1,11 +1,10 @@
 """The companion: a second frozen encoder, whose word vectors packs read beside the checkpoint's.
 
-A checkpoint that was tuned on cased news knows little of what a word means. A sentence encoder does. This module has
-what tagging needs of one on any back end, and imports no PyTorch.
+A checkpoint that was tuned on cased news knows little of what a word means. A sentence encoder does.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from evertag.encoder.backend import Backend, HiddenLayers, encode
-from evertag.encoder.checkpoint_files import COMPANION_FACTS, COMPANION_TOKENIZER
+from evertag.encoder.checkpoint import Encoder, Place
+from evertag.encoder.checkpoint_files import COMPANION_FACTS, COMPANION_TOKENIZER, COMPANION_WEIGHTS
 from evertag.encoder.windows import Sentence, Splitter, Window
 
 
@@ -74,9 +74,14 @@ class CompanionSpec:
 
     @classmethod
     def read(cls, folder: Path) -> "CompanionSpec":
-        facts = json.loads((folder / COMPANION_FACTS).read_bytes())
+        return cls.of({name: (folder / name).read_bytes() for name in (COMPANION_FACTS, COMPANION_TOKENIZER)})
+
+    @classmethod
+    def of(cls, files: Mapping[str, bytes]) -> "CompanionSpec":
+        """From what `write` wrote."""
+        facts = json.loads(files[COMPANION_FACTS])
         facts["name"] = CompanionName.from_dict(facts["name"])
-        return cls(**facts, tokenizer=(folder / COMPANION_TOKENIZER).read_text(encoding="utf-8"))
+        return cls(**facts, tokenizer=files[COMPANION_TOKENIZER].decode())
 
     def write(self, folder: Path) -> None:
         facts = asdict(self)
@@ -106,3 +111,21 @@ class CompanionReader:
     def vectors(self, sentences: Sequence[Sentence]) -> np.ndarray:
         """`(n_words, n_dimensions)`."""
         return encode(self.backend, self.spec.windows(sentences), self.spec.name.hidden_layers)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Companion:
+    """The layers of an encoder that packs read. It is saved in a model's folder, so that the model needs no network.
+
+    Every weight is a float16 number, which halves that file.
+    """
+
+    spec: CompanionSpec
+    encoder: Encoder
+
+    def write(self, folder: Path, place: Place) -> None:
+        self.spec.write(folder)
+        self.encoder.write(folder / COMPANION_WEIGHTS, place)
+
+    def reader(self, backend: Backend | None = None) -> CompanionReader:
+        return CompanionReader(self.spec, backend or self.encoder.backend())

@@ -1,26 +1,32 @@
 """A cache of what packs learn from: each word's states in encoders that do not change."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
+from safetensors.numpy import save_file
 
-from evertag.encoder.arrays import Arrays, ArrayStore
-from evertag.encoder.backend import Backend, HiddenLayers
-from evertag.encoder.companion_network import Companion
-from evertag.encoder.network import Network, to_numpy
-from evertag.encoder.torch_backend import TorchBackend, Trunk, piece_budget
-from evertag.encoder.windows import Sentence, Window, batches_by_length, windows_of
+from evertag.encoder.arrays import Arrays, ArrayStore, widen
+from evertag.encoder.backend import Backend, HiddenLayers, UnderHead, run_batches
+from evertag.encoder.checkpoint import Checkpoint, Encoder
+from evertag.encoder.companion import Companion
+from evertag.encoder.onnx.mapped import MappedArrays
+from evertag.encoder.windows import Sentence, Window, windows_of
+from evertag.files.cache import CacheUnusable
+from evertag.files.checked_entries import read_entry, write_entry
+from evertag.files.checksums import short_digest
 from evertag.progress import Advance
 
 _LARGEST = float(np.finfo(np.float16).max)
+_BUILT_IN_FILE = "states.safetensors"
 
 
-def name_states(network: Network, hidden_layers: HiddenLayers, precision: str) -> str:
-    """A name that only these states of this checkpoint have."""
-    return "-".join([network.fingerprint(depth=network.n_layers), *map(str, hidden_layers.depths), precision])
+def name_states(encoder: Encoder, hidden_layers: HiddenLayers, precision: str) -> str:
+    """A name that only these states of this encoder have."""
+    return "-".join([encoder.facts.fingerprint, *map(str, hidden_layers.depths), precision])
 
 
 class States:
@@ -37,7 +43,7 @@ class States:
 
     def __init__(
         self,
-        network: Network,
+        checkpoint: Checkpoint,
         hidden_layers: HiddenLayers,
         *,
         budget: int,
@@ -48,26 +54,23 @@ class States:
     ) -> None:
         self.hidden_layers = hidden_layers
         self.companion = companion
-        self._network = network
-        self._width = network.head.in_features
-        self._whole = Trunk(network, None, budget=0, precision=precision)
+        self._width = checkpoint.encoder.facts.width
 
         def open_store(name: str) -> Arrays:
             return ArrayStore(budget=budget, path=folder and folder / f"{name}.states", dtype=np.float16)
 
-        precision = self._whole.precision
-        arrays = open_store(name_states(network, hidden_layers, precision)) if store is None else store
-        self._of_checkpoint = _WindowCache(arrays, self._run_checkpoint, network.device)
+        backend = checkpoint.encoder.backend(precision)
+        name = name_states(checkpoint.encoder, hidden_layers, backend.precision)
+        arrays = open_store(name) if store is None else store
+        with_head = HiddenLayers(hidden_layers.span_layer, hidden_layers.pack_layers)
+        self._of_checkpoint = _WindowCache(arrays, backend, with_head, name=name)
         self._of_companion = None
         if companion:
-            name = f"{companion.spec.name.hash[:16]}-{precision}"
-            backend = TorchBackend(companion.network, Trunk(companion.network, None, budget=0, precision=precision))
-            self._of_companion = _WindowCache(
-                open_store(name) if folder else arrays,  # a file of its own serves every checkpoint
-                lambda windows: backend.run(windows, companion.spec.name.hidden_layers)[1],
-                network.device,
-                prefix=f"{name}:",
-            )
+            backend = companion.encoder.backend(precision)
+            name = f"{companion.spec.name.hash[:16]}-{backend.precision}"
+            arrays = open_store(name) if folder else arrays  # a file of its own serves every checkpoint
+            layers = companion.spec.name.hidden_layers
+            self._of_companion = _WindowCache(arrays, backend, layers, name=name, prefix=f"{name}:")
 
     @property
     def bytes_a_word(self) -> int:
@@ -86,6 +89,11 @@ class States:
         for cache, windows in self._windows(sentences):
             cache.fill(windows, advance)
 
+    def fill_built_in(self, sentences: Sequence[Sentence]) -> None:
+        """`fill`, for text that comes with evertag. Its states are kept in the user's cache, for every later step."""
+        for cache, windows in self._windows(sentences):
+            cache.fill_built_in(windows)
+
     def read(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
         """The head's input, and the checkpoint's means at `hidden_layers.depths`, for windows that `fill` has seen."""
         rows = self._of_checkpoint.read(windows).reshape(-1, len(self.hidden_layers.depths) + 1, self._width)
@@ -98,26 +106,12 @@ class States:
         of_checkpoint, *others = (cache.read(windows) for cache, windows in self._windows(sentences))
         return np.concatenate([of_checkpoint[:, first : -self._width], *others], axis=1)
 
-    def backend(self, network: Network) -> Backend:
-        """`network` has the same encoder, under any head."""
-
-        def run(windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
-            self._of_checkpoint.fill(windows)
-            features, means = self.read(windows, hidden_layers)
-            return network.logits_of(features), means
-
-        return _CachedBackend(run)
+    def backend(self, checkpoint: Checkpoint) -> Backend:
+        """`checkpoint` has the same encoder, under any head."""
+        return UnderHead(_CheckpointBackend(self, self._of_checkpoint), checkpoint.logits_of)
 
     def companion_backend(self) -> Backend | None:
-        if (cache := self._of_companion) is None:
-            return None
-
-        def run(windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
-            cache.fill(windows)
-            means = cache.read(windows)
-            return means[:, :0], means
-
-        return _CachedBackend(run)
+        return _CompanionBackend(self._of_companion) if self._of_companion else None
 
     def _windows(self, sentences: Sequence[Sentence]) -> list[tuple["_WindowCache", list[Window]]]:
         pairs = [(self._of_checkpoint, windows_of(sentences))]
@@ -125,22 +119,16 @@ class States:
             pairs.append((self._of_companion, self.companion.spec.windows(sentences)))
         return pairs
 
-    def _run_checkpoint(self, windows: Sequence[Window]) -> np.ndarray:
-        with torch.inference_mode():
-            packed, output = self._whole.run(self._network, windows, hidden_layers=self.hidden_layers.depths)
-        means = packed.word_means(*map(to_numpy, output.hidden_states))
-        return np.concatenate([means, to_numpy(output.features)], axis=1)
-
 
 class _WindowCache:
     """One encoder's rows, by window. `prefix` keeps its keys apart from another's in the same arrays."""
 
-    def __init__(
-        self, arrays: Arrays, run: Callable[[Sequence[Window]], np.ndarray], device: torch.device, prefix: str = ""
-    ) -> None:
+    def __init__(self, arrays: Arrays, backend: Backend, layers: HiddenLayers, *, name: str, prefix: str = "") -> None:
+        self.precision = backend.precision
         self._arrays = arrays
-        self._run = run
-        self._batch_pieces = piece_budget(device)
+        self._backend = backend
+        self._layers = layers
+        self._name = name
         self._prefix = prefix
 
     def __contains__(self, window: Window) -> bool:
@@ -149,28 +137,66 @@ class _WindowCache:
     def fill(self, windows: Sequence[Window], advance: Advance = lambda n: None) -> None:
         missing = list({self._key(window): window for window in windows if window not in self}.values())
         advance(sum(len(window.ids) for window in windows) - sum(len(window.ids) for window in missing))
-        for positions in batches_by_length(missing, budget=self._batch_pieces):
+        for positions, (features, means) in run_batches(self._backend, missing, self._layers):
             batch = [missing[i] for i in positions]
-            rows = self._run(batch).clip(-_LARGEST, _LARGEST)
+            rows = np.concatenate([means, features], axis=1) if self._layers.head else means
             cuts = np.cumsum([window.n_words for window in batch[:-1]], dtype=int)
-            self._arrays.update(dict(zip(map(self._key, batch), np.split(rows, cuts), strict=True)))
+            parts = np.split(rows.clip(-_LARGEST, _LARGEST), cuts)
+            self._arrays.update(dict(zip(map(self._key, batch), parts, strict=True)))
             advance(sum(len(window.ids) for window in batch))
+
+    def fill_built_in(self, windows: Sequence[Window]) -> None:
+        keys = list(map(self._key, windows))
+        if all(key in self._arrays for key in keys):
+            return
+
+        def write(folder: Path) -> dict[str, Any]:
+            self.fill(windows)
+            save_file({key: self._arrays[key] for key in keys}, folder / _BUILT_IN_FILE)
+            return {}
+
+        def read(folder: Path, contents: dict[str, Any]) -> MappedArrays:
+            return MappedArrays.open(folder / _BUILT_IN_FILE)
+
+        entry = f"{short_digest([self._name, *keys])}-states"
+        with suppress(CacheUnusable):  # They are then computed, like any others.
+            stored = read_entry(entry, read) or write_entry(entry, write, read)
+            self._arrays.update({key: rows for key, rows in stored.arrays.items() if key not in self._arrays})
+        self.fill(windows)
 
     def read(self, windows: Sequence[Window]) -> np.ndarray:
         return np.concatenate([self._arrays[self._key(window)] for window in windows])
 
     def _key(self, window: Window) -> str:
-        return (
-            self._prefix + hashlib.blake2b(window.ids.tobytes() + window.bounds.tobytes(), digest_size=12).hexdigest()
-        )
+        digest = hashlib.blake2b(window.ids.tobytes() + window.bounds.tobytes(), digest_size=12)
+        return self._prefix + digest.hexdigest()
 
 
-class _CachedBackend:
-    budget = 16_384  # reading needs no small batches, and `fill` makes its own
+class _CompanionBackend:
+    """A `Backend` that reads a cache, and fills it where it must."""
+
+    budget = 4096  # Reading needs no small batches, and `fill` makes its own.
     pads = True
+    n_at_once = 1
 
-    def __init__(self, run: Callable[[Sequence[Window], HiddenLayers], tuple[np.ndarray, np.ndarray]]) -> None:
-        self._run = run
+    def __init__(self, cache: _WindowCache) -> None:
+        self.precision = cache.precision
+        self._cache = cache
 
     def run(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
-        return self._run(windows, hidden_layers)
+        self._cache.fill(windows)
+        means = widen(self._cache.read(windows))
+        return means[:, :0], means
+
+
+class _CheckpointBackend(_CompanionBackend):
+    """The same for the checkpoint, of whose cached depths only some may be wanted. It gives the head's input."""
+
+    def __init__(self, states: States, cache: _WindowCache) -> None:
+        super().__init__(cache)
+        self._states = states
+
+    def run(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
+        self._cache.fill(windows)
+        features, means = self._states.read(windows, hidden_layers)
+        return widen(features), widen(means)

@@ -1,12 +1,11 @@
 """Let several processes share a folder. A lock goes with its process, so a kill leaves nothing to clear."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
-
-from filelock import FileLock, Timeout
 
 from evertag.errors import EvertagError
 
@@ -14,29 +13,37 @@ T = TypeVar("T")
 
 
 @contextmanager
-def lock(path: Path, *, wait: bool, remedy: str, remove: bool = False) -> Iterator[bool]:
+def lock(
+    path: Path, *, wait: bool, remedy: str, remove: bool = False, error: type[EvertagError] = EvertagError
+) -> Iterator[bool]:
     """Hold the lock file `path`, and give whether it was taken.
 
     Args:
         wait: Wait for another holder to finish. The lock is then always taken.
-        remedy: What to tell the user if the file cannot be made.
+        remedy, error: What to tell the user if the file cannot be made, and what to raise.
         remove: Leave no file behind. filelock does not count a lock on a file that its last holder removed.
     """
+    from filelock import FileLock, Timeout  # It imports asyncio, which most commands can do without.
+
     file_lock = FileLock(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file_lock.acquire(blocking=wait)
     except Timeout:
         pass
-    except OSError as error:
-        raise EvertagError(f"{path.parent}: cannot write there ({error}). {remedy}") from error
+    except OSError as cause:
+        raise error(f"{path.parent}: cannot write there ({cause}). {remedy}") from cause
     try:
         yield file_lock.is_locked
     finally:
-        if remove and file_lock.is_locked:
-            with suppress(OSError):  # Windows does not remove a file that is open.
+        removes = remove and file_lock.is_locked
+        if removes and os.name != "nt":
+            with suppress(OSError):
                 path.unlink()
         file_lock.release()
+        if removes and os.name == "nt":  # Windows removes no file that is open, and so none that has a new holder.
+            with suppress(OSError):
+                path.unlink()
 
 
 def if_free(path: Path, option: str, *, wait: bool = False) -> AbstractContextManager[bool]:

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from evertag.encoder.network import Network, Output
-from evertag.encoder.torch_backend import piece_budget
+from evertag.encoder.pytorch.network import Network, Output
+from evertag.encoder.pytorch.trunk import piece_budget
 from evertag.encoder.windows import batches_by_length
 from evertag.finetuning.loop import Update, shuffled_batches
 from evertag.finetuning.training_data import TrainingData

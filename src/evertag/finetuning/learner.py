@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from evertag.encoder.network import Network
+from evertag.encoder.pytorch.network import Network
 from evertag.errors import EvertagError
 from evertag.evaluation.scoring import score
+from evertag.files.checksums import short_digest
 from evertag.finetuning.checkpoint import Checkpoint
 from evertag.finetuning.ranks import Ranks
 from evertag.finetuning.schedule import Trainer
@@ -20,7 +21,6 @@ from evertag.methods.base import Method, Step
 from evertag.methods.cosine import imprint
 from evertag.methods.finetune import Finetune
 from evertag.model.lesson import Lesson
-from evertag.model.manifest import short_digest
 from evertag.model.memory import Memory
 from evertag.model.model import Learned, Model
 from evertag.progress import Workspace
@@ -57,7 +57,7 @@ class FineTuning:
             network = model.network.grown(lesson.new_types, train_layers=data.settings.top, cosine=self.cosine_head)
             network.head_dropout = self.settings.head_dropout
             manifest = replace(model.manifest, types=network.types, span_layer=data.span_layer, files={})
-            student = replace(model, network=network, manifest=manifest)
+            student = model.with_network(network, manifest=manifest)
             step = _describe_step(data, network)
             if self.settings.imprint_new_rows and data.teacher:
                 imprint(step)

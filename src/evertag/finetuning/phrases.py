@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evertag.encoder.torch_backend import Trunk
+from evertag.encoder.pytorch.trunk import Trunk
 from evertag.model.model import Model
 from evertag.progress import Progress
 from evertag.tagging.finder import Wanted
@@ -103,8 +103,8 @@ def _new_types(model: Model, document: Document) -> tuple[str, ...]:
 
 def _list_words(model: Model, letters: set[str]) -> list[str]:
     """The vocabulary's words that start with one of `letters`, and so are in the text's script, the commonest first."""
-    n_pieces = min(len(model.tokenizer), _COMMON_PIECES)
-    pieces = model.tokenizer.backend_tokenizer.decode_batch([[i] for i in range(n_pieces)])
+    n_pieces = min(len(model.checkpoint.tokenizer), _COMMON_PIECES)
+    pieces = model.checkpoint.tokenizer.backend_tokenizer.decode_batch([[i] for i in range(n_pieces)])
     stripped = [piece.strip() for piece in pieces]
     words = [word for word in stripped if word.isalpha() and word[0].lower() in letters]
     return [word for word in words if len(word) > 2 or not word.isascii()]

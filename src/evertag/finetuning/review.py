@@ -64,7 +64,7 @@ def generate(model: Model, n_sentences: int, seed: int) -> list[Document]:
     for number in range(n_generators):
         share = len(range(number, n_sentences, n_generators))
         for pieces in stored_generator(model.memory.extra, number).sample(share, rng):
-            text = model.tokenizer.backend_tokenizer.decode(pieces, skip_special_tokens=True).strip()
+            text = model.checkpoint.tokenizer.backend_tokenizer.decode(pieces, skip_special_tokens=True).strip()
             if text:
                 documents.append(Document(text))
     return documents

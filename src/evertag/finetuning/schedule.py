@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.optim import Optimizer
 
-from evertag.encoder.network import Network
+from evertag.encoder.pytorch.network import Network
 from evertag.finetuning.batch_losses import MethodObjective
 from evertag.finetuning.checkpoint import Checkpoint
 from evertag.finetuning.loop import Loop, Update, other_trainable

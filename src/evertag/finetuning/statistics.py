@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from evertag.encoder.network import Network, to_numpy
-from evertag.encoder.torch_backend import piece_budget
+from evertag.encoder.pytorch.network import Network, to_numpy
+from evertag.encoder.pytorch.trunk import piece_budget
 from evertag.encoder.windows import Packed, batches_by_length
 from evertag.finetuning.training_data import TrainingData
 from evertag.model.memory import Memory, WordStatistics

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from evertag.encoder.arrays import ArrayStore
-from evertag.encoder.network import Network, to_numpy
-from evertag.encoder.torch_backend import Trunk, piece_budget
+from evertag.encoder.pytorch.network import Network, to_numpy
+from evertag.encoder.pytorch.trunk import Trunk, piece_budget
 from evertag.encoder.windows import batches_by_length
 from evertag.finetuning.examples import Examples
 from evertag.model.memory import WordStatistics

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evertag.encoder.torch_backend import Trunk
+from evertag.encoder.pytorch.trunk import Trunk
 from evertag.errors import EvertagError, warn
 from evertag.finetuning.examples import Examples
 from evertag.finetuning.phrases import make_up_phrases

@@ -3,15 +3,12 @@
 import os
 from collections.abc import Sequence
 
-import torch
-
-from evertag.encoder.companion import CompanionName, CompanionSpec
-from evertag.encoder.companion_network import Companion, trim
-from evertag.encoder.pretrained import longest_input, open_checkpoint
+from evertag.encoder.companion import Companion, CompanionName
+from evertag.encoder.engine import Engine
 from evertag.encoder.vocabulary import MULTILINGUAL, compare_vocabularies
 from evertag.errors import EvertagError, warn
 from evertag.model.model import Model
-from evertag.packs.layout import layers_for
+from evertag.storage.encoders import make_companion
 from evertag.storage.hub import locate
 from evertag.storage.hub_names import HUB_PREFIX
 from evertag.text.documents import Document
@@ -31,9 +28,9 @@ def choose_companion(model: Model, wanted: str | None, sentences: Sequence[Docum
     if wanted.lower() == NONE:
         return None
     if model.companion is None:
-        return open_companion(wanted, model.network.device)
+        return open_companion(wanted, model.checkpoint.encoder.engine)
     ours = model.companion.spec.name
-    if wanted != ours.name and not open_companion(wanted, model.network.device).spec.name.matches(ours):
+    if wanted != ours.name and not open_companion(wanted, model.checkpoint.encoder.engine).spec.name.matches(ours):
         raise EvertagError(
             f"--companion {wanted}: this model's packs read {ours.name}, and a model has one companion. "
             "Leave the option out, or start again from the checkpoint."
@@ -41,13 +38,13 @@ def choose_companion(model: Model, wanted: str | None, sentences: Sequence[Docum
     return model.companion
 
 
-def fetch_companion(name: CompanionName, wanted: str | None, device: torch.device, *, place: str) -> Companion:
+def fetch_companion(name: CompanionName, wanted: str | None, engine: Engine, *, place: str) -> Companion:
     """The one that a pack names. `wanted` is where the user says that it is; by default it is on the hub."""
     usual = os.environ.get("EVERTAG_COMPANION", NONE)
     on_the_hub = name.revision and f"{HUB_PREFIX}{name.name}@{name.revision}"
     for source in [wanted] if wanted else [usual, on_the_hub]:
         if source and source.lower() != NONE:
-            companion = open_companion(source, device)
+            companion = open_companion(source, engine)
             if companion.spec.name.matches(name):
                 return companion
     raise EvertagError(
@@ -57,33 +54,12 @@ def fetch_companion(name: CompanionName, wanted: str | None, device: torch.devic
     )
 
 
-def open_companion(name: str, device: torch.device) -> Companion:
-    """From any encoder's folder or hub name. Neither its own code nor pickled weights are ever run."""
+def open_companion(name: str, engine: Engine) -> Companion:
+    """From any encoder's folder or hub name."""
     try:
-        found = locate(name)
-        network, tokenizer = open_checkpoint(found.folder, name, labels=None, device=str(device), trust=False)
+        return make_companion(locate(name), name, engine)
     except EvertagError as error:
         raise EvertagError(f"The companion {error}") from error
-    if network.n_layers < 2:
-        raise EvertagError(f"The companion {name} has only one layer. Name a deeper encoder, or none.")
-    layers = layers_for(network.n_layers)
-    network = trim(network, max(layers))
-    config = network.model.config.to_dict()
-    del config["_name_or_path"]  # a path of the user's has no place in a model that may be passed on
-    spec = CompanionSpec(
-        name=CompanionName(
-            name=found.base,
-            revision=found.source and found.source.rpartition("@")[2],
-            hash=network.encoder_hash(),
-            layers=layers,
-            width=network.head.in_features,
-        ),
-        config=config,
-        tokenizer=tokenizer.backend_tokenizer.to_str(),
-        max_pieces=longest_input(network, tokenizer),
-        unknown_id=tokenizer.unk_token_id or 0,
-    )
-    return Companion(spec, network)
 
 
 def _earlier_refusal(model: Model) -> str | None:
@@ -100,7 +76,7 @@ def _choose_for_text(model: Model, sentences: Sequence[Document]) -> Companion |
     """The first of the default companions whose vocabulary fits the text about as well as the checkpoint's."""
     for name in (ENGLISH, MULTILINGUAL):
         try:
-            companion = open_companion(name, model.network.device)
+            companion = open_companion(name, model.checkpoint.encoder.engine)
         except EvertagError as error:
             warn(f"{error} The packs are fitted without a companion, and will be less accurate.")
             return None

@@ -97,7 +97,7 @@ class _Drift:
 
 def _encode(model: Model, sentences: Sequence[Sentence], layers: HiddenLayers) -> list[np.ndarray]:
     """The words' vectors at each of those layers, and then the head's input."""
-    states = States(model.network, layers, budget=0)
+    states = States(model.checkpoint, layers, budget=0)
     states.fill(sentences)
     features, means = states.read(windows_of(sentences), layers)
     return [*np.split(means, len(layers.depths), axis=1), features]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from evertag.encoder.backend import HiddenLayers
-from evertag.encoder.companion_network import Companion
+from evertag.encoder.companion import Companion
 from evertag.encoder.states import States
 from evertag.finetuning.settings import Settings
 from evertag.learning.companions import NONE, choose_companion
@@ -57,7 +57,7 @@ class PackLearner:
         if any(model.pack_of(name).scorer is None for name in fitted_types):  # a correction reads what it did before
             companion = choose_companion(model, self.companion, lesson.texts)
         states = States(
-            model.network,
+            model.checkpoint,
             layers_for_packs(model),
             companion=model.companion or companion,
             budget=self._budget,
@@ -89,7 +89,7 @@ class PackLearner:
         fitted = fit(
             encoded.sample,
             [types.index(name) for name in matched_types.union(lesson.types)],
-            n_head_types=len(model.network.types),
+            n_head_types=len(model.checkpoint.types),
             earlier={types.index(pack.type): pack.scorer for pack in model.packs if pack.scorer},
             plain=sampler.encode_plain(self._choose(lesson.unlabelled, _PLAIN_WORDS)),
             hard_examples=self.hard_examples,
@@ -130,7 +130,7 @@ class PackLearner:
 
 def layers_for_packs(model: Model) -> HiddenLayers:
     """All that the model reads of its checkpoint, once it has packs."""
-    return HiddenLayers(model.manifest.span_layer, layers_for(model.network.n_layers))
+    return HiddenLayers(model.manifest.span_layer, layers_for(model.checkpoint.encoder.facts.n_layers))
 
 
 def _install(model: Model, fitted: Fitted, lesson: Lesson, companion: Companion | None) -> Model:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any
 
+from evertag.encoder.states import States
 from evertag.errors import warn
 from evertag.evaluation.agreement import compare
 from evertag.evaluation.scoring import Score, score, wilson_interval
@@ -77,6 +78,8 @@ def make_report(
 
     trained_texts = {sentence.text for sentence in evidence.trained}
     on_yours = set_beside_old([*folds, *(pair for pair in pairs if pair[0].text not in trained_texts)])
+    if isinstance(learned.cache, States) and new.finder.learned_types:
+        learned.cache.fill_built_in([sentence for text in ordinary for sentence in new.splitter.sentences(text)])
     on_ordinary = set_beside_old(tag(new, ordinary))
     report["agreement"] = _agree(on_yours, old, new)
     report["ordinary"] = _agree(on_ordinary, old, new)

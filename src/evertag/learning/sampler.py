@@ -55,6 +55,7 @@ class Sampler:
         """`texts` say what they are annotated for. The background is put after them."""
         documents = [*texts, *(Document(text, types=()) for text in background())]
         sentences = [self.model.splitter.annotated(document) for document in documents]
+        self.states.fill_built_in(sentences[len(texts) :])
         advance = self.progress("Encoding", self.states.count_pieces(sentences))
         groups: dict[object, int] = {}
         group = [groups.setdefault(sources.get(document.text, document.text), len(groups)) for document in documents]
@@ -106,8 +107,11 @@ class Sampler:
 
 
 def head_words(model: Model, states: States, sentences: Sequence[Sentence]) -> Words:
-    """What the checkpoint's head decodes from."""
-    return model.predictor(states).words(sentences, HiddenLayers(model.manifest.span_layer))
+    """What the checkpoint's head decodes from. For a correction, case is restored as it is in tagging."""
+    predictor = model.predictor(states)
+    words = predictor.words(sentences, HiddenLayers(model.manifest.span_layer))
+    has_corrections = any(pack.corrects_head for pack in model.packs)
+    return predictor.restore_case(sentences, words) if has_corrections else words
 
 
 def _word_rows(read: Callable[[Sequence[Sentence]], np.ndarray], sentences: Sequence[Sentence]) -> WordVectors:

@@ -7,11 +7,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
+from evertag.encoder.engine import BACKENDS
 from evertag.errors import EvertagError
+from evertag.files.checksums import checksum, short_digest
 from evertag.rescoring.decoding import DECODINGS
 
 FORMAT_VERSION = 3
-BACKENDS = ("torch", "onnx", "onnx-int8")
 MANIFEST = "evertag.json"
 MEMORY = "memory.safetensors"
 ONNX_GRAPH = "model.onnx"
@@ -21,9 +22,11 @@ _RESTORE = "Restore the folder from a copy, or copy it again if the transfer was
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
-    """Each field is described in docs/reference/model-format.md, apart from `source`.
+    """Each field is described in docs/reference/model-format.md, apart from these two.
 
-    That is the `NAME@COMMIT` of a model just opened from the hub. It is stored only with the next step.
+    Attributes:
+        source: The `NAME@COMMIT` of a model just opened from the hub. It is stored only with the next step.
+        edited: The file that it was read from does not match its own digest.
     """
 
     __pydantic_config__: ClassVar = {"extra": "forbid"}
@@ -43,6 +46,7 @@ class Manifest:
     card: tuple[str, ...] = ()
     files: Mapping[str, str] = field(default_factory=dict)
     source: str | None = field(default=None, compare=False)
+    edited: bool = field(default=False, compare=False)
 
     @property
     def distilled(self) -> bool:
@@ -67,8 +71,9 @@ class Manifest:
         return replace(self, steps=(*self.steps[:-1], {**self.steps[-1], **facts}))
 
     def to_json(self) -> str:
-        stored = {name: value for name, value in asdict(self).items() if name != "source"}
-        return json.dumps({"format_version": FORMAT_VERSION, **stored}, indent=2) + "\n"
+        stored = {name: value for name, value in asdict(self).items() if name not in ("source", "edited")}
+        record = json.loads(json.dumps({"format_version": FORMAT_VERSION, **stored}))
+        return json.dumps({**record, "digest": _digest(record)}, indent=2) + "\n"
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -77,13 +82,15 @@ class Manifest:
         path = folder / MANIFEST
         try:
             record = json.loads(path.read_bytes())
+            digest = record.pop("digest", None)
+            edited = digest not in (None, _digest(record))
             version = record.pop("format_version")
             if version > FORMAT_VERSION:
                 raise EvertagError(
                     f"{path}: the model has format version {version}, and this evertag reads up to {FORMAT_VERSION}. "
                     "Upgrade evertag."
                 )
-            manifest = TypeAdapter(cls).validate_python(record)
+            manifest = TypeAdapter(cls).validate_python({**record, "edited": edited})
             if any(Path(name).name != name for name in (*manifest.files, *manifest.card[:1])):
                 raise ValueError("it lists a file outside its folder")
             if manifest.decoding not in DECODINGS or manifest.backend not in BACKENDS:
@@ -110,13 +117,13 @@ class Manifest:
                 )
 
 
+def _digest(record: Mapping[str, Any]) -> str:
+    """Of the values alone, so that a tool may lay the file out in another way."""
+    return short_digest([json.dumps(record, sort_keys=True)])
+
+
 def damaged(folder: Path, fault: object) -> EvertagError:
     return EvertagError(f"{folder / MANIFEST}: the file is damaged ({fault}). {_RESTORE}")
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def has_checksum(path: Path, expected: str) -> bool:
@@ -127,10 +134,3 @@ def has_checksum(path: Path, expected: str) -> bool:
         return False
     unix = path.read_bytes().replace(b"\r\n", b"\n")
     return any(hashlib.sha256(form).hexdigest() == expected for form in (unix, unix.replace(b"\n", b"\r\n")))
-
-
-def short_digest(parts: Iterable[object]) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(ascii(part).encode() + b"\n")
-    return digest.hexdigest()[:16]

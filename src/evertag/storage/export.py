@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from evertag.encoder.checkpoint import Place
 from evertag.encoder.checkpoint_files import COMPANION_GRAPH
 from evertag.encoder.companion import CompanionReader, CompanionSpec
-from evertag.encoder.onnx.runtime import OnnxBackend
+from evertag.encoder.onnx.runtime import ExportBackend
 from evertag.encoder.windows import Splitter
 from evertag.errors import EvertagError
 from evertag.model.manifest import DECODER, ONNX_GRAPH, Manifest, damaged
 from evertag.model.memory import arrays, pack, unpack
+from evertag.model.model import Model
 from evertag.model.snapshots import check_companion, read_parts, write_parts
 from evertag.rescoring.discriminant import Discriminant
 from evertag.rescoring.span_scorers import Scorers
@@ -20,9 +22,6 @@ from evertag.storage.store import Folder, reserve
 from evertag.tagging.finder import Finder
 from evertag.tagging.predictor import Predictor
 from evertag.text.documents import Document
-
-if TYPE_CHECKING:
-    from evertag.model.model import Model
 
 
 class Export:
@@ -43,13 +42,14 @@ class Export:
         ):
             raise damaged(folder, "its types or span_layer do not fit the graph")
         self.manifest = manifest
+        self.backend = manifest.backend
         self.packs = packs
         self._folder = folder.absolute()
         int8 = manifest.backend == "onnx-int8"
-        backend = OnnxBackend(folder / ONNX_GRAPH, int8=int8, alone=int8 and manifest.check is None)
+        backend = ExportBackend(folder / ONNX_GRAPH, int8=int8, alone=int8 and manifest.check is None)
         spec = CompanionSpec.read(folder) if COMPANION_GRAPH in manifest.files else None
         check_companion(folder, packs, spec)
-        companion = CompanionReader(spec, OnnxBackend(folder / COMPANION_GRAPH, int8=int8)) if spec else None
+        companion = CompanionReader(spec, ExportBackend(folder / COMPANION_GRAPH, int8=int8)) if spec else None
         self._predictor = Predictor(splitter, backend, finder, companion)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -69,7 +69,7 @@ def _reopen(folder: Path, manifest: Manifest) -> Export:
 
 
 def save_export(
-    model: "Model", folder: Folder, *, int8: bool, overwrite: bool = False, texts: Iterable[Document] = ()
+    model: Model, folder: Folder, *, int8: bool, overwrite: bool = False, texts: Iterable[Document] = ()
 ) -> None:
     model.manifest.require_types()
     with reserve(folder, overwrite=overwrite) as destination:
@@ -78,11 +78,11 @@ def save_export(
         destination.save(partial(_write, model, texts, int8))
 
 
-def _write(model: "Model", texts: Iterable[Document], int8: bool, folder: Path) -> Manifest:
-    from evertag.storage.conversion import convert
+def _write(model: Model, texts: Iterable[Document], int8: bool, folder: Path, place: Place) -> Manifest:
+    from evertag.storage.export_graphs import write_graphs
 
-    check = convert(model, folder, int8=int8, texts=texts)
-    model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    check = write_graphs(model, folder, int8=int8, texts=texts)
+    (folder / "tokenizer.json").write_bytes(model.checkpoint.tokenizer_json.encode())
     discriminant, scorers = model.memory.decoder
     (folder / DECODER).write_bytes(pack({"discriminant": arrays(discriminant), "scorers": arrays(scorers)}))
     backend = "onnx-int8" if int8 else "onnx"

@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+from evertag.files.checksums import short_digest
 from evertag.model.lesson import Lesson
-from evertag.model.manifest import Manifest, short_digest
+from evertag.model.manifest import Manifest
 
 
 def history_entry(action: str, **facts: Any) -> dict[str, Any]:
-    versions = {name: version(name) for name in ("evertag", "torch", "transformers")}
+    versions = {name: version(name) for name in ("evertag", "onnxruntime", "torch", "transformers")}
     return {"action": action, "date": datetime.now(UTC).date().isoformat(), **facts, "versions": versions}
 
 

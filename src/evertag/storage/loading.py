@@ -4,23 +4,21 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from evertag.encoder.checkpoint_files import PICKLED, SAFETENSORS, has_any
+from evertag.encoder.checkpoint import Checkpoint
+from evertag.encoder.checkpoint_files import COMPANION_FACTS
+from evertag.encoder.engine import Engine
+from evertag.encoder.windows import MAX_WINDOW
 from evertag.errors import EvertagError
-from evertag.files.locks import lock
-from evertag.model.manifest import BACKENDS, Manifest, checksum, short_digest
+from evertag.model.manifest import MANIFEST, MEMORY, Manifest, damaged
+from evertag.model.memory import Memory
+from evertag.model.model import Model, list_pipeline_rows
+from evertag.model.snapshots import check_companion, read_parts
 from evertag.storage import store
-from evertag.storage.export import Export, save_export
+from evertag.storage.encoders import Source, open_checkpoint, read_companion, round_checkpoint
+from evertag.storage.export import Export
 from evertag.storage.hub import Located, locate
-
-if TYPE_CHECKING:
-    from evertag.model.model import Model
-
-# This is raised whenever a graph is made in another way, so that those in the cache are made again.
-_CONVERSION = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,79 +31,87 @@ class Opening:
     trust_remote_code: bool = False
     allow_pickle: bool = False
 
-    def open(self, model: store.Folder) -> "Model | Export":
-        if self.backend not in (None, *BACKENDS):
-            raise EvertagError(f"There is no back end called {self.backend!r}. Choose one of: {', '.join(BACKENDS)}.")
-        return self._open(locate(model, with_code=self.trust_remote_code, with_pickle=self.allow_pickle), model)
+    def open(self, model: store.Folder) -> Model | Export:
+        """An evertag model, an export, anyone's token classifier, or a bare encoder."""
+        if self.backend:
+            Engine.choose(self.backend, self.device)  # A wrong choice is refused before anything is downloaded.
+        found = locate(model, with_code=self.trust_remote_code, with_pickle=self.allow_pickle)
+        return store.read_whole(found.folder, partial(self._read, found, os.fspath(model)))
 
-    def _open(self, found: Located, name: store.Folder) -> "Model | Export":
-        return store.read_whole(found.folder, partial(self._read, found, os.fspath(name)))
+    def open_original(self, model: store.Folder) -> Model:
+        """The same, for work that an export cannot do."""
+        opened = self.open(model)
+        if isinstance(opened, Export):
+            raise EvertagError(f"{model} was exported as {opened.manifest.backend}. Give the original model.")
+        return opened
 
-    def _read(self, found: Located, name: str, manifest: Manifest | None) -> "Model | Export":
-        folder = found.folder
-        stored = manifest.backend if manifest else "torch"
-        backend = self.backend or stored
+    def _read(self, found: Located, name: str, manifest: Manifest | None) -> Model | Export:
         if manifest and self.labels is not None:
             raise EvertagError(
-                f"{folder}: an evertag model's labels have names. Leave out --labels; `evertag rename` changes them."
+                f"{found.folder}: an evertag model's labels have names. Leave out --labels; `evertag rename` changes "
+                "them."
             )
-        if self.device not in (None, "cpu") and backend != "torch":
-            raise EvertagError(
-                f"The ONNX back ends run on the CPU, not on {self.device}. Name no device, or use torch."
-            )
-        if manifest and stored != "torch":
-            if backend != stored:
-                raise EvertagError(f"{folder} was exported as {stored}. Give the original model for {backend}.")
-            return Export(folder, replace(manifest, source=found.source))
-        if backend == "torch":
-            return self._open_in_torch(found, name, manifest)
-        return self._open_converted(found, name, manifest, backend)
-
-    def _open_converted(self, found: Located, name: str, manifest: Manifest | None, backend: str) -> "Model | Export":
-        """A model is converted to ONNX once, into the cache. Other processes that want it wait for the first."""
-        folder = found.folder
-        contents = found.source if found.source and not manifest else _folder_checksum(folder, manifest)
-        converted = _cache_home() / f"{short_digest([contents, self.labels, _CONVERSION])}-{backend}"
-        lock_file = converted.with_name(f".{converted.name}.wait")
-        with lock(lock_file, wait=True, remedy="Set EVERTAG_CACHE to another folder."):
-            if not converted.exists():
-                model = self._open_in_torch(found, name, manifest)
-                if manifest and Manifest.read(folder) != manifest:
-                    raise EvertagError(f"{folder}: the model changed while it was converted. Try again.")
-                save_export(model, converted, int8=backend == "onnx-int8")
-        return Opening()._open(replace(found, folder=converted), name)
-
-    def _open_in_torch(self, found: Located, name: str, manifest: Manifest | None) -> "Model":
-        if not find_spec("torch"):
-            raise EvertagError(
-                f"{name} needs PyTorch, which is not installed. Install it, or give the output of `evertag export`."
-            )
-        from evertag.model.model import open_model
-
-        model = open_model(
-            found.folder,
-            name,
-            manifest,
+        if manifest and manifest.backend != "torch":
+            return self._read_export(found, manifest)
+        source = Source(
+            folder=found.folder,
+            name=name,
+            manifest=manifest,
             labels=self.labels,
-            device=self.device,
             trust=self.trust_remote_code,
             allow_pickle=self.allow_pickle,
         )
-        base = manifest.base if manifest else found.base
-        return replace(model, manifest=replace(model.manifest, base=base, source=found.source))
+        engine = Engine.choose(self.backend, self.device)
+        checkpoint = open_checkpoint(source, engine, insist=self.backend is not None)
+        model = _read_model(found.folder, manifest, checkpoint, engine) if manifest else _adopt(checkpoint, found.base)
+        if engine.backend == "onnx-int8":
+            model = replace(model, checkpoint=round_checkpoint(model.checkpoint, model.splitter, name))
+        return replace(model, manifest=replace(model.manifest, source=found.source))
+
+    def _read_export(self, found: Located, manifest: Manifest) -> Export:
+        if self.backend not in (None, manifest.backend):
+            raise EvertagError(
+                f"{found.folder} was exported as {manifest.backend}. Give the original model for {self.backend}."
+            )
+        Engine.choose(manifest.backend, self.device)
+        return Export(found.folder, replace(manifest, source=found.source))
 
 
-def _cache_home() -> Path:
-    home = os.environ.get("EVERTAG_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "evertag"
-    return Path(home).expanduser()
-
-
-def _folder_checksum(folder: Path, manifest: Manifest | None) -> str:
-    """Identifies a model by its contents."""
-    if manifest:
-        return short_digest([manifest.to_json()])
-    weights = SAFETENSORS if has_any(folder, SAFETENSORS) else PICKLED
-    paths = (
-        path for path in sorted(folder.iterdir()) if path.suffix in (".json", ".safetensors") or path.match(weights)
+def _adopt(checkpoint: Checkpoint, base: str) -> Model:
+    """Someone else's checkpoint, as a model with no history."""
+    manifest = Manifest(
+        base=base,
+        types=checkpoint.types,
+        adopted=checkpoint.types,
+        decoding="boundary",
+        span_layer=None,
+        max_pieces=checkpoint.max_pieces,
+        unknown_id=checkpoint.unknown_id,
     )
-    return short_digest(map(checksum, paths))
+    return Model.of(checkpoint, manifest, Memory.empty(len(checkpoint.types), checkpoint.encoder.facts.width))
+
+
+def _read_model(folder: Path, manifest: Manifest, checkpoint: Checkpoint, engine: Engine) -> Model:
+    packs, earlier = read_parts(folder, manifest)
+    n_added = len(list_pipeline_rows(packs)[0])
+    if n_added:
+        checkpoint = checkpoint.with_head(checkpoint.labels[:-n_added], checkpoint.rows[:-n_added])
+    taught = [pack.type for pack in packs if not pack.corrects_head]
+    of_the_head = tuple(name for name in manifest.types if name not in taught)
+    if of_the_head != checkpoint.types or set(taught).difference(manifest.types):
+        raise EvertagError(
+            f"{folder / MANIFEST}: its types were edited, and the model's are "
+            f"{', '.join([*checkpoint.types, *taught])}. Put those back, and use `evertag rename` or `evertag remove`."
+        )
+    memory = Memory.load(folder / MEMORY)
+    facts = checkpoint.encoder.facts
+    has_same_windows = min(manifest.max_pieces, MAX_WINDOW) == min(checkpoint.max_pieces, MAX_WINDOW)
+    if not has_same_windows or manifest.unknown_id >= facts.n_ids:
+        raise damaged(folder, "max_pieces or unknown_id does not fit the encoder")
+    if memory.scorers.known.any() if manifest.span_layer is None else manifest.span_layer >= facts.n_layers:
+        raise damaged(folder, "span_layer does not fit the model")
+    companion = None
+    if COMPANION_FACTS in manifest.files:
+        companion = read_companion(folder, manifest, engine if engine.backend != "torch" else checkpoint.encoder.engine)
+    check_companion(folder, packs, companion.spec if companion else None)
+    return Model.of(checkpoint, manifest, memory, packs, earlier, companion)

@@ -3,10 +3,11 @@
 A new folder is written aside and renamed into place. An existing one is updated through its journal.
 """
 
+import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,9 +16,12 @@ from typing import TypeVar
 from safetensors import SafetensorError
 
 from evertag import arguments
+from evertag.encoder.checkpoint import Place
+from evertag.encoder.checkpoint_files import CONFIG, PICKLED, SAFETENSORS, has_any
 from evertag.errors import EvertagError
+from evertag.files.checksums import checksum, short_digest
 from evertag.files.locks import lock
-from evertag.model.manifest import MANIFEST, MEMORY, Manifest, checksum, damaged, has_checksum, short_digest
+from evertag.model.manifest import MANIFEST, MEMORY, Manifest, damaged, has_checksum
 from evertag.storage.card import model_card
 from evertag.storage.history import describe_step
 from evertag.storage.journal import COMMIT, STAGING, finish_commit, manifest_if_readable, sync_folder
@@ -47,22 +51,29 @@ class Destination:
         finish_commit(self.path)
         if not _contents(self.path):
             return
-        if not _is_model(self.path):
-            raise EvertagError(
-                f"{self.path} holds files and no model, so evertag will not write there. Name a new folder."
-            )
+        if not _holds_tagger(self.path):
+            found = "another kind of model" if has_any(self.path, SAFETENSORS, PICKLED) else "files and no model"
+            raise EvertagError(f"{self.path} holds {found}, so evertag will not write there. Name a new folder.")
         if not self.overwrite:
             raise EvertagError(f"{self.path} already holds a model. Name a new folder, or pass --overwrite.")
 
-    def save(self, write: Callable[[Path], Manifest]) -> Manifest:
+    def save(self, write: Callable[[Path, Place], Manifest]) -> Manifest:
         """`write` puts the model's files in the folder it is given, and returns its manifest."""
         existing = self.path.exists()
         staging = self.path / STAGING if existing else self.work / "staging"
+        known: dict[str, str] = {}
+
+        def place(name: str, content: memoryview, its_checksum: str) -> None:
+            known[name] = its_checksum
+            is_there = (self.path / name).is_file() and checksum(self.path / name) == its_checksum
+            if not is_there:
+                (staging / name).write_bytes(content)
+
         try:
             self.check()
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir(parents=True)
-            manifest = self._stage(staging, write(staging))
+            manifest = self._stage(staging, write(staging, place), known)
             staging.rename(self.path / COMMIT if existing else self.path)
         except (OSError, SafetensorError) as error:
             raise EvertagError(
@@ -76,8 +87,10 @@ class Destination:
         shutil.rmtree(self.work, ignore_errors=True)
         return manifest
 
-    def _stage(self, staging: Path, manifest: Manifest) -> Manifest:
-        manifest = replace(manifest, files={path.name: checksum(path) for path in sorted(staging.iterdir())}, card=())
+    def _stage(self, staging: Path, manifest: Manifest, known: Mapping[str, str]) -> Manifest:
+        """The files with `known` checksums are not hashed again. Those that the folder has already are not staged."""
+        hashed = {path.name: checksum(path) for path in staging.iterdir() if path.name not in known}
+        manifest = replace(manifest, files=dict(sorted({**hashed, **known}.items())), card=())
         if name := self._card_name():
             (staging / name).write_text(model_card(manifest), encoding="utf-8", errors="backslashreplace")
             manifest = replace(manifest, card=(name, checksum(staging / name)))
@@ -86,10 +99,14 @@ class Destination:
                 b"# Git must not change line ends: the files have checksums.\n* -text\n"
             )
         (staging / MANIFEST).write_text(manifest.to_json(), encoding="utf-8")
+        # A file keeps the mode of the one that it replaces. A new one gets the model's, whatever its writer chose.
+        usual = next(path for path in (self.path / MANIFEST, self.path / CONFIG, staging / MANIFEST) if path.exists())
+        usual_mode = usual.stat().st_mode
         for path in staging.iterdir():
-            path.chmod((staging / MANIFEST).stat().st_mode)  # safetensors makes its files private.
             with path.open("r+b") as file:
                 os.fsync(file.fileno())
+            replaced = self.path / path.name
+            path.chmod(replaced.stat().st_mode if replaced.exists() else usual_mode)
         sync_folder(staging)
         return manifest
 
@@ -143,7 +160,10 @@ def read_whole(folder: Path, read: Callable[[Manifest | None], T]) -> T:
         finish_commit(folder)
         before = stamp(folder)
         try:
-            result = read(_read_verified_manifest(folder))
+            manifest = _read_verified_manifest(folder)
+            result = read(manifest)
+            if manifest and manifest.edited:  # Last, since `read` may be able to say what was edited.
+                raise damaged(folder, "it was edited, and no longer matches its digest")
         except (EvertagError, OSError):
             if stamp(folder) == before:
                 raise
@@ -156,7 +176,7 @@ def read_whole(folder: Path, read: Callable[[Manifest | None], T]) -> T:
 def stamp(folder: Path) -> str:
     """Cheap to take, and different whenever the model in `folder` is."""
     parts: list[object] = [(folder / COMMIT).exists()]
-    for name in (MANIFEST, "config.json", "model.safetensors"):
+    for name in (MANIFEST, CONFIG, "model.safetensors"):
         with suppress(OSError):
             status = (folder / name).stat()
             parts.append((name, status.st_ino, status.st_size, status.st_mtime_ns))
@@ -182,7 +202,12 @@ def _contents(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if not path.name.startswith(".evertag-")] if folder.is_dir() else []
 
 
-def _is_model(folder: Path) -> bool:
-    return (folder / MANIFEST).exists() or (
-        (folder / "config.json").exists() and any(folder.glob("model*.safetensors"))
-    )
+def _holds_tagger(folder: Path) -> bool:
+    """Ours, or someone else's token classifier."""
+    if (folder / MANIFEST).exists():
+        return True
+    try:
+        kinds = json.loads((folder / CONFIG).read_bytes())["architectures"]
+        return has_any(folder, SAFETENSORS) and any("TokenClassification" in kind for kind in kinds)
+    except (OSError, ValueError, LookupError, TypeError):
+        return False

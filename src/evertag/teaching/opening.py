@@ -5,17 +5,15 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evertag.errors import EvertagError, explaining_memory, warn
-from evertag.storage.export import Export
+from evertag.files.checksums import short_digest
+from evertag.learning.companions import choose_companion
+from evertag.model.model import Model
 from evertag.storage.loading import Opening
 from evertag.storage.store import Folder
 from evertag.teaching.project_file.database import Database
 from evertag.teaching.project_file.records import Records
-
-if TYPE_CHECKING:
-    from evertag.model.model import Model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +21,7 @@ class OpenedProject:
     """A project's file and its starting model. `companion` is what the user chose for it, now or earlier."""
 
     records: Records
-    base: "Model"
+    base: Model
     model_name: str
     companion: str | None
 
@@ -41,7 +39,7 @@ def open_project(path: Path, model: Folder | None, companion: str | None, openin
             model = stored["model"]
             opening = replace(opening, labels=opening.labels or json.loads(stored["labels"]))
         base, chosen = _open_model(model, companion, opening)
-        if "weights" in stored and stored["weights"] != chosen["weights"]:
+        if _had_another_model(stored, chosen, base):
             warn(
                 f"{path} was last used with another model. "
                 f"Its answers are kept, and will be learned by {chosen['model']}."
@@ -60,18 +58,23 @@ def open_project(path: Path, model: Folder | None, companion: str | None, openin
     )
 
 
-def _open_model(model: Folder, companion: str | None, opening: Opening) -> tuple["Model", dict[str, str]]:
+def _open_model(model: Folder, companion: str | None, opening: Opening) -> tuple[Model, dict[str, str]]:
     """Return the model, and the facts by which the project remembers it."""
-    from evertag.learning.companions import choose_companion
-
     with explaining_memory():
-        base = opening.open(model)
-    assert not isinstance(base, Export)  # the PyTorch back end refuses those
-    facts = {"model": _full_name(model), "labels": json.dumps(opening.labels), "weights": base.network.fingerprint()}
+        base = opening.open_original(model)
+    checkpoint = short_digest([base.checkpoint.encoder.facts.fingerprint, base.checkpoint.rows.tobytes()])
+    facts = {"model": _full_name(model), "labels": json.dumps(opening.labels), "checkpoint": checkpoint}
     if companion is not None:
         choose_companion(base, companion, ())  # a wrong name is refused before it is remembered
         facts["companion"] = _full_name(companion)
     return base, facts
+
+
+def _had_another_model(stored: Mapping[str, str], chosen: Mapping[str, str], base: Model) -> bool:
+    """A project of format 1 knows its model by `weights`, which only PyTorch can compute."""
+    if "checkpoint" in stored:
+        return stored["checkpoint"] != chosen["checkpoint"]
+    return "weights" in stored and stored["weights"] != base.network.fingerprint()
 
 
 def _store_changed_facts(database: Database, *, stored: Mapping[str, str], chosen: Mapping[str, str]) -> None:

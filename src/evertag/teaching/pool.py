@@ -8,9 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-
-from evertag.encoder.companion_network import Companion
+from evertag.encoder.arrays import widen
+from evertag.encoder.companion import Companion
 from evertag.encoder.states import States, name_states
 from evertag.encoder.windows import Sentence
 from evertag.learning.companions import choose_companion
@@ -29,6 +28,8 @@ from evertag.text.spans import Spans
 
 SENTENCES_AT_ONCE = 200
 """How many are tagged from the cache in one go, which a waiting request may have to sit out."""
+MOST_CACHE_BYTES = 5 * 10**9
+"""The cache takes no more of the text past this. It is 17,000 sentences, which is over three rankings' worth."""
 _FLOOR = 0.05  # a span that is less likely is not worth a question
 _ENOUGH_TO_JUDGE = 500  # sentences, to tell the text's language and the length of its sentences
 _WORDS_AT_ONCE = 1000  # so that their vectors stay in the processor's cache
@@ -54,12 +55,15 @@ class Pool:
     """A project's sentences with their states.
 
     They are encoded in a shuffled order, so that any start of `encoded` is a fair sample of the text.
+    Those that the cache has no room for are `left_out`, and are encoded anew whenever they are tagged.
     `companion` is as for `learn`. It is opened when the first sentence is encoded, since the default goes by the text.
     """
 
     def __init__(self, model: Model, sentences: SentenceTable, folder: Path, companion: str | None) -> None:
-        self.cache = Cache(folder, name_states(model.network, layers_for_packs(model), "fp32"))
+        encoder = model.checkpoint.encoder
+        self.cache = Cache(folder, name_states(encoder, layers_for_packs(model), encoder.backend().precision))
         self.encoded: list[int] = []
+        self.left_out: list[int] = []
         self._model = model
         self._sentences = sentences
         self._wanted_companion = companion
@@ -67,7 +71,9 @@ class Pool:
         self._split: dict[int, Sentence] = {}
         self._waiting: deque[int] = deque()
         self._seen_generation = 0
-        self._n_seen = 0
+        self._seen_revision: object = None
+        self._seen_removals = sentences.n_removals
+        self._n_words = 0
         self._encoding = threading.Lock()
         self._opening = threading.Lock()
 
@@ -78,7 +84,7 @@ class Pool:
                 model = self._model
                 companion = choose_companion(model, self._wanted_companion, self.first(_ENOUGH_TO_JUDGE) or examples)
                 read = model.companion or companion
-                states = States(model.network, layers_for_packs(model), companion=read, budget=0, store=self.cache)
+                states = States(model.checkpoint, layers_for_packs(model), companion=read, budget=0, store=self.cache)
                 self._encoders = Encoders(states, companion)
             return self._encoders
 
@@ -90,12 +96,16 @@ class Pool:
         """Encode up to `n` more sentences. Return False if there were none."""
         with self._encoding, taking_turns():
             self._update_queue()
+            if self._n_words and self._n_words * self.encoders().states.bytes_a_word >= MOST_CACHE_BYTES:
+                self.left_out += self._waiting
+                self._waiting.clear()
             numbers = list(islice(self._waiting, n))
             if not numbers:
                 return False
             split = [self._model.splitter.annotated(sentence) for sentence in self._sentences.get(numbers)]
             self.encoders().states.fill(split)
             self._split.update(zip(numbers, split, strict=True))
+            self._n_words += sum(len(sentence.words) for sentence in split)
             self.encoded += [self._waiting.popleft() for _ in numbers]
             return True
 
@@ -104,7 +114,8 @@ class Pool:
         lengths = [len(self._split[number].words) for number in self.encoded[:_ENOUGH_TO_JUDGE]]
         if not lengths:
             return 0
-        return self.encoders().states.bytes_a_word * sum(lengths) * len(self._sentences) // len(lengths)
+        n_words = sum(lengths) * len(self._sentences) // len(lengths)
+        return min(n_words * self.encoders().states.bytes_a_word, MOST_CACHE_BYTES)
 
     def tag(self, model: Model, sentences: Sequence[Document]) -> list[Document]:
         """Tag them as the model will once it is saved. Nothing is written, so this works on a full disk."""
@@ -114,37 +125,50 @@ class Pool:
         return _tag(model, sentences, states=None)
 
     def tag_encoded(self, model: Model, numbers: Sequence[int]) -> Iterator[Document]:
-        """Tag encoded sentences, of which there may be many."""
+        """Tag sentences that are encoded or left out, of which there may be many."""
         for start in range(0, len(numbers), SENTENCES_AT_ONCE):
-            some = self._sentences.get(numbers[start : start + SENTENCES_AT_ONCE])
-            yield from _tag(model, some, self.encoders().states)
+            some = numbers[start : start + SENTENCES_AT_ONCE]
+            are_kept = all(number in self._split for number in some)
+            yield from _tag(model, self._sentences.get(some), self.encoders().states if are_kept else None)
 
     def candidates(self, pack: Pack, numbers: Sequence[int]) -> dict[int, list[Candidate]]:
-        """For encoded sentences, the spans that the pack's scorer does not rule out, without overlaps."""
-        found: dict[int, list[Candidate]] = {}
-        if pack.scorer is None:
+        return self.candidates_of_each([pack], numbers)[0]
+
+    def candidates_of_each(self, packs: Sequence[Pack], numbers: Sequence[int]) -> list[dict[int, list[Candidate]]]:
+        """For encoded sentences, the spans that each pack's scorer does not rule out, without overlaps."""
+        found: list[dict[int, list[Candidate]]] = [{} for _ in packs]
+        if not any(pack.scorer for pack in packs):
             return found
         for block in self._split_into_blocks(numbers):
             sentences = [self._split[number] for number in block]
-            spans = self._find(pack, sentences).flat()
-            for index, entity in entities_of(spans, sentences, [pack.type]):
-                candidate = Candidate(entity.start, entity.end, probability=entity.score or 0)
-                found.setdefault(block[index], []).append(candidate)
+            for pack, of_pack, spans in zip(packs, found, self._find(packs, sentences), strict=True):
+                for index, entity in entities_of(spans.flat(), sentences, [pack.type]):
+                    candidate = Candidate(entity.start, entity.end, probability=entity.score or 0)
+                    of_pack.setdefault(block[index], []).append(candidate)
         return found
 
     def _update_queue(self) -> None:
-        """Queue what was added to the project, and all again if the cache was lost."""
+        """Queue what was added to the project, forget what was removed, and queue all again if the cache was lost."""
         self.cache.notice_loss()
         generation = self.cache.generation
-        n_sentences = len(self._sentences)
+        revision = self._sentences.revision
+        if (generation, revision) == (self._seen_generation, self._seen_revision):
+            return
+        n_removals = self._sentences.n_removals
+        shuffled = [number for number, _ in self._sentences.shuffled()]
+        # A new list tells its readers that what they made of the old one is out of date.
         if generation != self._seen_generation:
             self.encoded = []
-        elif n_sentences == self._n_seen:
-            return
+            self._n_words = 0
+        elif n_removals != self._seen_removals:
+            present = set(shuffled)
+            self.encoded = [number for number in self.encoded if number in present]
         done = set(self.encoded)
-        self._waiting = deque(number for number, _ in self._sentences.shuffled() if number not in done)
+        self._waiting = deque(number for number in shuffled if number not in done)
+        self.left_out = []
         self._seen_generation = generation
-        self._n_seen = n_sentences
+        self._seen_revision = revision
+        self._seen_removals = n_removals
 
     def _split_into_blocks(self, numbers: Sequence[int]) -> Iterator[Sequence[int]]:
         """Each has sentences of like length, since the work on a block goes by its longest."""
@@ -161,18 +185,23 @@ class Pool:
             yield block
 
     @taking_turns()
-    def _find(self, pack: Pack, sentences: Sequence[Sentence]) -> Spans:
-        assert pack.scorer
+    def _find(self, packs: Sequence[Pack], sentences: Sequence[Sentence]) -> list[Spans]:
+        """The vectors are read once, for all the packs."""
         model = self._model
         states = self.encoders().states
         states.fill(sentences)
-        head = None
-        if pack.corrects_head:
+        vectors = widen(states.pack_vectors(sentences))
+        head = Spans.empty()
+        if any(pack.corrects_head for pack in packs):
             head = model.finder.head(head_words(model, states, sentences), model.manifest.decoding)
-            head = head.of_type(model.network.types.index(pack.type))
-        # PyTorch widens float16 several times as fast as NumPy does.
-        vectors = torch.from_numpy(states.pack_vectors(sentences)).float().numpy()
-        return candidates(pack.scorer, vectors, edges_of(sentences), _FLOOR, head)
+        found = []
+        for pack in packs:
+            of_head = head.of_type(model.checkpoint.types.index(pack.type)) if pack.corrects_head else None
+            if pack.scorer:
+                found.append(candidates(pack.scorer, vectors, edges_of(sentences), _FLOOR, of_head))
+            else:
+                found.append(Spans.empty())
+        return found
 
 
 @taking_turns()

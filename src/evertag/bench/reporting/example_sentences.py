@@ -8,7 +8,7 @@ from typing import Any
 from evertag.bench.protocol import Task
 from evertag.bench.results import Results
 from evertag.files.atomic import write_file
-from evertag.model.manifest import short_digest
+from evertag.files.checksums import short_digest
 from evertag.text.documents import Document
 
 EXAMPLES = "examples.json"

@@ -11,7 +11,7 @@ from evertag.cli import options
 from evertag.cli.console import out as console
 from evertag.cli.console import plain, print_json, say
 from evertag.cli.options import option
-from evertag.documents.texts import open_texts
+from evertag.documents.texts import read_texts
 from evertag.model.manifest import Manifest
 from evertag.storage import store
 from evertag.storage.history import describe_step
@@ -182,11 +182,12 @@ def export(
 
     Example: evertag export models/with-drugs --out deploy --int8
     """
-    texts = () if check_on is None else open_texts(check_on).documents()
+    texts = () if check_on is None else read_texts(check_on)
     tagger = options.open_tagger(model, labels, trust, allow_pickle, device="cpu")
     tagger.export(out, int8=int8, overwrite=overwrite, texts=texts)
     check = Manifest.read(out.expanduser()).check or {}
     say(
-        f"Exported to {out}. Against PyTorch, on {check['sentences']} sentences and at full length, {check['changed']} "
-        f"of {check['entities']} entities changed, and the numbers behind them by {check['error']:.1%}."
+        f"Exported to {out}. Against the model, on {check['sentences']} sentences and at full length, "
+        f"{check['changed']} of {check['entities']} entities changed, and the numbers behind them by "
+        f"{check['error']:.1%}."
     )

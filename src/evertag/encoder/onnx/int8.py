@@ -3,100 +3,134 @@
 ONNX Runtime's dynamic quantisation rounds by the range of the whole batch. Here each row has a scale of its own.
 """
 
-import copy
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import torch
-from torch import Tensor, nn
+import numpy as np
+from onnx import helper
 
-from evertag.encoder.layers import Inputs
-from evertag.encoder.network import Network
+from evertag.encoder.onnx.drafting import Draft
+from evertag.encoder.onnx.graph import Graph
+from evertag.encoder.onnx.runtime import Session
 from evertag.encoder.windows import Packed, Window
 
+MOST_ERROR = 0.3
+"""Against how much words differ from each other. Rounding to 8 bits is expected to cost some."""
+MEASURING_PIECES = 1000
+"""Each product's rounding is measured on this many, whose inputs to all the products are held at once."""
+_LEFT_IN_FP32 = (0, 1 / 8, 1 / 4, 1 / 2)  # shares of the products, tried in turn until a graph is good enough
 _INPUT_LEVELS = 127
 _ZERO = 128
-_WEIGHT_LEVELS = 63  # a CPU without VNNI adds two products in 16 bits, which the full range would overflow
+_WEIGHT_LEVELS = 63  # A CPU without VNNI adds two products in 16 bits, which the full range would overflow.
 _EVENING = 0.5  # the power of a channel's size that moves from the inputs into the weights, as in SmoothQuant
-_TINY = 1e-12
+_TINY = 1e-12  # It keeps a row of zeros from dividing by zero.
 
 
-class _Product(torch.autograd.Function):
-    """`forward` does in floats what the operators in `symbolic` do in integers."""
+@dataclass(frozen=True)
+class _Product:
+    """A node that multiplies `rows` by an `(n_inputs, n_outputs)` weight. `bias` names what it adds, if anything."""
 
-    @staticmethod
-    def forward(context: Any, rows: Tensor, weight: Tensor, scales: Tensor) -> Tensor:
-        steps = rows.abs().amax(1, keepdim=True).clamp_min(_TINY) / _INPUT_LEVELS
-        return (rows / steps).round() @ weight.float() * scales * steps
-
-    @staticmethod
-    def symbolic(graph: Any, rows: Any, weight: Any, scales: Any) -> Any:
-        def constant(value: Any, dtype: torch.dtype = torch.float32) -> Any:
-            return graph.op("Constant", value_t=torch.tensor(value, dtype=dtype))
-
-        high, low = (graph.op(name, rows, axes_i=[1]) for name in ("ReduceMax", "ReduceMin"))
-        largest = graph.op("Max", high, graph.op("Neg", low), constant(_TINY))
-        step = constant(1 / _INPUT_LEVELS)
-        zero = constant(_ZERO, torch.uint8)
-        rounded = graph.op("QuantizeLinear", graph.op("Div", rows, largest), step, zero)
-        product = graph.op("com.microsoft::MatMulIntegerToFloat", rounded, weight, step, scales, zero)
-        return graph.op("Mul", product.setType(rows.type().with_sizes([None, weight.type().sizes()[1]])), largest)
+    rows: str
+    weight: np.ndarray
+    bias: str | None
 
 
-class _Rounded(nn.Module):
-    """In place of `linear`. Encoders have a few channels far larger than the rest, so `evening` scales the inputs."""
+@dataclass(frozen=True)
+class _Rounded:
+    """A product in 8 bits. Encoders have a few channels far larger than the rest, so `evening` scales the inputs."""
 
-    def __init__(self, linear: nn.Linear, evening: Tensor) -> None:
-        super().__init__()
-        weight = linear.weight.T / evening[:, None]
-        scales = weight.abs().amax(0).clamp_min(_TINY) / _WEIGHT_LEVELS
-        self.evening = nn.Parameter(evening, False)
-        self.scales = nn.Parameter(scales, False)
-        self.weight = nn.Parameter((weight / scales).round().to(torch.int8).contiguous(), False)
-        self.bias = linear.bias
-
-    def forward(self, given: Tensor) -> Tensor:
-        rows = given if given.dim() == 2 else given.flatten(0, -2)
-        product: Tensor = _Product.apply(rows * self.evening, self.weight, self.scales)
-        product = product if self.bias is None else product + self.bias
-        return product if given.dim() == 2 else product.reshape(*given.shape[:-1], -1)
+    product: _Product
+    evening: np.ndarray
+    weight: np.ndarray
+    scales: np.ndarray
+    error: float
 
 
 @dataclass(frozen=True)
 class Rounding:
-    """By the name of each of an encoder's products, its 8-bit twin. Those that it harms most come first."""
+    """A graph with `n_rounded` of its `n_products` products in 8 bits."""
 
-    twins: dict[str, nn.Module]
-
-    @classmethod
-    def of(cls, network: Network, windows: Sequence[Window]) -> "Rounding":
-        """Measured on `windows`, on a copy, since other threads may be tagging with the network."""
-        network = _sharing(network)
-        found = {}
-
-        def measure(name: str, linear: Any, given: tuple[Tensor], exact: Tensor) -> None:
-            rows = given[0].flatten(0, -2).abs()  # each against its own largest, as it will be rounded
-            sizes = (rows / rows.amax(1, keepdim=True).clamp_min(_TINY)).pow(4).mean(0) ** 0.25
-            twin = _Rounded(linear, sizes.clamp_min(sizes.median() + _TINY) ** -_EVENING)
-            errors = (twin(given[0]) - exact).square().sum(-1) / (exact.square().sum(-1) + _TINY)
-            found[name] = float(errors.mean()), twin
-
-        for name, module in network.model.base_model.named_modules():
-            if type(module) is nn.Linear:
-                module.register_forward_hook(partial(measure, name))
-        with torch.no_grad():
-            network(Inputs.of(Packed.of(windows), network.device))
-        return cls({name: found[name][1] for name in sorted(found, key=lambda name: -found[name][0])})
-
-    def applied(self, network: Network, names: Collection[str]) -> Network:
-        """A network to be exported, with those products in 8 bits."""
-        network = _sharing(network)
-        for name in names:
-            network.model.base_model.set_submodule(name, self.twins[name])
-        return network
+    draft: Draft
+    n_products: int
+    n_rounded: int
 
 
-def _sharing(network: Network) -> Network:
-    return copy.deepcopy(network, {id(parameter): parameter for parameter in network.parameters()})
+def round_products(graph: Graph, windows: Sequence[Window]) -> Iterator[Rounding]:
+    """Ever more careful roundings. Each leaves in fp32 more of the products that rounding harms most on `windows`."""
+    draft = Draft.of(graph)
+    products = dict(_find_products(draft))
+    inputs = list(dict.fromkeys(product.rows for product in products.values()))
+    seen = dict(zip(inputs, Session(draft.finish(inputs)).run(Packed.of(windows), inputs), strict=True))
+    rounded = {name: _round(product, seen[product.rows]) for name, product in products.items()}
+    del seen
+    worst_first = sorted(rounded, key=lambda name: -rounded[name].error)
+    for share in _LEFT_IN_FP32:
+        chosen = {name: rounded[name] for name in worst_first[round(share * len(worst_first)) :]}
+        yield Rounding(_replace_products(draft, chosen), n_products=len(rounded), n_rounded=len(chosen))
+
+
+def _find_products(draft: Draft) -> Iterator[tuple[str, _Product]]:
+    """Each with the name of its output. An exporter may leave a weight's transposition as a node."""
+    weights = {name: array for name, array in draft.arrays.items() if array.ndim == 2}
+    for node in draft.nodes:
+        attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+        if node.op_type == "Transpose" and node.input[0] in weights:
+            weights[node.output[0]] = weights[node.input[0]].transpose(attributes.get("perm"))
+        elif node.op_type in ("Gemm", "MatMul") and node.input[1] in weights and _is_plain(attributes):
+            rows, weight, *bias = node.input
+            matrix = weights[weight].T if attributes.get("transB") else weights[weight]
+            yield node.output[0], _Product(rows, matrix, bias[0] if bias else None)
+
+
+def _is_plain(attributes: dict[str, Any]) -> bool:
+    return not attributes.get("transA") and attributes.get("alpha", 1) == attributes.get("beta", 1) == 1
+
+
+def _round(product: _Product, given: np.ndarray) -> _Rounded:
+    rows = given.reshape(-1, given.shape[-1])
+    relative = rows / _find_largest(rows)  # each against its own largest, as it will be rounded
+    sizes = np.square(np.square(relative)).mean(axis=0) ** 0.25
+    evening = np.maximum(sizes, np.median(sizes) + _TINY) ** -_EVENING
+    evened = product.weight / evening[:, None]
+    scales = np.maximum(np.abs(evened).max(axis=0), _TINY) / _WEIGHT_LEVELS
+    weight = (evened / scales).round()
+
+    some = rows[::4]  # enough to rank the products
+    exact = some @ product.weight
+    steps = _find_largest(some * evening) / _INPUT_LEVELS
+    rough = (some * evening / steps).round() @ weight * scales * steps
+    errors = np.square(rough - exact).sum(axis=1) / (np.square(exact).sum(axis=1) + _TINY)
+    return _Rounded(product, evening, weight.astype(np.int8), scales, float(errors.mean()))
+
+
+def _find_largest(rows: np.ndarray) -> np.ndarray:
+    return np.maximum(np.abs(rows).max(axis=1, keepdims=True), _TINY)
+
+
+def _replace_products(exact: Draft, chosen: dict[str, _Rounded]) -> Draft:
+    draft = Draft(exact.nodes, exact.arrays)
+    draft.nodes = []
+    step = draft.constant(1 / _INPUT_LEVELS)
+    zero = draft.constant(_ZERO, np.uint8)
+    quantised: dict[str, tuple[str, str]] = {}  # The query, key and value have one input, and round it once.
+    for node in exact.nodes:
+        rounded = chosen.get(node.output[0])
+        if rounded is None:
+            draft.nodes.append(node)
+            continue
+        product = rounded.product
+        if product.rows not in quantised:
+            evened = draft.add("Mul", product.rows, draft.constant(rounded.evening))
+            largest = draft.add("ReduceMax", draft.add("Abs", evened), draft.integers(-1))
+            largest = draft.add("Max", largest, draft.constant(_TINY))
+            scaled = draft.add("Mul", evened, draft.add("Reciprocal", largest))
+            quantised[product.rows] = (draft.add("QuantizeLinear", scaled, step, zero), largest)
+        rows, largest = quantised[product.rows]
+        weight = draft.constant(rounded.weight, np.int8)
+        result = draft.add(".MatMulIntegerToFloat", rows, weight, step, draft.constant(rounded.scales), zero)
+        if product.bias:
+            draft.add("Add", draft.add("Mul", result, largest), product.bias, output=node.output[0])
+        else:
+            draft.add("Mul", result, largest, output=node.output[0])
+    return draft

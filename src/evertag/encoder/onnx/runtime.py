@@ -1,46 +1,86 @@
-"""Run an exported graph through ONNX Runtime, without PyTorch."""
+"""Run a graph through ONNX Runtime, without PyTorch."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from evertag.encoder.backend import HiddenLayers
+from evertag.encoder.engine import count_threads
+from evertag.encoder.onnx.graph import Graph, name_outputs
 from evertag.encoder.windows import Packed, Window
-from evertag.errors import require
+
+_BATCH_PIECES = 512  # Products reach their full speed by this, and larger batches fall out of the processor's cache.
+_MOST_AT_ONCE = 2  # While one batch is in a step that is serial, the other keeps the threads busy.
+_ONLY_FATAL = 4  # Other faults are raised too, and the log would repeat them.
+
+
+class Session:
+    """A graph that is ready to run. Several threads may run it at once."""
+
+    def __init__(self, graph: Graph | Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = _ONLY_FATAL
+        # Each caller works too. Idle threads must sleep, or one encoder's would slow the other's.
+        options.intra_op_num_threads = max(count_threads() - _MOST_AT_ONCE + 1, 1)
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        if isinstance(graph, Graph):
+            self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in graph.arrays.values()]
+            options.add_external_initializers(list(graph.arrays), self._weights)
+        model = graph.model if isinstance(graph, Graph) else str(graph)
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._inputs = [argument.name for argument in self._session.get_inputs()]
+
+    def run(self, packed: Packed, outputs: Sequence[str]) -> list[np.ndarray]:
+        return list(self._session.run(list(outputs), {name: getattr(packed, name) for name in self._inputs}))
 
 
 class OnnxBackend:
-    """No window's answer may depend on its batch.
+    """An encoder's graph as a `Backend`, which gives the head's input in place of logits.
 
-    Padding changes the last bits of a sum, and in `int8` those can tip a rounding and then an entity, so there is none.
+    No window's answer may depend on its batch. Padding changes the last bits of a sum, and in `int8` those can tip a
+    rounding and then an entity, so there is none. `start` gives the session, and is not called until one is needed.
+    """
+
+    def __init__(self, start: Callable[[], Session], *, int8: bool) -> None:
+        self.budget = _BATCH_PIECES
+        self.pads = not int8
+        self.precision = "int8" if int8 else "fp32"
+        self.n_at_once = min(count_threads(), _MOST_AT_ONCE)
+        self._start = start
+
+    def run(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
+        packed = Packed.of(windows)
+        layers = self._start().run(packed, name_outputs(hidden_layers))
+        features = layers.pop(0) if hidden_layers.head else np.empty((len(packed.firsts), 0), np.float32)
+        return features, packed.word_means(*layers)
+
+
+class ExportBackend(OnnxBackend):
+    """The graph of an export, which has its head, and only the outputs that its model reads.
+
     A graph that rounds by the range of a whole batch, as those of model format 1 do, must see each window `alone`.
     """
 
     def __init__(self, graph: Path, *, int8: bool, alone: bool = False) -> None:
-        self.budget = 0 if alone else 512
-        self.pads = not int8
-        runtime = require("onnxruntime", extra="onnx", purpose="The ONNX back end")
-        options = runtime.SessionOptions()
-        options.log_severity_level = 3
-        if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():  # one setting for both back ends
-            options.intra_op_num_threads = int(threads)
-        self._session = runtime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
-        self._inputs = [argument.name for argument in self._session.get_inputs()]
+        session = Session(graph)  # Its folder may be replaced later.
+        super().__init__(lambda: session, int8=int8)
+        if alone:
+            self.budget = 0
 
     def run(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
         packed = Packed.of(windows)
-        logits, *layers = self._session.run(
-            output_names(hidden_layers), {name: getattr(packed, name) for name in self._inputs}
-        )
+        logits, *layers = self._start().run(packed, list(group_depths(hidden_layers)))
         return logits, packed.word_means(*layers)
 
 
-def output_names(hidden_layers: HiddenLayers) -> list[str]:
-    names = ["logits"]
+def group_depths(hidden_layers: HiddenLayers) -> dict[str, tuple[int, ...]]:
+    """An export's outputs, each with the depths that it has side by side."""
+    outputs: dict[str, tuple[int, ...]] = {"logits": ()}
     if hidden_layers.span_layer is not None:
-        names.append("trunk")
+        outputs["trunk"] = (hidden_layers.span_layer,)
     if hidden_layers.pack_layers:
-        names.append("packs")
-    return names
+        outputs["packs"] = hidden_layers.pack_layers
+    return outputs

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evertag.errors import EvertagError
 from evertag.learning.edits.undoing import undoable
+from evertag.model.model import Model
 from evertag.storage.history import history_entry
 from evertag.text.tags import split_tag
-
-if TYPE_CHECKING:
-    from evertag.model.model import Model
 
 Changes = Mapping[str, str | None]
 """Each changed type's new name, or `None` to remove it."""
 
 
-def rename(model: "Model", names: Mapping[str, str]) -> "Model":
+def rename(model: Model, names: Mapping[str, str]) -> Model:
     for old, new in names.items():
         if old == new:
             raise EvertagError(f"The type {old!r} would keep its name. Give another, or leave it out.")
@@ -32,7 +30,7 @@ def rename(model: "Model", names: Mapping[str, str]) -> "Model":
     return renamed
 
 
-def remove(model: "Model", types: Sequence[str]) -> "Model":
+def remove(model: Model, types: Sequence[str]) -> Model:
     if set(types) >= set(model.manifest.types):
         raise EvertagError("That would remove every type. Keep at least one, or start from a bare encoder.")
     smaller = _change_types(model, dict.fromkeys(types), history_entry("remove", removed=list(types)))
@@ -41,7 +39,7 @@ def remove(model: "Model", types: Sequence[str]) -> "Model":
     return replace(smaller, earlier=()) if has_strings else smaller
 
 
-def _change_types(model: "Model", changes: Changes, step: dict[str, Any]) -> "Model":
+def _change_types(model: Model, changes: Changes, step: dict[str, Any]) -> Model:
     model.manifest.check_types(changes)
     packs = []
     for pack in model.packs:
@@ -55,7 +53,7 @@ def _change_types(model: "Model", changes: Changes, step: dict[str, Any]) -> "Mo
         adopted=_change_names(model.manifest.adopted, changes),
     )
     changed = replace(model, manifest=manifest, packs=tuple(packs))
-    if any(name in changes for name in model.network.types):
+    if any(name in changes for name in model.checkpoint.types):
         changed = _change_head(changed, changes)
     return undoable(model, changed, step)
 
@@ -65,14 +63,14 @@ def _change_names(types: Iterable[str], changes: Changes) -> tuple[str, ...]:
     return tuple(name for name in names if name is not None)
 
 
-def _change_head(model: "Model", changes: Changes) -> "Model":
-    network = model.network
+def _change_head(model: Model, changes: Changes) -> Model:
+    checkpoint = model.checkpoint
     labels = {}
-    for row, label in enumerate(network.labels):
+    for row, label in enumerate(checkpoint.labels):
         old = split_tag(label)[1]
         new = changes.get(old, old)
         if new is not None:
             labels[row] = label.removesuffix(old) + new
-    kept = [i for i, name in enumerate(network.types) if changes.get(name, name) is not None]
-    network = network.with_head(list(labels.values()), network.rows[list(labels)])
-    return replace(model, network=network, memory=model.memory.select(kept))
+    kept = [i for i, name in enumerate(checkpoint.types) if changes.get(name, name) is not None]
+    checkpoint = checkpoint.with_head(list(labels.values()), checkpoint.rows[list(labels)])
+    return replace(model, checkpoint=checkpoint, memory=model.memory.select(kept))

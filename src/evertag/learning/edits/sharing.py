@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evertag.encoder.checkpoint_files import COMPANION_WEIGHTS
+from evertag.encoder.companion import Companion
 from evertag.errors import EvertagError, warn
 from evertag.files.atomic import write_file
+from evertag.learning.companions import fetch_companion
 from evertag.learning.edits.undoing import undoable
 from evertag.model.manifest import Manifest
+from evertag.model.model import Model
 from evertag.model.snapshots import read_parts
 from evertag.packs.pack import Pack
 from evertag.packs.pack_file import read_packs, to_bytes
 from evertag.storage import store
+from evertag.storage.encoders import read_companion
 from evertag.storage.history import history_entry
-
-if TYPE_CHECKING:
-    from evertag.encoder.companion_network import Companion
-    from evertag.model.model import Model
 
 
 def write_packs(
@@ -43,7 +42,7 @@ def write_packs(
     write_file(path, to_bytes([by_type[name] for name in dict.fromkeys(types)]))
 
 
-def add(model: "Model", sources: Sequence[Path], companion: str | None = None) -> "Model":
+def add(model: Model, sources: Sequence[Path], companion: str | None = None) -> Model:
     """Each source is a pack file, or a model's folder. `companion` says where to find one that the model lacks."""
     if not sources:
         raise EvertagError("There is nothing to add. Give a pack file, or another model's folder.")
@@ -60,16 +59,14 @@ def add(model: "Model", sources: Sequence[Path], companion: str | None = None) -
     return undoable(model, new, history_entry("add", types=types, amended=amended))
 
 
-def _find_companion(model: "Model", pack: Pack, source: Path, wanted: str | None) -> "Companion | None":
-    from evertag.encoder.companion_network import Companion
-    from evertag.learning.companions import fetch_companion
-
+def _find_companion(model: Model, pack: Pack, source: Path, wanted: str | None) -> Companion | None:
     if pack.companion is None:
         return None
+    engine = model.checkpoint.encoder.engine
     if model.companion is None and (source / COMPANION_WEIGHTS).is_file():
-        return store.read_whole(source, lambda manifest: Companion.read(source, model.network.device))
+        return store.read_whole(source, lambda manifest: manifest and read_companion(source, manifest, engine))
     if model.companion is None:
-        return fetch_companion(pack.companion, wanted, model.network.device, place=f"{source}: {pack.type}")
+        return fetch_companion(pack.companion, wanted, engine, place=f"{source}: {pack.type}")
     ours = model.companion.spec.name
     if not ours.matches(pack.companion):
         raise EvertagError(
@@ -80,7 +77,7 @@ def _find_companion(model: "Model", pack: Pack, source: Path, wanted: str | None
     return model.companion
 
 
-def _read_new_packs(model: "Model", folder: Path) -> list[Pack]:
+def _read_new_packs(model: Model, folder: Path) -> list[Pack]:
     """Two models that were taught from one share its packs, and those are no clash."""
 
     def read(manifest: Manifest | None) -> tuple[tuple[str, ...], tuple[Pack, ...]]:
@@ -100,7 +97,7 @@ def _read_new_packs(model: "Model", folder: Path) -> list[Pack]:
     return new
 
 
-def _check_fit(model: "Model", pack: Pack, source: Path) -> None:
+def _check_fit(model: Model, pack: Pack, source: Path) -> None:
     theirs = pack.encoder
     ours = model.encoder
     if replace(theirs, base=ours.base) != ours:
@@ -109,7 +106,7 @@ def _check_fit(model: "Model", pack: Pack, source: Path) -> None:
             f"where this model has {ours.base} with {ours.hash[:12]}. Add it to a model that has the same weights "
             "(fine-tuning changes them), or teach it to this one with `evertag learn`."
         )
-    if pack.corrects_head and pack.type not in model.network.types:
+    if pack.corrects_head and pack.type not in model.checkpoint.types:
         raise EvertagError(
             f"{source}: it amends the checkpoint's type {pack.type}, which this model's checkpoint does not have. "
             "If the type has another name here, give it that one with `evertag rename`."

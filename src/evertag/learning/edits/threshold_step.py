@@ -19,7 +19,7 @@ _LOWEST = 0.005  # the threshold at which candidates are gathered; below it, nea
 def tune(model: Model, gold: Sequence[Document], recall: Mapping[str, float], precision: Mapping[str, float]) -> Model:
     """The text is encoded once, and tagged three times: as now, with all that could be found, and as tuned."""
     budget = Settings.cache_mb * 2**20
-    states = States(model.network, model.finder.hidden_layers(), companion=model.companion, budget=budget)
+    states = States(model.checkpoint, model.finder.hidden_layers(), companion=model.companion, budget=budget)
 
     def tag(variant: Model) -> Iterator[Document]:
         return variant.predictor(states).tag(gold, Wanted(decoding=model.manifest.decoding))

@@ -2,28 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evertag.errors import EvertagError
 from evertag.model.memory import Memory
+from evertag.model.model import Model
 from evertag.model.snapshots import MAX_UNDO, Snapshot
 
-if TYPE_CHECKING:
-    from evertag.model.model import Model
 
-
-def undoable(old: "Model", new: "Model", step: dict[str, Any]) -> "Model":
+def undoable(old: Model, new: Model, step: dict[str, Any]) -> Model:
     """`new`, which has the encoder of `old`, with `step` in its history and a way back."""
     snapshot = Snapshot(types=old.manifest.types, adopted=old.manifest.adopted, packs=old.packs)
-    if new.network is not old.network:
-        head = old.memory.groups() | {"head": {"rows": old.network.rows}}
+    if new.checkpoint is not old.checkpoint:
+        head = old.memory.groups() | {"head": {"rows": old.checkpoint.rows}}
         del head["spans"]["scatter"], head["extra"]  # these are large, and no edit changes them
-        snapshot = replace(snapshot, labels=tuple(old.network.labels), head=head)
+        snapshot = replace(snapshot, labels=tuple(old.checkpoint.labels), head=head)
     earlier = (*old.earlier, snapshot)[-MAX_UNDO:]
     return replace(new, earlier=earlier, companion=new.companion or old.companion).with_step(step)
 
 
-def undo(model: "Model") -> "Model":
+def undo(model: Model) -> Model:
     steps = model.manifest.steps
     if not steps:
         raise EvertagError(f"{model.manifest.base} has had no step, so there is nothing to undo. Give a taught model.")
@@ -38,8 +36,8 @@ def undo(model: "Model") -> "Model":
     if snapshot.head:
         spans = {**snapshot.head["spans"], "scatter": model.memory.spans.scatter}
         memory = Memory.of({**snapshot.head, "spans": spans, "extra": model.memory.extra})
-        network = model.network.with_head(snapshot.labels, snapshot.head["head"]["rows"])
-        model = replace(model, network=network, memory=memory)
+        checkpoint = model.checkpoint.with_head(snapshot.labels, snapshot.head["head"]["rows"])
+        model = replace(model, checkpoint=checkpoint, memory=memory)
     manifest = replace(model.manifest, types=snapshot.types, adopted=snapshot.adopted, steps=steps[:-1])
     return replace(model, manifest=manifest, packs=snapshot.packs, earlier=tuple(earlier))
 

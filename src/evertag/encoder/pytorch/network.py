@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from evertag.encoder.labels import label_shares, label_types
-from evertag.encoder.layers import ARCHITECTURES, Architecture, Inputs, dropout, find_layers
+from evertag.encoder.pytorch.layers import ARCHITECTURES, Architecture, Inputs, dropout, find_layers
 from evertag.encoder.windows import Packed, Window
 from evertag.text.tags import head_tags
 

@@ -15,8 +15,10 @@ from transformers.utils import logging as transformers_logging
 
 from evertag.encoder.checkpoint_files import PICKLED, SAFETENSORS, SENTENCEPIECE, has_any, pickle_refusal, stale_files
 from evertag.encoder.labels import check_names
-from evertag.encoder.network import Network
+from evertag.encoder.pytorch.network import Network
 from evertag.errors import EvertagError, cause_of, require
+
+_USUAL_POSITIONS = 512  # for an encoder that states no limit
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -49,10 +51,10 @@ def open_checkpoint(
     labels: Sequence[str] | None,
     device: str | None,
     trust: bool,
-    own: Collection[str] = (),
+    listed: Collection[str] = (),
     allow_pickle: bool = False,
 ) -> tuple[Network, Any]:
-    """The network and its tokenizer. `name` is for messages. `own` are the model's files, if those are known."""
+    """The network and its tokenizer. `name` is for messages. `listed` are the model's files, if those are known."""
     if not (folder / "config.json").is_file():
         raise EvertagError(f"{name}: there is no config.json, so this is not a model. Give a checkpoint's folder.")
     if not has_any(folder, SAFETENSORS, PICKLED):
@@ -61,8 +63,8 @@ def open_checkpoint(
         raise EvertagError(pickle_refusal(name))
     target = choose_device(device)
     try:
-        with quiet_transformers(), torch.random.fork_rng(devices=[]):
-            model, tokenizer = _read_checkpoint(folder, name, labels, trust, own)
+        with quiet_transformers(), torch.random.fork_rng(devices=[]), _leave_out_strays(folder, listed) as clean:
+            model, tokenizer = _read_checkpoint(clean, name, labels, trust)
     except (UnpicklingError, EOFError) as error:  # PyTorch's own message advises turning weights_only off
         raise EvertagError(
             f"{name}: its pytorch_model.bin is damaged, or holds more than weights and could run code. "
@@ -86,16 +88,17 @@ def of_parts(kind: Any, config: Any, weights: dict[str, torch.Tensor], device: t
         return Network(kind.from_pretrained(None, config=config, state_dict=weights, dtype=torch.float32).to(device))
 
 
-def longest_input(network: Network, tokenizer: Any) -> int:
-    config = network.model.config
-    reserved = 2 if "roberta" in config.model_type or config.model_type in ("camembert", "mpnet") else 0
-    positions = getattr(config, "max_position_embeddings", 512) - reserved
-    return min(positions if positions > 0 else 512, tokenizer.model_max_length)
+def count_positions(network: Network) -> int:
+    """RoBERTa and its kin count positions from just after their padding piece's id."""
+    embeddings = getattr(network.model.base_model, "embeddings", None)
+    padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+    positions = getattr(network.model.config, "max_position_embeddings", 0)
+    if positions <= 0:
+        return _USUAL_POSITIONS
+    return positions if padding is None else positions - padding - 1
 
 
-def _read_checkpoint(
-    folder: Path, name: str, labels: Sequence[str] | None, trust: bool, own: Collection[str]
-) -> tuple[Any, Any]:
+def _read_checkpoint(folder: Path, name: str, labels: Sequence[str] | None, trust: bool) -> tuple[Any, Any]:
     config = AutoConfig.from_pretrained(folder, trust_remote_code=trust)
     is_tagger = any("TokenClassification" in kind for kind in config.architectures or ())
     if labels is not None and (not is_tagger or len(labels) != config.num_labels):
@@ -124,15 +127,15 @@ def _read_checkpoint(
         model.classifier.weight.data.zero_()
         model.classifier.bias.data.zero_()
         model.config.id2label = {0: "O"}
-    return model, _fast_tokenizer(folder, name, own, trust)
+    return model, _fast_tokenizer(folder, name, trust)
 
 
-def _fast_tokenizer(folder: Path, name: str, own: Collection[str], trust: bool) -> Any:
+def _fast_tokenizer(folder: Path, name: str, trust: bool) -> Any:
     if has_any(folder, *SENTENCEPIECE) and not has_any(folder, "tokenizer.json"):
         for module in ("sentencepiece", "google.protobuf"):  # without them transformers asks for tiktoken
             require(module, extra="sentencepiece", purpose=f"{name}: its tokenizer")
     try:
-        tokenizer = _read_tokenizer(folder, own, trust)
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
     except ImportError as error:
         raise _python_only(name, cause_of(error)) from error
     if not getattr(tokenizer, "backend_tokenizer", None):
@@ -150,12 +153,13 @@ def _python_only(name: str, detail: str) -> EvertagError:
     )
 
 
-def _read_tokenizer(folder: Path, own: Collection[str], trust: bool) -> Any:
-    """transformers would also read any tokenizer file that another model left in the folder."""
-    if not own or not stale_files(folder, own):
-        return AutoTokenizer.from_pretrained(folder, trust_remote_code=trust)
-    with TemporaryDirectory() as clean:
-        for name in own:
-            if not name.endswith(".safetensors"):
-                shutil.copy(folder / name, clean)
-        return AutoTokenizer.from_pretrained(clean, trust_remote_code=trust)
+@contextmanager
+def _leave_out_strays(folder: Path, listed: Collection[str]) -> Iterator[Path]:
+    """transformers would also read the weights or the tokenizer that another model left in the folder."""
+    if not listed or not stale_files(folder, listed):
+        yield folder
+        return
+    with TemporaryDirectory(prefix="evertag-", ignore_cleanup_errors=True) as clean:
+        for name in listed:
+            shutil.copyfile(folder / name, Path(clean, name))
+        yield Path(clean)

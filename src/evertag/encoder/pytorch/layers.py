@@ -81,14 +81,14 @@ class PostNorm:
 
     def __init__(self, layers: str, parts: str) -> None:
         self.layers = attrgetter(layers)
-        self._parts = attrgetter(*parts.split())
+        self.parts = attrgetter(*parts.split())
 
     def run(
         self, base: Any, index: int, hidden: Tensor, inputs: Inputs, rows: Tensor | None, maps: list[Tensor] | None
     ) -> Tensor:
         """Layer `index`. With `rows`, only those pieces' outputs are computed. Attention is appended to `maps`."""
         layer = self.layers(base)[index]
-        query, key, value, thin, merge, norm, widen, activate, narrow, drop, last_norm = self._parts(layer)
+        query, key, value, thin, merge, norm, widen, activate, narrow, drop, last_norm = self.parts(layer)
         q, k, v = (inputs.by_head(part(hidden), base.config.num_attention_heads) for part in (query, key, value))
         allowed = self._allowed(base, inputs, q.dtype)
         mixed = inputs.unpad(_attend(q, k, v, allowed, thin.p if layer.training else 0.0, maps))

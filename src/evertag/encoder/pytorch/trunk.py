@@ -10,8 +10,9 @@ import torch
 
 from evertag.encoder.arrays import ArrayStore
 from evertag.encoder.backend import Backend, HiddenLayers
-from evertag.encoder.layers import Inputs
-from evertag.encoder.network import Network, Output, to_numpy
+from evertag.encoder.checkpoint import Checkpoint
+from evertag.encoder.pytorch.layers import Inputs
+from evertag.encoder.pytorch.network import Network, Output, to_numpy
 from evertag.encoder.windows import Packed, Window, batches_by_length
 
 
@@ -65,8 +66,8 @@ class Trunk:
                 self._store[_key(window)] = part.numpy()
             advance(len(hidden))
 
-    def backend(self, network: Network) -> Backend:
-        return TorchBackend(network, self)
+    def backend(self, checkpoint: Checkpoint) -> Backend:
+        return TorchBackend(checkpoint.network, self)
 
     def output(self, windows: Sequence[Window]) -> np.ndarray:
         """`(n_pieces, width)` for windows that `fill` has seen."""
@@ -87,14 +88,20 @@ class Trunk:
 
 
 class TorchBackend:
-    """With `trunk`, which must be the network's and no deeper than any wanted layer, text is run through that."""
+    """A network as a `Backend`. One that is `headless` gives the head's input in place of logits.
+
+    Text is run through `trunk`, which must be the network's and no deeper than any wanted layer.
+    """
 
     pads = True
+    n_at_once = 1  # PyTorch has threads of its own
 
-    def __init__(self, network: Network, trunk: Trunk | None = None) -> None:
-        self._network = network
+    def __init__(self, network: Network, trunk: Trunk, *, headless: bool = False) -> None:
         self.budget = piece_budget(network.device)
-        self._trunk = trunk or Trunk(network, None, budget=0)
+        self.precision = trunk.precision
+        self._network = network
+        self._trunk = trunk
+        self._headless = headless
 
     def run(self, windows: Sequence[Window], hidden_layers: HiddenLayers) -> tuple[np.ndarray, np.ndarray]:
         with torch.inference_mode():
@@ -105,7 +112,8 @@ class TorchBackend:
                 return np.empty((len(packed.firsts), 0), np.float32), packed.word_means(*map(to_numpy, states))
             self._trunk.fill(windows)
             packed, output = self._trunk.run(self._network, windows, hidden_layers=hidden_layers.depths)
-        return to_numpy(output.logits), packed.word_means(*map(to_numpy, output.hidden_states))
+        top = to_numpy(output.features if self._headless else output.logits)
+        return top if hidden_layers.head else top[:, :0], packed.word_means(*map(to_numpy, output.hidden_states))
 
 
 def _key(window: Window) -> str:
