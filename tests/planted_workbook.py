@@ -170,20 +170,23 @@ class _Planter:
         cache = (
             f'<pivotCacheDefinition {NAMESPACES} r:id="{link}" refreshedBy="{self.name()}" recordCount="2">'
             '<cacheSource type="worksheet"><worksheetSource ref="A1:C3" sheet="Notes"/></cacheSource>'
-            '<cacheFields count="3"><cacheField name="who"><sharedItems count="2">'
+            '<cacheFields count="4"><cacheField name="who"><sharedItems count="2">'
             f'<s v="{escape(self.person)}"/><s v="{escape(self.other)}"/></sharedItems></cacheField>'
             '<cacheField name="text"><sharedItems/></cacheField><cacheField name="phone">'
             '<sharedItems containsSemiMixedTypes="0" containsString="0" containsNumber="1" containsInteger="1" '
             f'minValue="{PHONE}" maxValue="{CARD}" count="2"><n v="{PHONE}"/><n v="{CARD}"/></sharedItems>'
-            "</cacheField></cacheFields></pivotCacheDefinition>"
+            '</cacheField><cacheField name="team" databaseField="0"><fieldGroup base="0">'
+            f'<groupItems count="1"><s v="Team of {self.name()}"/></groupItems>'
+            "</fieldGroup></cacheField></cacheFields></pivotCacheDefinition>"
         )
         self.pivot_cache = book.add(part, cache, "pivotCacheDefinition")
         name = f"Calls of {self.name()}"
         table = (
             f'<pivotTableDefinition {NAMESPACES} name="{name}" cacheId="1" dataCaption="Values">'
-            '<location ref="F1:G4" firstHeaderRow="1" firstDataRow="1" firstDataCol="1"/><pivotFields count="3">'
+            '<location ref="F1:G4" firstHeaderRow="1" firstDataRow="1" firstDataCol="1"/><pivotFields count="4">'
             f'<pivotField axis="axisRow"><items count="3"><item x="0" n="Dr {self.name()}"/><item x="1"/>'
-            '<item t="default"/></items></pivotField><pivotField dataField="1"/><pivotField/></pivotFields>'
+            '<item t="default"/></items></pivotField><pivotField dataField="1"/><pivotField/>'
+            '<pivotField><items count="1"><item x="0"/></items></pivotField></pivotFields>'
             '<rowFields count="1"><field x="0"/></rowFields><dataFields count="1">'
             f'<dataField name="Count for {self.name()}" fld="1" subtotal="count"/></dataFields></pivotTableDefinition>'
         )

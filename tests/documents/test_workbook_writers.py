@@ -7,6 +7,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from planted_workbook import plant_workbook
 from python_calamine import CalamineWorkbook
 from workbook_parts import NAMESPACES, Book, changed_parts, one_sheet, pack, unpack
 
@@ -57,6 +58,15 @@ def test_text_boxes_and_huge_ranges_are_left_alone(name, first):
     assert changed_parts(before, after) == {SHEET}
     assert re.search(rf'<c r="{first}2"[^>]*><is><t[^>]*>Mira<', unpack(after)[SHEET].decode())
     assert unpack(after)[SHEET].partition(b"</sheetData>")[2] == unpack(before)[SHEET].partition(b"</sheetData>")[2]
+
+
+def test_buttons_queries_charts_and_a_grouped_pivot_table_are_left_alone():
+    parts = unpack(plant_workbook(["Anna Bergman", "Tomas Okafor"]))
+    grouping = b'<discretePr count="2"><x v="0"/><x v="0"/></discretePr><groupItems'  # openpyxl cannot read it.
+    before = pack({name: content.replace(b"<groupItems", grouping) for name, content in parts.items()})
+    after = tagged(before, title="Notes")
+    assert changed_parts(before, after) == {SHEET}
+    assert values(after)[1][3:] == ["Mira", "Oslo"]
 
 
 def test_the_new_columns_are_inside_a_filter():

@@ -124,7 +124,7 @@ def test_a_tables_columns_stay_different_and_equal_to_its_header(cleaned):
 
 def test_a_pivot_tables_items_stay_different(cleaned):
     [pivot] = loaded(cleaned)["PER"]._pivots
-    who, _, phone = (field.sharedItems for field in pivot.cache.cacheFields)
+    who, _, phone, _ = (field.sharedItems for field in pivot.cache.cacheFields)
     assert sorted(item.v for item in who._fields) == ["[PER]", "[PER] 2"]
     assert ([item.v for item in phone._fields], phone.maxValue) == ([-1, -2], None)
 
@@ -179,6 +179,13 @@ def test_the_text_is_on_the_visible_sheets_or_in_the_columns_asked_for():
 def test_authors_are_known_as_names(planted):
     parts = {one.place.part for one in passages(planted) if one.hint is Hint.NAME}
     assert {"xl/comments1.xml", "xl/persons/person.xml", "docProps/core.xml"} <= parts
+
+
+def test_the_login_in_the_folder_that_excel_notes_is_known_as_a_name():
+    book = Book()
+    book.before_sheets = r'<absPath url="C:\Users\abergman\Desktop\"/>'
+    book.sheet("Rows", [])
+    assert [one.text for one in passages(book.save()) if one.hint is Hint.NAME] == ["abergman"]
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,23 @@ def test_as_other_programs_store_it(restyle):
     assert list(read(pack(parts)).rows) == rows
 
 
+def test_a_part_whose_name_is_in_another_case():
+    parts = unpack(one_sheet([["Mira"]]))
+    parts["xl/SharedStrings.xml"] = parts.pop("xl/sharedStrings.xml")
+    assert shown(pack(parts)) == [["Mira"]]
+
+
+def test_a_column_that_starts_far_down_is_not_missed():
+    rows = [*([n] for n in range(5000)), [1, None, "late"], *([n] for n in range(5000))]
+    assert list(read(one_sheet(rows)).rows)[5000] == [1, "", "late"]
+
+
+def test_a_stray_cell_far_below_is_refused_before_any_row_is_given():
+    rows = "".join(f'<row r="{n}"><c r="Z{n}"><v>1</v></c></row>' for n in [*range(1, 5000), 1_000_000])
+    with pytest.raises(EvertagError, match="limit of 20,000,000 cells"):
+        read(one_sheet(rows))
+
+
 def test_a_hidden_sheet_is_not_the_text_however_well_it_fits():
     book = Book()
     book.sheet("Lists", [["text"], ["Open"]], state="hidden")
@@ -134,7 +151,7 @@ def test_a_hidden_sheet_is_not_the_text_however_well_it_fits():
 def test_a_shared_string_counts_each_time_it_is_used():
     data = one_sheet([["a" * 10_000]] * 20)
     with pytest.raises(EvertagError, match="limit of 100,000 bytes"):
-        read(data, max_bytes=100_000)
+        list(read(data, max_bytes=100_000).rows)
 
 
 @pytest.mark.parametrize(

@@ -62,11 +62,11 @@ def read_worksheet(
         raise EvertagError(f"{name}: has no sheet with anything in it. Check that this is the right file.")
     candidates = [sheet for sheet in filled if sheet.is_visible] or filled
     chosen = next((sheet for sheet in candidates if fits(read_top_rows(SheetReader(book, sheet)))), candidates[0])
-    width = _measure_width(SheetReader(book, chosen, max_bytes))
+    width = _measure_width(SheetReader(book, chosen))
     if others := ", ".join(quote(sheet.title) for sheet in filled if sheet is not chosen):
         message = f"only the sheet {quote(chosen.title)} was read, not {others}. To read another, move it to the front."
         findings.warning("skipped-sheet", name, message)
-    reader = SheetReader(book, chosen)
+    reader = SheetReader(book, chosen, max_bytes)
     return Worksheet(chosen.title, _fill_rows(reader, reader.rows(), width))
 
 
@@ -94,7 +94,11 @@ def _measure_width(reader: "SheetReader") -> int:
     """The size that a sheet states counts cells that have only a style, and is often wrong or missing."""
     width = 0
     remedy = "Delete stray cells far from the table, or save it as CSV."
-    for row in reader.rows():
+
+    def may_matter(row: int, column: int) -> bool:
+        return column >= width or row * width > limits.MAX_CELLS
+
+    for row in reader.skim(may_matter):
         for cell in row.cells:
             if cell.column >= width and reader.is_filled(cell):
                 width = cell.column + 1

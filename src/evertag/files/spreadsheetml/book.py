@@ -35,6 +35,7 @@ class Workbook:
     def __init__(self, archive: Archive, place: str) -> None:
         self.archive = archive
         self.place = place
+        self._parts = {name.lower(): name for name in archive.names}  # A link may spell a part in another case.
         root = self.parse(WORKBOOK_PART)
         settings = root.find("{*}workbookPr")
         self.counts_from_1904 = settings is not None and is_true(settings.get("date1904"))
@@ -50,7 +51,8 @@ class Workbook:
         return xml.parse(self.archive, part, self.place)
 
     def relationships(self, part: str) -> list[Relationship]:
-        return read_relationships(self.archive, part, self.place)
+        links = read_relationships(self.archive, part, self.place)
+        return [link._replace(target=self._parts.get(link.target.lower(), link.target)) for link in links]
 
     def find_related(self, part: str, kind: str) -> list[str]:
         return [one.target for one in self.relationships(part) if one.type == kind and one.target in self.archive]

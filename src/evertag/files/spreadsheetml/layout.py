@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evertag.errors import EvertagError
 from evertag.files.spreadsheetml.book import SheetEntry, Workbook, explaining_damage
-from evertag.files.spreadsheetml.notation import Range, UniqueNames, check_sheet_size, column_letters
+from evertag.files.spreadsheetml.notation import MAX_ROWS, Range, UniqueNames, check_sheet_size, column_letters
 from evertag.files.spreadsheetml.sheet import SheetReader
 from evertag.files.spreadsheetml.tables import Table, read_tables
 from evertag.text.findings import count
@@ -78,9 +78,7 @@ def _holds_text(area: Range, header_row: int, text_column: int) -> bool:
 def _survey_sheet(reader: SheetReader, header_row: int) -> _Survey:
     """A title above the header is in nobody's way, however wide it is."""
     columns: set[int] = set()
-    bottom = header_row
-    for row in reader.rows():
-        bottom = row.number
+    for row in reader.skim(lambda row, column: column not in columns):
         for cell in row.cells if row.number >= header_row else ():
             if cell.column not in columns and (cell.formula is not None or reader.is_filled(cell)):
                 columns.add(cell.column)
@@ -88,7 +86,7 @@ def _survey_sheet(reader: SheetReader, header_row: int) -> _Survey:
     with explaining_damage(reader.place):
         merged = [Range.parse(element.get("ref", "")) for element in frame.iterfind("{*}mergeCells/{*}mergeCell")]
         filters = [Range.parse(element.get("ref")) for element in frame.iterfind("{*}autoFilter[@ref]")]
-    used = [Range(column, header_row, column, bottom) for column in columns]
+    used = [Range(column, header_row, column, MAX_ROWS) for column in columns]
     return _Survey([*used, *(area for area in merged if area.bottom >= header_row)], filters)
 
 

@@ -94,6 +94,7 @@ class _Section:
     """It pads or parts the digits, as for a postcode or a phone number."""
 
 
+@lru_cache(4096, typed=True)
 def format_number(number: float, code: str, *, counts_from_1904: bool = False) -> Formatted | float:
     """The bare number if the format adds nothing to it, hides it, or cannot show it."""
     if code == GENERAL or len(code) > _MAX_CODE_CHARACTERS:

@@ -1,7 +1,8 @@
 """The rows and cells of one sheet, as a stream."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
@@ -18,6 +19,7 @@ from evertag.text.findings import quote
 Value: TypeAlias = str | bool | int | float | Formatted
 
 _DIGITS = "0123456789"
+_USUAL_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"([^<>]*)>')
 _SIGNIFICANT_DIGITS = 15
 """Excel shows no more, which hides the error of binary arithmetic."""
 _MAX_EXACT_INTEGER = 2**53
@@ -64,22 +66,32 @@ class SheetReader:
         self._last_row = 0
         self.place = f"{book.place}, sheet {quote(entry.title)}"
         self.part = StreamedPart(book.archive, entry.part, self.place, container="sheetData", record="row")
+        self._row_tag = f"{self.part.namespace}row"
+        self._cell_tag = f"{self.part.namespace}c"
         self._value_tag = f"{self.part.namespace}v"
         self._formula_tag = f"{self.part.namespace}f"
         self._string_tag = f"{self.part.namespace}is"
 
     def batches(self) -> Iterator[Batch]:
-        for raw in self.part.batches():
-            container = self.part.parse(raw)
-            with explaining_damage(self.place):
-                rows = [self._read_row(row) for row in container.iterchildren(f"{self.part.namespace}row")]
-            self._n_bytes += len(raw)
-            limits.check(self._n_bytes, self._max_bytes, "bytes, unpacked", self.place)
-            yield Batch(raw, container, rows)
+        return map(self._read_batch, self.part.batches())
 
     def rows(self) -> Iterator[Row]:
         for batch in self.batches():
             yield from batch.rows
+
+    def skim(self, is_wanted: Callable[[int, int], bool]) -> Iterator[Row]:
+        """The rows, less those batches whose bytes show at a glance that they hold nothing of interest.
+
+        `is_wanted` is asked about the row and the column of each column's last cell in a batch.
+        """
+        for raw in self.part.batches():
+            cells = _USUAL_CELL.findall(raw)
+            is_usual = len(cells) == raw.count(b"<c") and 0 < raw.count(b'<row r="') == raw.count(b"<row")
+            last = {letters: row for letters, row, attributes in cells if not attributes.endswith(b"/")}
+            if not is_usual or any(
+                is_wanted(int(row), column_index(letters.decode())) for letters, row in last.items()
+            ):
+                yield from self._read_batch(raw).rows
 
     def is_filled(self, cell: Cell) -> bool:
         if cell.kind == "s" and cell.stored:
@@ -101,6 +113,14 @@ class SheetReader:
             return format_number(number, code, counts_from_1904=self._book.counts_from_1904)
         return unescape(cell.stored)
 
+    def _read_batch(self, raw: bytes) -> Batch:
+        container = self.part.parse(raw)
+        with explaining_damage(self.place):
+            rows = [self._read_row(row) for row in container.iterchildren(self._row_tag)]
+        self._n_bytes += len(raw)
+        limits.check(self._n_bytes, self._max_bytes, "bytes, unpacked", self.place)
+        return Batch(raw, container, rows)
+
     def _read_row(self, row: Element) -> Row:
         """A row or a cell without an address follows the one before it."""
         number = int(row.get("r") or self._last_row + 1)
@@ -109,7 +129,9 @@ class SheetReader:
         self._last_row = number
         cells = []
         column = -1
-        for element in row.iterchildren(f"{self.part.namespace}c"):
+        for element in row[:]:
+            if element.tag != self._cell_tag:
+                continue
             reference = element.get("r")
             column = column_index(reference.rstrip(_DIGITS)) if reference else column + 1
             if column >= MAX_COLUMNS:
@@ -121,7 +143,7 @@ class SheetReader:
         kind = element.get("t", "n")
         stored = ""
         formula = None
-        for child in element:
+        for child in element[:]:  # A slice is quicker to make than lxml's iterator.
             tag = child.tag
             if tag == self._value_tag and not stored:
                 stored = child.text or ""

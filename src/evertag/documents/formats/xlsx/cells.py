@@ -121,7 +121,9 @@ class CellEditor:
         if new is None and is_long_number(stored) and str(stored) != passage.text:
             new = self._replace_text(Passage(str(stored), passage.place, Hint.STRING, label=passage.label))
         if new is not None and self._has_caches:
-            self._editor.removed_numbers.add(value.number if isinstance(value, Formatted) else float(value))
+            # A date that counts from 1904 is stored so in charts, and by the calendar in pivot tables.
+            numbers = (stored, value.number if isinstance(value, Formatted) else None)
+            self._editor.removed_numbers.update(number for number in numbers if number is not None)
         return new
 
     def _find_rich_string(self, cell: Cell) -> Element | None:
@@ -140,13 +142,13 @@ class CellEditor:
 
 
 def _set_text(cell: Cell, text: str) -> None:
-    """A formula stays, with the text as its result."""
-    if cell.formula is None:
+    """A formula stays, with the text as its result. So does a cell that another's formula spills into."""
+    if cell.formula is None and cell.kind != "str":
         run = cell.element.makeelement(_sibling_tag(cell.element, "t"), {_SPACE: "preserve"})
         run.text = escape(text)
         _set_runs(cell, [run])
     else:
-        cell.element[:] = [cell.formula]
+        cell.element[:] = [] if cell.formula is None else [cell.formula]
         cell.element.set("t", "str")
         etree.SubElement(cell.element, _sibling_tag(cell.element, "v")).text = escape(text)
 

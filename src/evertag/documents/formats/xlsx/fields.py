@@ -17,6 +17,7 @@ _HEADER_STYLE = r'&"[^"]*"?|&K[0-9A-Fa-f+-]{6}|&\d+|&[BEHIOSUXY]'
 _HEADER_TOKEN = re.compile(rf"(?s)(?P<text>(?:[^&]|&&)+)|(?P<style>{_HEADER_STYLE})|&.")
 _FORMAT_LITERAL = re.compile(r'(?s)"([^"]*)"|((?:\\.)+)|[_*].')
 _PIVOT_SOURCE = re.compile(r"(?s)(?:\[([^\]]*)\])?(.*)!([^!]*)")
+_HOME_FOLDER = re.compile(r"(?is)(.*?[\\/](?:Users|home|personal)[\\/])([^\\/]+)(.*)")
 
 
 class Kind(Enum):
@@ -130,6 +131,15 @@ def split_pivot_source(value: str) -> Iterable[Field]:
     if match[1]:
         return [from_group(Kind.TEXT, match, 1)._replace(spell=strip_brackets, hint=Hint.STRING), *names]
     return names
+
+
+def split_folder(value: str) -> Iterable[Field]:
+    """Excel notes the folder that a workbook was saved in, which is mostly below one with its author's login."""
+    match = _HOME_FOLDER.fullmatch(value)
+    if match is None:
+        return whole(Kind.TEXT, Hint.STRING)(value)
+    hints = (Hint.STRING, Hint.NAME, Hint.STRING)
+    return [from_group(Kind.TEXT, match, group)._replace(hint=hint) for group, hint in enumerate(hints, 1)]
 
 
 def strip_brackets(text: str) -> str:

@@ -32,6 +32,7 @@ _KEYS: list[tuple[Syntax, str]] = [
     (fields.split_header, "oddHeader oddFooter evenHeader evenFooter firstHeader firstFooter"),
     (fields.split_number_format, "@formatCode formatCode"),
     (fields.split_pivot_source, "pivotSource/name"),
+    (fields.split_folder, "absPath@url"),
     (fields.split_cached_value, "v"),
     (fields.split_author, "authors/author"),
     (whole(Kind.SHEET), "sheet@name sheetName@val worksheetSource@sheet dataRef@sheet rangeSet@sheet"),
@@ -73,7 +74,7 @@ _KEYS: list[tuple[Syntax, str]] = [
         fields.split_nothing,
         """@r @r1 @r2 @activeCell @topLeftCell sqref font/name@val fileVersion@appName feature@name
         @hashValue @saltValue @workbookHashValue @workbookSaltValue @algorithmName @workbookAlgorithmName
-        ClientData@ObjectType person@providerId""",
+        ClientData@ObjectType person@providerId revisionPtr@documentId @dT @dateTime @refreshedDateIso rangePr@endDate""",
     ),
 ]
 _SYNTAXES = {key: syntax for syntax, keys in _KEYS for key in keys.split()}
@@ -88,7 +89,13 @@ def find_syntax(parent: str, element: str, attribute: str, attributes: Mapping[s
     """Names are without namespaces. `attribute` is empty for the element's text, and `attributes` are all it has."""
     if element == "cellStyle" and "builtinId" in attributes:
         return fields.split_nothing
-    if attribute == "Target" and attributes["Target"].startswith("#") and attributes.get("TargetMode") != "External":
+    if element == "definedName" and attribute == "name" and attributes.get("name", "").startswith("_xlnm."):
+        return fields.split_nothing  # Excel's own, such as the print area's.
+    if (
+        attribute == "Target"
+        and attributes.get("Target", "").startswith("#")
+        and attributes.get("TargetMode") != "External"
+    ):
         return formulas.split_inner_link
     return _look_up(parent, element, attribute)
 
