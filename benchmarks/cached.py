@@ -21,16 +21,16 @@ class Encoder:
     def __init__(self, name: str, work: Path) -> None:
         self._folder = folder = work / "states"
         model = evertag.load(name)._editable("learn")
-        self.companion = open_companion(ENGLISH, model.network.device)
+        self.companion = open_companion(ENGLISH, model.checkpoint.encoder.engine)
         self.states = states = States(
-            model.network, layers_for_packs(model), companion=self.companion, budget=0, folder=folder
+            model.checkpoint, layers_for_packs(model), companion=self.companion, budget=0, folder=folder
         )
 
         class Cached(Model):
             def predictor(self, cache: Any = None) -> Any:
                 return super().predictor(cache or states)
 
-        self.start = Tagger(Cached(model.network, model.tokenizer, model.splitter, model.manifest, model.memory))
+        self.start = Tagger(Cached(model.checkpoint, model.splitter, model.manifest, model.memory))
 
     def learn(self, tagger: Tagger, documents: Sequence[Document] = (), **options: Any) -> Tagger:
         return tagger.learn(documents, precision="fp32", checkpoints=self._folder, **options)

@@ -227,7 +227,7 @@ def test_a_ranking_reads_a_bounded_part_of_the_text_and_moves_on(project, review
     project.found("DRUG")
     read, candidates = [], engine.Pool.candidates
     monkeypatch.setattr(engine, "_MOST_RANKED", 120)
-    monkeypatch.setattr("evertag.teaching.questions._MOST_QUESTIONS", 20)
+    monkeypatch.setattr("evertag.teaching.questions.MOST_QUESTIONS", 20)
     monkeypatch.setattr(engine.Pool, "candidates", lambda *given: read.append(given[-1]) or candidates(*given))
     for _ in range(4):
         review(project, "DRUG", 2)

@@ -226,7 +226,8 @@ class Engine:
         ranking = self._ranking_of(taught)
         if not self._has_current_fit(taught) or ranking.fit is not self._fits[taught.id]:
             return False
-        return not _has_grown(before=ranking.n_encoded, now=len(self.pool.encoded), most=len(self._records.sentences))
+        most = len(self._records.sentences) - len(self.pool.left_out)
+        return not _has_grown(before=ranking.n_encoded, now=len(self.pool.encoded), most=most)
 
     def _rank(self, fits: Sequence[Fit]) -> None:
         """Read the best sentences of the last rankings again, with as many others as there is room for."""
@@ -252,7 +253,7 @@ class Engine:
 
     def _find_candidates(self, fits: Sequence[Fit], numbers: Sequence[int]) -> list[dict[int, list[Candidate]]]:
         packs = [replace(self.base.pack_of(fit.taught.name), scorer=fit.guide) for fit in fits]
-        return [self.pool.candidates(pack, numbers) for pack in packs]
+        return self.pool.candidates_of_each(packs, numbers)
 
     def _find_described(self, taught: TaughtType, numbers: Sequence[int]) -> Sequence[Question]:
         if not taught.description or not numbers or not needs_seeds(self._records.answers.of(taught)):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evertag.encoder.companion_network import Companion
+from evertag.encoder.companion import Companion
 from evertag.finetuning.settings import Settings
 from evertag.learning.edits.undoing import undoable
 from evertag.learning.pack_learner import PackLearner
@@ -81,7 +81,7 @@ def sort_answers(records: Records, types: Sequence[TaughtType]) -> list[Document
 
 def can_learn(base: Model, taught: TaughtType, answered: Sequence[Document]) -> bool:
     """A new type needs a mention. One that the model has can be corrected by any answer."""
-    if taught.name in base.network.types or base.pack_of(taught.name).scorer:
+    if taught.name in base.checkpoint.types or base.pack_of(taught.name).scorer:
         return bool(answered)
     return any(sentence.entities for sentence in answered)
 

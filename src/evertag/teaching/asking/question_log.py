@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evertag.model.manifest import short_digest
+from evertag.files.checksums import short_digest
 from evertag.teaching.project_file.database import Database
 from evertag.teaching.project_file.type_table import TaughtType
 

@@ -1,1 +1,0 @@
-from evertag.encoder.companion import Companion  # noqa
