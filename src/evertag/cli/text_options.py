@@ -11,10 +11,9 @@ import typer
 
 from evertag.cli.console import note
 from evertag.cli.options import option
-from evertag.documents.folders import TextFile
 from evertag.documents.opening import Reading
 from evertag.documents.texts import Texts
-from evertag.errors import EvertagError, warn
+from evertag.errors import EvertagError
 from evertag.files import outputs, sources
 from evertag.text.findings import count
 
@@ -82,25 +81,7 @@ def _list_texts(paths: Sequence[str], out: Path | None, how: Reading) -> Texts:
             raise outputs.own_input("Standard input")
         if sys.stdin.isatty():
             note("Reading standard input: type some lines, then Ctrl-D.")
-    texts = Texts(paths, how)
-    texts.files = [file for file in texts.files if _is_input(file, out)]
-    if not texts.files:
-        raise EvertagError(f"{paths[0]}: holds no text files. Give a file, or a folder with some in it.")
-    return texts
-
-
-def _is_input(file: TextFile, out: Path | None) -> bool:
-    """Results are often saved in the folder that they are about. Read again, they would count each name twice."""
-    if file.path is None:
-        return True
-    is_result = file.in_folder and outputs.is_earlier_output(file.path, "tag")
-    if outputs.is_same_file(file.path, out):
-        if not is_result and not (file.in_folder and file.size == 0):
-            raise outputs.own_input(file.name)
-        return False
-    if is_result:
-        warn(f"{file.name}: was written by `evertag tag`, and was left out. To read it, name it on its own.")
-    return not is_result
+    return Texts(paths, how, is_output=lambda path: outputs.is_same_file(path, out))
 
 
 File = Annotated[str | None, typer.Argument(help="Plain text, JSONL, CSV or .xlsx. Default: standard input.")]

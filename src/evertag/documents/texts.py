@@ -1,11 +1,12 @@
 """The one way in for text: files, folders and archives, of every format, as a stream of documents."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
+from pathlib import Path
 from typing import TypeAlias
 
 from evertag import arguments
@@ -17,7 +18,7 @@ from evertag.documents.inputs import Entry, Input
 from evertag.documents.opening import Reading
 from evertag.documents.passages import File
 from evertag.errors import EvertagError, warn
-from evertag.files import limits, sources
+from evertag.files import limits, outputs, sources
 from evertag.files.archives import Archive
 from evertag.progress import Advance, Progress, silent
 from evertag.text.documents import Document
@@ -80,11 +81,14 @@ class Texts:
         unread: What was told of each file, or part of a file, that could not be read.
     """
 
-    def __init__(self, source: Paths, reading: Reading) -> None:
+    def __init__(self, source: Paths, reading: Reading, is_output: Callable[[Path], bool] = lambda _: False) -> None:
+        """`is_output` tells the file that the results of this run will go to."""
         self.reading = reading
         self._given = sources.as_list(source)
-        self.files = [file for given in self._given for file in list_files(given)]
+        self.files = [file for given in self._given for file in list_files(given) if _is_input(file, is_output)]
         self.unread: list[str] = []
+        if self._given and not self.files:
+            raise EvertagError(f"{self._given[0]}: holds only results. Give a file, or a folder with some text in it.")
 
     @property
     def is_one_file(self) -> bool:
@@ -170,6 +174,20 @@ class Texts:
         context = replace(self.reading.context(Findings()), tag_names=inputs.ANY_TAGS)
         for name, drafts in read_corpora(given, context):
             yield from opening.name_origins(inputs.from_drafts(drafts), name).entries
+
+
+def _is_input(file: TextFile, is_output: Callable[[Path], bool]) -> bool:
+    """Results are often saved in the folder that they are about. Read again, they would count each name twice."""
+    if file.path is None:
+        return True
+    is_result = file.in_folder and outputs.is_earlier_output(file.path, "tag")
+    if is_output(file.path):
+        if is_result or (file.in_folder and file.size == 0):  # A shell makes the file before the command starts.
+            return False
+        raise outputs.own_input(file.name)
+    if is_result:
+        warn(f"{file.name}: was written by `evertag tag`, and was left out. To read it, name it on its own.")
+    return not is_result
 
 
 class _Meter:
