@@ -16,8 +16,9 @@ FOUND = [("Anna Berg", "PER"), ("Oslo Bank", "ORG"), ("Oslo", "LOC")]
         "text\tlabel\tMISC\tPER\tORG\tLOC\n{}\t1\t\tanna  berg\tOslo Bank;\t Oslo \nNothing happened\t0\t\t\t\t\n",
         ",text,MISC,PER,ORG,LOC,,\n0,{},,Anna Berg,Oslo Bank,Oslo,,\n1,Nothing happened,,,,,,\n",
         "subject,body,MISC,PER,ORG,LOC\nFor Anna Berg,{},,Anna Berg,Oslo Bank,Oslo\nNo news,Nothing happened,,,,\n",
+        "body,lang,ok,MISC,PER,ORG,LOC\n{},an,,,Anna Berg,Oslo Bank,Oslo\nNothing happened,en,,,,,\n",
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_however_it_was_saved(load, layout):
     result = load(layout.format(TEXT), "a.csv")

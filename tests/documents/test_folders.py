@@ -47,6 +47,11 @@ def test_a_text_file_is_a_document_in_a_folder_and_lines_on_its_own(write):
     assert found(folder, format="text") == [("a.txt", "a1"), ("b.txt", "b1"), ("b.txt", "b2")]
 
 
+@pytest.mark.parametrize("text", ["%PDF-1.4 is a version", "GIF89a", '{"text": "a"}', "a\nb", ""])
+def test_typed_text_is_never_taken_for_a_file(evertag_with_names, text):
+    assert records(evertag_with_names("tag", "--text", text)) == [{"text": text, "entities": []}]
+
+
 def test_a_text_column_is_for_the_sheets_among_the_files(write):
     write("id,a,b\n1,x,y\n", "c/a.csv")
     assert found(write("plain, text", "c/b.txt").parent, text_column="b") == [("a.csv", "y"), ("b.txt", "plain, text")]

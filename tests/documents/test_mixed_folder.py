@@ -58,7 +58,7 @@ def test_no_markup_or_transfer_encoding_is_tagged(tag):
     records = tag(LETTERS)
     assert [one["text"] for one in records if re.search(r"</?(p|b|script)\b|=\n|Content-Type", one["text"])] == []
     [page] = [one for one in records if one["file"].endswith(".html")]
-    assert [entity["text"] for entity in page["entities"]] == ["Anna Bergman", "Oslo"]
+    assert [entity["text"].split() for entity in page["entities"]] == [["Anna", "Bergman"], ["Oslo"]]
 
 
 def test_mail_on_standard_input_is_decoded(tag):
@@ -76,7 +76,7 @@ def test_diff_reads_folders_and_tells_of_what_it_cannot(first_model, write):
     write(b"%PDF-1.4 no more", "c/b.pdf")
     result = shell.run("diff", first_model, first_model, folder, write("in Lima", "d.txt"), "--json")
     assert (result.code, "b.pdf" in result.err) == (2, True)
-    assert json.loads(result.out)["types"]["CITY"]["found"] == 2
+    assert json.loads(result.out)["types"]["CITY"]["kept"] == 2
 
 
 def test_the_guide(foreign_model, tmp_path, monkeypatch, capsys):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from evertag.annotations.drafts import Draft, Mark
@@ -19,25 +20,25 @@ class Listed(NamedTuple):
     place: str
 
 
-def squeeze(text: str) -> str:
-    """The form in which a mention is looked for: cleaned, and with no white space."""
-    return "".join(clean(text).text.split())
-
-
-class _Search:
+class Search:
     """A text, ready to be searched whatever its spacing and line ends."""
 
     def __init__(self, text: str) -> None:
         self._view = clean(text)
-        self._offsets = [i for i, character in enumerate(self._view.text) if not character.isspace()]
         self._squeezed = "".join(self._view.text.split())
-        words = split_words(text)
-        self._starts = {start for start, _ in words}
-        self._ends = {end for _, end in words}
+
+    @cached_property
+    def _edges(self) -> set[int]:
+        return {edge for word in split_words(self._view.original) for edge in word}
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        """Where each character of the squeezed text stands in the cleaned one."""
+        return [i for i, character in enumerate(self._view.text) if not character.isspace()]
 
     def find(self, mention: str) -> list[Span]:
         """Every place where it stands as whole words: in its own case, or failing that in any."""
-        if not (wanted := squeeze(mention)):
+        if not (wanted := "".join(clean(mention).text.split())):
             return []
         return self._keep_whole(self._find_exactly(wanted)) or self._keep_whole(
             match.span() for match in re.finditer(re.escape(wanted), self._squeezed, re.IGNORECASE)
@@ -51,14 +52,14 @@ class _Search:
 
     def _keep_whole(self, found: Iterable[Span]) -> list[Span]:
         spans = (self._view.original_span(self._offsets[start], self._offsets[end - 1] + 1) for start, end in found)
-        return [(start, end) for start, end in spans if start in self._starts and end in self._ends]
+        return [(start, end) for start, end in spans if start in self._edges and end in self._edges]
 
 
 def mark_mentions(draft: Draft, listed: Sequence[Listed], findings: Findings) -> None:
     """Mark each place where a listed mention stands, unless that is inside a longer one."""
     if not listed:
         return
-    search = _Search(draft.text)
+    search = Search(draft.text)
     types_at: dict[tuple[Span, ...], dict[str, str]] = {}
     for mention in listed:
         for spans in _find_listed(mention, search, findings):
@@ -85,7 +86,7 @@ def mark_mentions(draft: Draft, listed: Sequence[Listed], findings: Findings) ->
     draft.marks.sort(key=lambda mark: (mark.start, -mark.end))
 
 
-def _find_listed(mention: Listed, search: _Search, findings: Findings) -> list[list[Span]]:
+def _find_listed(mention: Listed, search: Search, findings: Findings) -> list[list[Span]]:
     """The places of the mention, or of each of its parts if someone has typed several with commas between."""
     text = mention.text
     if spans := search.find(text):

@@ -64,8 +64,8 @@ def reading(
     elif paths:
         raise EvertagError(f"Both a file ({paths[0]}) and --text were given. Give one of them.")
     else:
-        given = sources.in_memory(sources.TYPED_TEXT, text.encode(errors="replace"))
-        texts = Texts(given, Reading(whole=True, format="text"))
+        given = sources.in_memory(sources.TYPED_TEXT, text.encode(errors="surrogatepass"))
+        texts = Texts(given, Reading())
     yield texts
     if texts.unread:
         faults = count(len(texts.unread), "file or part", "files or parts")

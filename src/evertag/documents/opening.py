@@ -56,6 +56,8 @@ def open_documents(
 ) -> Input | File:
     """The file's documents. An archive has none of its own, and is given back to be listed."""
     name = given.name
+    if name == sources.TYPED_TEXT:
+        return Input.from_documents([Document(given.source.load().decode(errors="surrogatepass"))])
     if given.path is not None and is_database(given.path):
         return _open_project(given, None)
     chunks = given.source.chunks()
@@ -79,7 +81,7 @@ def open_documents(
         by_line = not given.in_folder or reading.format == "text"
         context = reading.context(findings)
         opened = inputs.open_text(chunks, name, given.source.suffix, context, whole=reading.whole, by_line=by_line)
-    return opened if name in (sources.STANDARD_INPUT, sources.TYPED_TEXT) else name_origins(opened, name)
+    return opened if name == sources.STANDARD_INPUT else name_origins(opened, name)
 
 
 def name_origins(opened: Input, name: str) -> Input:
@@ -89,6 +91,8 @@ def name_origins(opened: Input, name: str) -> Input:
 
 def open_passages(given: TextFile, reading: Reading, text_columns: Sequence[str] = ()) -> File:
     """The file for the registry of formats, which can read all of it again and again, and write it back."""
+    if given.name == sources.TYPED_TEXT:
+        return File.from_bytes(given.name, given.source.load() + b"\n", format="lines", encoding="utf-8")
     if given.path is not None and is_database(given.path):
         raise _cannot_write(given, "a project or a database")
     with closing(given.source.chunks()) as rest:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,6 +27,8 @@ FORMATS = ("csv", "tsv", "xlsx")
 ROWS = ("documents", "mentions")
 _OPTIONAL = ("part", "name", "source")
 """A table of mentions has these columns only where some row fills them."""
+_TYPESETTING = re.compile("[\r\n\u00ad\u200b\ufb00-\ufb06]")
+"""Line ends, soft hyphens, zero-width spaces and ligatures. Other text keeps its own dashes and apostrophes."""
 
 
 def write_table(
@@ -134,7 +137,7 @@ def mention_rows(documents: Iterable[Document]) -> Iterator[dict[str, Any]]:
             spans = [(entity.start, entity.end) for entity in sentence.entities]
             context, *texts = _join_lines(sentence.text, [(0, len(sentence.text)), *spans])
             for entity, text in zip(sentence.entities, texts, strict=True):
-                values = (entity.type, text, entity.name, entity.score, entity.source, context.strip())
+                values = (entity.type, text, entity.name, entity.score, entity.source, context)
                 yield origin | dict(zip(MENTION_COLUMNS, values, strict=True)) | others
 
 
@@ -148,14 +151,14 @@ def list_mentions(document: Document) -> dict[str, str]:
 
 
 def _join_lines(text: str, spans: Sequence[Span]) -> list[str]:
-    """Each span's text on one line, with the words that a line end broke made whole."""
+    """Each span's text on one line, with plain spaces and whole words, so that equal mentions make equal cells."""
     pieces = [text[start:end] for start, end in spans]
-    wrapped = [i for i, piece in enumerate(pieces) if "\n" in piece or "\r" in piece]
-    if wrapped:
+    typeset = [i for i, piece in enumerate(pieces) if _TYPESETTING.search(piece)]
+    if typeset:
         view = clean(text)
-        for i in wrapped:
-            pieces[i] = " ".join(view.text[slice(*view.clean_span(*spans[i]))].split())
-    return pieces
+        for i in typeset:
+            pieces[i] = view.text[slice(*view.clean_span(*spans[i]))]
+    return [" ".join(piece.split()) for piece in pieces]
 
 
 def _fit_cell(document: Document) -> Iterator[Document]:

@@ -1,14 +1,15 @@
 """Tell whether a table lists mentions beside their text, as `evertag tag` writes them, and in which columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from evertag.annotations import columns
 from evertag.annotations.columns import Row
 from evertag.annotations.drafts import Context, plain_name
-from evertag.annotations.mentions import squeeze
+from evertag.annotations.mentions import Search
 from evertag.annotations.tag_lists import is_tag_like
 from evertag.text.findings import quote
 
@@ -63,16 +64,16 @@ def find_layout(sample: Sequence[Row], context: Context) -> Layout | None:
         return None
     table = _Table(sample[at:])
     header = table.header
-    if columns.is_word_table(header) or (context.tag_column is None and table.has_tags()):
+    asked = None if context.tag_column is None else _find_named(header, context.tag_column.split(","))
+    if columns.is_word_table(header) or table.has_tags(range(len(header)) if asked is None else asked):
         return None
     texts = table.find_prose() if context.text_column is None else _find_named(header, [context.text_column])
     listings = {text: listing for text in texts if (listing := table.find_listing(text))}
     if not listings:
         return None
     text = max(reversed(listings), key=lambda text: sum(listings[text].values()))
-    if context.tag_column is None:
+    if asked is None:
         return _choose_types(table, text, list(listings[text]))
-    asked = _find_named(header, context.tag_column.split(","))
     if set(asked).isdisjoint(listings[text]):
         return None
     return Layout(table.line, header, text, {i: _name_type(header, i) for i in asked})
@@ -87,13 +88,14 @@ class _Table:
         self.header = header[:width]
         records = [cells + [""] * (width - len(cells)) for _, cells in rows if cells[:width] != self.header]
         self.examples = [list(islice((cells for cells in records if cells[i]), _N_EXAMPLES)) for i in range(width)]
+        self._search = cache(Search)
 
     def _list_cells(self, column: int) -> list[str]:
         return [cells[column] for cells in self.examples[column]]
 
-    def has_tags(self) -> bool:
+    def has_tags(self, among: Iterable[int]) -> bool:
         """Whether a column holds tags or spans, which other readers take."""
-        for cells in map(self._list_cells, range(len(self.header))):
+        for cells in map(self._list_cells, among):
             tags = [tag for cell in cells for tag in re.findall(r"[^\s,'\"\[\]]+", cell)]
             if any(map(is_span_list, cells)) or ("O" in tags and 2 * sum(map(is_tag_like, tags)) > len(tags)):
                 return True
@@ -108,7 +110,7 @@ class _Table:
         for column, rows in enumerate(self.examples):
             heading = self.header[column]
             if rows and _may_be_type(heading) and (column > text or (column < text and heading.isupper())):
-                n_found = sum(_stands_in(cells[column], cells[text]) for cells in rows)
+                n_found = sum(_stands_in(cells[column], self._search(cells[text])) for cells in rows)
                 if 2 * n_found >= len(rows):
                     listing[column] = n_found
         return listing
@@ -177,8 +179,6 @@ def _find_named(header: Sequence[str], asked: Sequence[str]) -> list[int]:
     return [positions[name] for name in names] if all(name in positions for name in names) else []
 
 
-def _stands_in(cell: str, text: str) -> bool:
+def _stands_in(cell: str, text: Search) -> bool:
     """This is lenient, so that a slip in a cell is told of, and does not cost its column."""
-    squeezed = squeeze(text).casefold()
-    mentions = (squeeze(mention).strip("'\".").casefold() for mention in re.split(r"[;,\n]", cell))
-    return any(mention in squeezed for mention in mentions if mention)
+    return any(text.find(mention.strip("'\". ")) for mention in re.split(r"[;,\n]", cell))

@@ -31,6 +31,8 @@ from evertag.text.findings import count, quote
 # The delimiter is told from this many lines, within this many characters at the start of the file.
 _SNIFFED_LINES = 100
 _HEAD_CHARACTERS = 65536
+# The columns of `tag`'s table are told from this many, since one of its rows may hold a whole document.
+_SAMPLE_CHARACTERS = 10_000_000
 # An item of a list as Python or NumPy prints it. NumPy leaves the commas out.
 _LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,]+""")
 _QUOTED_CELL = re.compile(r'(?<![^\t\r\n])"((?:[^"]|"")*+)"(?![^\t\r\n])')
@@ -78,10 +80,9 @@ def read_mention_table(text: str, name: str, context: Context) -> list[Draft] | 
         if (at := mention_columns.find_header(top)) is not None:
             headers[mark] = top[at]
     for mark in sorted(headers, key=lambda mark: (headers[mark][0], -len(headers[mark][1]))):
-        rows = _csv_rows(text, name, mark)
-        sample = list(islice(rows, columns.SAMPLE_ROWS))
+        sample = list(islice(_csv_rows(text[:_SAMPLE_CHARACTERS], name, mark), columns.SAMPLE_ROWS))
         if layout := mention_columns.find_layout(sample, context):
-            return mention_sheets.read_mention_sheet(chain(sample, rows), layout, name, context)
+            return mention_sheets.read_mention_sheet(_csv_rows(text, name, mark), layout, name, context)
     return None
 
 
