@@ -1,6 +1,6 @@
 """How the time and the memory for a workbook grow with its rows. No model runs, so this is the cost of the file alone.
 
-Each row has a number, a postcode and a sentence of its own with a name in it. Each task runs in a process of its own,
+Each row has a number, one of 2,000 postcodes, and a sentence of its own with a name in it. Each task has a process,
 and is timed in CPU seconds, which a shared machine disturbs less. The baseline loads and saves with openpyxl.
 """
 
@@ -42,7 +42,7 @@ def make_workbook(path: Path, n_rows: int) -> None:
             listed = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{kind}"/></Types>'
             book.writestr(name, content.replace("</Types>", listed))
         rows = (
-            f'<row r="{n}"><c r="A{n}"><v>{n}</v></c><c r="B{n}" s="1"><v>{n % 99_999}</v></c>'
+            f'<row r="{n}"><c r="A{n}"><v>{n}</v></c><c r="B{n}" s="1"><v>{n % 2_000}</v></c>'
             f'<c r="C{n}" t="s"><v>{n - 1}</v></c></row>'
             for n in range(1, n_rows + 1)
         )

@@ -74,7 +74,8 @@ _KEYS: list[tuple[Syntax, str]] = [
         fields.split_nothing,
         """@r @r1 @r2 @activeCell @topLeftCell sqref font/name@val fileVersion@appName feature@name
         @hashValue @saltValue @workbookHashValue @workbookSaltValue @algorithmName @workbookAlgorithmName
-        ClientData@ObjectType person@providerId revisionPtr@documentId @dT @dateTime @refreshedDateIso rangePr@endDate""",
+        ClientData@ObjectType person@providerId revisionPtr@documentId @dT @dateTime
+        @refreshedDateIso rangePr@endDate""",
     ),
 ]
 _SYNTAXES = {key: syntax for syntax, keys in _KEYS for key in keys.split()}
