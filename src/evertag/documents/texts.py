@@ -68,10 +68,6 @@ def read_texts(
     yield from Texts(source, reading).documents(progress)
 
 
-def open_texts(source: Paths) -> "Texts":
-    return Texts(source, Reading())
-
-
 class Texts:
     """The files of a run, and the account of those that could not be read.
 
