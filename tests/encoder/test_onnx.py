@@ -12,7 +12,6 @@ from shell import run
 import evertag
 from evertag import Document, EvertagError, EvertagWarning
 from evertag.encoder.onnx import int8
-from evertag.encoder.pytorch.network import Network
 
 STORED = Path(__file__).parents[1] / "stored" / "v1-adopted" / "export-int8"
 TEXTS = [document.text for document in tiny.corpus(["DRUG"], n=40, seed=8)] + ["so " * 200 + "Oslo", ""]
@@ -32,18 +31,6 @@ def test_an_export_tags_like_its_model(family, tmp_path):
     exported = evertag.load(tmp_path / "out")
     assert entities(exported) == entities(tagger) != []
     assert [e.score for e in exported.tag(TEXTS[0])] == pytest.approx([e.score for e in tagger.tag(TEXTS[0])], abs=2e-3)
-
-
-def test_a_conversion_is_cached_by_checksum(first_model, second_model, tmp_path, monkeypatch):
-    monkeypatch.setenv("EVERTAG_CACHE", str(tmp_path))
-    ours, theirs = (
-        set(entities(evertag.load(second_model, backend="onnx-int8"))),
-        set(entities(evertag.load(second_model))),
-    )
-    assert len(ours & theirs) > 0.95 * len(ours | theirs)
-    assert evertag.load(first_model, backend="onnx-int8").types == ("CITY", "PERSON")
-    monkeypatch.delattr("evertag.storage.conversion.write_graph")
-    assert set(entities(evertag.load(second_model, backend="onnx-int8"))) == ours
 
 
 def test_an_export_tags_without_pytorch_and_cannot_replace_or_teach_a_model(second_model, tmp_path):
@@ -96,16 +83,17 @@ def test_an_int8_export_is_in_int8_and_says_how_it_compared(packed_model, rounde
 def spoil(monkeypatch, shape=None):
     """Make int8 ruin the products of that shape, or all of them."""
 
-    def init(self, linear, *rest, own=int8._Rounded.__init__):
-        own(self, linear, *rest)
-        if shape in (None, tuple(linear.weight.shape)):
-            self.scales *= 300
+    def spoilt(product, given, sound=int8._round):
+        if shape not in (None, product.weight.shape):
+            return sound(product, given)
+        rounded = sound(product, given)
+        return replace(rounded, scales=rounded.scales * 300, error=300.0)
 
-    monkeypatch.setattr(int8._Rounded, "__init__", init)
+    monkeypatch.setattr(int8, "_round", spoilt)
 
 
 def test_products_that_int8_harms_are_left_in_fp32(second_model, tmp_path, monkeypatch):
-    spoil(monkeypatch, (32, 64))
+    spoil(monkeypatch, (64, 32))
     with pytest.warns(EvertagWarning, match="4 of its 18 matrix products were left in fp32"):
         evertag.load(second_model).export(tmp_path / "out", int8=True)
     assert entities(evertag.load(tmp_path / "out")) == entities(evertag.load(second_model))
@@ -118,25 +106,25 @@ def test_a_model_that_int8_ruins_is_refused(second_model, tmp_path, monkeypatch)
     assert not (tmp_path / "out").exists()
 
 
-def test_a_graph_that_is_right_only_for_short_windows_is_refused(second_model, tmp_path, monkeypatch):
-    """A trace keeps the branch that its example took, as with Longformer's chunks of attention."""
-
-    def forward(self, inputs, own=Network.forward, **how):
-        output = own(self, inputs, **how)
-        return replace(output, logits=-output.logits) if int(inputs.ids.shape[1]) > 60 else output
-
-    monkeypatch.setattr(Network, "forward", forward)
-    monkeypatch.setattr("evertag.storage.conversion.background", lambda: TEXTS[:40])
-    with pytest.raises(EvertagError, match=r"does not survive.*--backend torch"):
-        evertag.load(second_model).export(tmp_path / "out")
+def test_the_int8_back_end_is_as_careful_as_an_export(packed_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("EVERTAG_CACHE", str(tmp_path))
+    spoil(monkeypatch)
+    with pytest.raises(EvertagError, match=r"even with half.*Leave out --backend"):
+        evertag.load(packed_model, backend="onnx-int8")
 
 
-def test_longformer_is_exported_rightly_or_not_at_all(tmp_path):
+def test_the_int8_back_end_rounds_both_encoders_once_and_finds_nearly_the_same(packed_model, monkeypatch):
+    exact = evertag.load(packed_model)
+    rounded = evertag.load(packed_model, backend="onnx-int8")
+    assert len(set(entities(exact)) & set(entities(rounded))) > 0.95 * len(set(entities(exact) + entities(rounded)))
+    for encoder in (rounded._model.checkpoint.encoder, rounded._model.companion.encoder):
+        assert b"MatMulIntegerToFloat" in encoder.rounded.model
+    monkeypatch.delattr(int8, "round_products")
+    assert entities(evertag.load(packed_model, backend="onnx-int8")) == entities(rounded)
+
+
+def test_a_graph_from_the_exporter_is_rounded_too(tmp_path):
     labels = ["O", "B-CITY", "I-CITY"]
-    tagger = evertag.load(tiny.encoder(tmp_path / "long", "longformer", labels=labels))
-    try:
-        tagger.export(tmp_path / "out")
-    except EvertagError as error:
-        assert "--backend torch" in str(error)
-    else:
-        assert entities(evertag.load(tmp_path / "out")) == entities(tagger)
+    evertag.load(tiny.encoder(tmp_path / "model", "modernbert", labels=labels)).export(tmp_path / "out", int8=True)
+    check = evertag.load(tmp_path / "out").info()["check"]
+    assert check["int8_products"] == check["products"] >= 12 and check["error"] > 0

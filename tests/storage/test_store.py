@@ -212,3 +212,19 @@ def test_pickles_and_remote_code_are_refused(tmp_path):
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     with pytest.raises(EvertagError, match="does not open pickled weights"):
         evertag.load(folder)
+
+
+def test_another_kind_of_model_is_never_overwritten(first_model, tmp_path):
+    folder = tiny.encoder(tmp_path / "encoder")
+    before = {path.name: path.read_bytes() for path in folder.iterdir()}
+    with pytest.raises(EvertagError, match="holds another kind of model"):
+        evertag.load(first_model).save(folder, overwrite=True)
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_private_model_stays_private(old, packed_model):
+    for path in old.glob("*.*"):
+        path.chmod(0o600)
+    evertag.load(packed_model).save(old, overwrite=True)
+    assert (old / "companion.safetensors").exists()
+    assert {path.stat().st_mode & 0o777 for path in old.glob("*.*")} == {0o600}

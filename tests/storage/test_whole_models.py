@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -18,13 +19,16 @@ def test_another_checkpoints_files_are_neither_kept_nor_read(packed_model, forei
     (folder / "added_tokens.json").write_text(stale)
     (folder / "notes.txt").write_text("mine")
     tagger.save(folder, overwrite=True)
+    assert not (folder / "model.safetensors").exists()
     assert not (folder / "added_tokens.json").exists() and (folder / "notes.txt").exists()
     (folder / "added_tokens.json").write_text(stale)
     (folder / "special_tokens_map.json").write_text(json.dumps({"additional_special_tokens": ["[NEW]"]}))
     opened = evertag.load(folder)
-    assert opened.tag(TEXT) == tagger.tag(TEXT) and len(opened._model.checkpoint.tokenizer) == len(
-        tagger._model.checkpoint.tokenizer
-    )
+    assert opened.tag(TEXT) == tagger.tag(TEXT)
+    shutil.copy(foreign_model / "model.safetensors", folder)  # transformers prefers this to the shards
+    in_torch = evertag.load(folder, backend="torch")
+    assert in_torch.version == tagger.version
+    assert len(in_torch._model.checkpoint.tokenizer) == len(tagger._model.checkpoint.tokenizer)
 
 
 def test_files_written_over_a_loaded_model_do_not_change_it(packed_model, tmp_path):
@@ -60,3 +64,44 @@ def test_an_edited_manifest_is_refused(second_model, tmp_path, change):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(EvertagError, match=r"evertag\.json: .*damaged"):
         evertag.load(tmp_path / "model")
+
+
+def list_edits(value):
+    """The value with one of its parts, at any depth, removed or given another kind of value."""
+    yield from (other for other in (None, 1, "other", [], {}) if other != value)
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield {name: kept for name, kept in value.items() if name != key}
+            yield from ({**value, key: edited} for edited in list_edits(part))
+    elif isinstance(value, list) and value:
+        yield value[:-1]
+        yield from ([*value[:-1], edited] for edited in list_edits(value[-1]))
+
+
+def test_any_edit_of_the_manifest_is_refused_but_its_layout_may_change(packed_model, tmp_path):
+    folder = shutil.copytree(packed_model, tmp_path / "model")
+    record = json.loads((folder / "evertag.json").read_text())
+    digest = record.pop("digest")
+    shallow = {key: value for key, value in record.items() if key != "steps"}
+    for edited in [{**shallow, "decoding": "argmax"}, *list(list_edits(shallow))[5::4]]:
+        (folder / "evertag.json").write_text(json.dumps({**edited, "steps": record["steps"], "digest": digest}))
+        with pytest.raises(EvertagError):
+            evertag.load(folder)
+    (folder / "evertag.json").write_text(json.dumps({"digest": digest, **record}, sort_keys=True))
+    assert evertag.load(folder).version == evertag.load(packed_model).version
+
+
+def test_an_edited_manifest_of_the_older_format_works_or_is_refused_clearly(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored" / "v2-packs" / "model", tmp_path / "model")
+    record = json.loads((folder / "evertag.json").read_text())
+    n_refused = 0
+    for edited in list(list_edits(record))[::1]:
+        (folder / "evertag.json").write_text(json.dumps(edited))
+        try:
+            tagger = evertag.load(folder)
+            tagger.tag(TEXT)
+            tagger.info()
+            tagger.undo().tag(TEXT)
+        except EvertagError:
+            n_refused += 1
+    assert n_refused > 20
