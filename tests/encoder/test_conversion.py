@@ -114,12 +114,12 @@ for command in (
         main()
     except SystemExit as stop:
         assert not stop.code, command
-with TestClient(create_app(LiveModel("third", evertag.load), Limits()), base_url="http://127.0.0.1") as client:
+with TestClient(create_app(LiveModel("third"), Limits()), base_url="http://127.0.0.1") as client:
     assert client.post("/tag", json={{"text": "took zinc"}}).status_code == 200
 with evertag.Project("p.evertag", "third") as project:
     project.add_texts(["we liked the hammer", "so the drill waits"])
     project.add_type("TOOL", terms=["hammer"])
-    project.answer("we liked the hammer", [evertag.Entity(13, 19, "TOOL")])
+    project.answer("we liked the hammer", "TOOL", [evertag.Entity(13, 19, "TOOL")])
     assert project.next("TOOL")
     project.tagger().save("fourth")
 print(sorted({{"torch", "transformers"}}.intersection(sys.modules)))

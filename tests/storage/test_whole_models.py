@@ -88,7 +88,7 @@ def test_any_edit_of_the_manifest_is_refused_but_its_layout_may_change(packed_mo
         with pytest.raises(EvertagError):
             evertag.load(folder)
     (folder / "evertag.json").write_text(json.dumps({"digest": digest, **record}, sort_keys=True))
-    assert evertag.load(folder).version == evertag.load(packed_model).version
+    assert evertag.load(folder).tag(TEXT) == evertag.load(packed_model).tag(TEXT) != []
 
 
 def test_an_edited_manifest_of_the_older_format_works_or_is_refused_clearly(tmp_path):

@@ -9,12 +9,14 @@ from pathlib import Path
 from evertag.encoder.checkpoint import Checkpoint
 from evertag.encoder.checkpoint_files import COMPANION_FACTS
 from evertag.encoder.engine import Engine
+from evertag.encoder.labels import label_types
 from evertag.encoder.windows import MAX_WINDOW
 from evertag.errors import EvertagError
 from evertag.model.manifest import MANIFEST, MEMORY, Manifest, damaged
 from evertag.model.memory import Memory
 from evertag.model.model import Model, list_pipeline_rows
-from evertag.model.snapshots import check_companion, read_parts
+from evertag.model.snapshots import Snapshot, check_companion, read_parts
+from evertag.packs.pack import Pack
 from evertag.storage import store
 from evertag.storage.encoders import Source, open_checkpoint, read_companion, round_checkpoint
 from evertag.storage.export import Export
@@ -96,13 +98,13 @@ def _read_model(folder: Path, manifest: Manifest, checkpoint: Checkpoint, engine
     n_added = len(list_pipeline_rows(packs)[0])
     if n_added:
         checkpoint = checkpoint.with_head(checkpoint.labels[:-n_added], checkpoint.rows[:-n_added])
-    taught = [pack.type for pack in packs if not pack.corrects_head]
-    of_the_head = tuple(name for name in manifest.types if name not in taught)
-    if of_the_head != checkpoint.types or set(taught).difference(manifest.types):
+    if not _are_types_of(manifest.types, checkpoint.types, packs):
+        types = [*checkpoint.types, *(pack.type for pack in packs if not pack.corrects_head)]
         raise EvertagError(
-            f"{folder / MANIFEST}: its types were edited, and the model's are "
-            f"{', '.join([*checkpoint.types, *taught])}. Put those back, and use `evertag rename` or `evertag remove`."
+            f"{folder / MANIFEST}: its types were edited, and the model's are {', '.join(types)}. "
+            "Put those back, and use `evertag rename` or `evertag remove`."
         )
+    _check_earlier(folder, earlier, checkpoint.labels)
     memory = Memory.load(folder / MEMORY)
     facts = checkpoint.encoder.facts
     has_same_windows = min(manifest.max_pieces, MAX_WINDOW) == min(checkpoint.max_pieces, MAX_WINDOW)
@@ -115,3 +117,22 @@ def _read_model(folder: Path, manifest: Manifest, checkpoint: Checkpoint, engine
         companion = read_companion(folder, manifest, engine if engine.backend != "torch" else checkpoint.encoder.engine)
     check_companion(folder, packs, companion.spec if companion else None)
     return Model.of(checkpoint, manifest, memory, packs, earlier, companion)
+
+
+def _are_types_of(types: Sequence[str], head_types: tuple[str, ...], packs: Sequence[Pack]) -> bool:
+    taught = {pack.type for pack in packs if not pack.corrects_head}
+    corrected = {pack.type for pack in packs if pack.corrects_head}
+    others = tuple(name for name in types if name not in taught)
+    return others == head_types and taught.issubset(types) and corrected.issubset(head_types)
+
+
+def _check_earlier(folder: Path, earlier: Sequence[Snapshot], labels: Sequence[str]) -> None:
+    """Each state that `undo` goes back to must be a model too. One with no head has that of the state after it."""
+    for state in reversed(earlier):
+        if not all(isinstance(name, str) for name in (*state.types, *state.labels)):
+            raise damaged(folder, "an earlier state has a name that is no string")
+        if state.head:
+            labels = state.labels
+        has_its_rows = not state.head or len(state.head["head"]["rows"]) == len(labels)
+        if not has_its_rows or not _are_types_of(state.types, label_types(labels), state.packs):
+            raise damaged(folder, "an earlier state's types do not fit its head and packs")
