@@ -52,20 +52,22 @@ def read(tmp_path, name, content, type_name="TOOL"):
     [
         "rope\ntwine\n{}\nwire\n",
         "title,maker\nrope,Norn\ntwine,Norn\n{},Vell\nwire,Vell\n",
-        "term\nrope\ntwine\n{}\nwire",
+        "term\nrope\ntwine\n\n{}\nwire",
+        "rope,\ntwine,\n{},cotton\nwire,\n",
     ],
 )
 def test_a_term_that_reads_like_a_heading_loses_no_row(tmp_path, sheet, odd):
     assert read(tmp_path, "a.csv", sheet.format(odd)).terms == ("rope", "twine", odd, "wire")
 
 
-@pytest.mark.filterwarnings("ignore:.*taken for")
+@pytest.mark.filterwarnings("ignore:.*taken for", "ignore:.*its own label")
 @pytest.mark.parametrize(
     ("name", "content"),
     [
         ("a.txt", "# Our tools\nhack saw=>Hacksaw\n  jigsaw => Jig saw \nfile=>\n"),
         ("a.csv", "term,name\nhack saw,Hacksaw\njigsaw,Jig saw\nfile,\n"),
         ("a.csv", "Our tools\n\nID;Clean name;Keyword\n1;Hacksaw;hack saw\n2;Jig saw;jigsaw\n3;;file\n"),
+        ("a.csv", "Wording,,Stock\nTerm,Name,Left\nhack saw,Hacksaw,1\njigsaw,Jig saw,2\nfile,,3\n"),
         ("a.tsv", "Tool\tPrice\tCanonical\nhack saw\t3\tHacksaw\njigsaw\t4\tJig saw\nfile\t1\n"),
         (
             "a.jsonl",
@@ -121,7 +123,11 @@ def test_json_that_lists_no_terms_is_refused(tmp_path, content, message):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("saw\ni-saw, i saw => saw", "line 2: .*taken for one term"), ("saw=>A\nsaw=>B", "two names. It keeps 'A'")],
+    [
+        ('{"label": "TOOL", "pattern": "a"}\n{"label": "B", "pattern": "b"}', "not the 1 other"),
+        ("saw\ni-saw, i saw => saw", "line 2: .*taken for one term"),
+        ("saw=>A\nsaw=>B", "two names. It keeps 'A'"),
+    ],
 )
 def test_what_is_ambiguous_is_named(tmp_path, content, message):
     with pytest.warns(EvertagWarning, match=message):

@@ -34,7 +34,7 @@ def layers(monkeypatch):
     ],
 )
 def test_only_the_layers_that_the_types_need_are_run(packed_model, layers, types, overlaps, rules, n_layers):
-    tagger = evertag.load(packed_model).learn(patterns={"ORDER": r"ORD-\d+"}, terms=rules)
+    tagger = evertag.load(packed_model, backend="torch").learn(patterns={"ORDER": r"ORD-\d+"}, terms=rules)
     whole = [[e for e in d.entities if e.type in types] for d in tagger.tag_documents(TEXTS, overlaps=overlaps)]
     layers.clear()
     assert [list(d.entities) for d in tagger.tag_documents(TEXTS, types=types, overlaps=overlaps)] == whole
@@ -42,7 +42,7 @@ def test_only_the_layers_that_the_types_need_are_run(packed_model, layers, types
 
 
 def test_packs_on_a_bare_encoder_never_run_the_layers_above_theirs(bare_encoder, layers, tmp_path):
-    tagger = evertag.load(bare_encoder).learn(tiny.corpus(["DRUG"]), method="packs")
+    tagger = evertag.load(bare_encoder, backend="torch").learn(tiny.corpus(["DRUG"]), method="packs")
     layers.clear()
     assert [entity.text for entity in tagger.tag("we took zinc")] == ["zinc"] and layers == {0, 1}
     tagger.export(tmp_path / "out")

@@ -1,4 +1,7 @@
-"""A checkpoint's own types are found in restored case, and what evertag taught is found in the text as written."""
+"""Types that were learned in ordinary case are found in restored case, and others in the text as it was written."""
+
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import tiny
@@ -34,19 +37,40 @@ def test_ordinary_text_is_read_once_and_as_it_is(packed_model):
 
 
 @pytest.mark.parametrize("overlaps", [False, True])
-def test_packs_find_exactly_what_they_did_beside_the_restored_names(packed_model, as_written, overlaps):
-    tagger = evertag.load(packed_model)
+def test_packs_taught_in_lower_case_find_exactly_what_they_did(foreign_model, as_written, overlaps):
+    lower = [replace(one, text=one.text.lower()) for one in tiny.corpus(["DRUG", "FOOD"], seed=1)]
+    tagger = evertag.load(foreign_model).learn(lower)
     texts = [document.text.lower() for document in tiny.corpus(["DRUG"], n=30)] + [ORDINARY, ORDINARY.lower()]
 
     def taught():
         tagged = tagger.tag_documents(texts, overlaps=overlaps)
         return [[entity for entity in one.entities if entity.type in ("DRUG", "FOOD")] for one in tagged]
 
-    assert found(tagger, ORDINARY.lower(), overlaps=overlaps) == found(tagger, ORDINARY, overlaps=overlaps)
+    wanted = [("zinc", "DRUG"), ("omar said", "PERSON"), ("hong kong", "CITY")]
+    assert found(tagger, ORDINARY.lower(), overlaps=overlaps) == wanted
     restored = taught()
     as_written()
     assert restored == taught() and any(restored)
     assert ("hong kong", "CITY") not in found(tagger, ORDINARY.lower())
+
+
+@pytest.mark.parametrize("with_a_correction", [False, True])
+def test_a_pack_taught_in_ordinary_case_reads_restored_text(foreign_model, tmp_path, with_a_correction):
+    ordinary = [one for one in tiny.corpus(["DRUG"], seed=1, n=200) if not one.text.islower()]
+    tagger = evertag.load(foreign_model).learn(ordinary)
+    if with_a_correction:
+        tagger = tagger.learn([Document("we liked Lima", types=("CITY",))])
+    tagger.save(tmp_path / "model")
+    wanted = [("zinc", "DRUG"), ("omar said", "PERSON"), ("hong kong", "CITY")]
+    assert found(evertag.load(tmp_path / "model"), ORDINARY.upper()) == wanted
+
+
+def test_a_pack_of_the_last_release_reads_text_as_it_was_written(as_written):
+    tagger = evertag.load(Path(__file__).parents[1] / "stored" / "v2-packs" / "model")
+    texts = [change(one.text) for one in tiny.corpus(["TOOL"], n=10) for change in (str.lower, str.upper)]
+    restored = [tagger.tag(text, types=["SPORT", "TOOL"]) for text in texts]
+    as_written()
+    assert restored == [tagger.tag(text, types=["SPORT", "TOOL"]) for text in texts] and any(restored)
 
 
 def test_a_type_that_was_taught_on_lower_case_text_keeps_its_words(foreign_model):

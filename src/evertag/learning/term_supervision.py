@@ -30,7 +30,7 @@ def types_taught_by_terms(model: Model, lesson: Lesson) -> list[str]:
     """Those that the step gives terms, if it has plain text. The head's own types are not taught so."""
     if not lesson.unlabelled:
         return []
-    return [name for name, rules in lesson.rules.items() if rules.terms and name not in model.network.types]
+    return [name for name, rules in lesson.rules.items() if rules.terms and name not in model.checkpoint.types]
 
 
 def mark_terms(model: Model, lesson: Lesson) -> list[Document]:

@@ -32,6 +32,7 @@ class Pack:
         corrects_head: The type is one of the checkpoint's own, and the pack only changes what the head finds of it.
         threshold: The least score of an entity, in place of the scorer's own.
         crosses_items: Some example ran over several items or cells, as a postal address does, so its entities may too.
+        expects_case: Its scorer was fitted on text in ordinary case alone, so it reads other text with case restored.
     """
 
     type: str
@@ -41,6 +42,7 @@ class Pack:
     scorer: Scorer | None = None
     threshold: float | None = None
     crosses_items: bool = False
+    expects_case: bool = False
     rules: Rules = field(default_factory=Rules)
 
     def describe(self) -> dict[str, Any]:

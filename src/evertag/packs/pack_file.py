@@ -46,6 +46,7 @@ def _describe(pack: Pack) -> dict[str, Any]:
         "amends": pack.corrects_head,
         "threshold": pack.threshold,
         "spreads": pack.crosses_items,
+        "expects_case": pack.expects_case,
         "companion": pack.companion and asdict(pack.companion),
     }
 
@@ -118,6 +119,7 @@ def _make_pack(encoder: EncoderName, facts: Mapping[str, Any], arrays: Mapping[s
         scorer=Scorer.from_arrays(learned, layout, corrects_head=corrects_head) if learned else None,
         threshold=threshold,
         crosses_items=facts.get("spreads") is True,
+        expects_case=facts.get("expects_case") is True,
         rules=Rules.from_json(arrays["rules"].tobytes()) if "rules" in arrays else Rules(),
     )
 

@@ -6,8 +6,6 @@ from evertag.rules.text import Reading, Text, fold, join, term_words
 from evertag.text.casing.restoring import is_common_word
 from evertag.text.documents import Span
 
-__all__ = ["Terms", "Text"]
-
 _SHORTEST_IN_CAPITALS = 3  # letters, since "Al" is not "AL"
 _SIGHT = 200  # characters on each side of a match, in which a capital shows that the writer uses them
 
@@ -60,7 +58,7 @@ def _case_fits(term: str, text: str, start: int, end: int) -> bool:
     words = _drop_marks(term_words(term))
     if words == _drop_marks(term_words(matched)):
         return True
-    # The capitals of "Will" and "The Lantern" are all that tells them from ordinary words.
+    # Only its capital tells "Will" from an ordinary word, and in lower case the same is true of "The Lantern".
     if matched.isupper():
         return len(words) > 1 or (len(matched) >= _SHORTEST_IN_CAPITALS and not is_common_word(matched))
     before = text[max(start - _SIGHT, 0) : start].rpartition("\n")[2]

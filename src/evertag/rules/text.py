@@ -1,9 +1,9 @@
 """A text as terms and patterns see it: its cleaned view, its words, and where a match may start and end."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, count, pairwise
 from typing import NamedTuple
 
 import regex
@@ -84,6 +84,8 @@ class Reading:
 
     def cuts_number(self, start: int, end: int) -> bool:
         """Whether a match starts inside a number such as 0.731, or is no more than its first digits."""
+        if self.view.text[start] not in "0123456789.,":
+            return False
         inside = self._inside_number
         return bool(inside[start]) or inside.find(0, start + 1, end + 1) < 0
 
@@ -145,9 +147,9 @@ def term_words(term: str, *, with_joiners: bool = True) -> list[str]:
     return [_plain(word) for word in _WORD.findall(text if with_joiners else _JOINER.sub(" ", text))]
 
 
-def fold(word: str) -> str:
+def fold(text: str) -> str:
     """Turkish pairs İ with i, and I with ı, so all four are one letter here."""
-    return word.lower() if word.isascii() else word.casefold().replace("i\u0307", "i").replace("ı", "i")
+    return text.lower() if text.isascii() else text.casefold().replace("i\u0307", "i").replace("ı", "i")
 
 
 def join(words: Iterable[str]) -> str:
@@ -161,17 +163,22 @@ def _plain(word: str) -> str:
     return unicodedata.normalize("NFKC", word).translate(_ALIKE).encode(errors="replace").decode()
 
 
-def _make_form(text: str, spans: Iterable[Span]) -> Form:
-    words: list[Span] = []
-    folded = []
-    for start, end in spans:
-        if words and start - words[-1][1] > 1 and spacing.ends_paragraph(text[words[-1][1] : start]):
-            words.append((start, start))
-            folded.append(_PARAGRAPH_END)
-        words.append((start, end))
-        folded.append(fold(_plain(text[start:end])))
-    spaces = accumulate((len(word) + 1 for word in folded), initial=0)
-    return Form(join(folded), words, {at: i for i, at in enumerate(spaces)})
+def _make_form(text: str, spans: list[Span]) -> Form:
+    if "\n" in text:
+        spans = list(_mark_paragraph_ends(text, spans))
+    words = [text[start:end] or _PARAGRAPH_END for start, end in spans]
+    joined = fold(join(words if text.isascii() else map(_plain, words)))
+    spaces = accumulate((len(word) + 1 for word in joined[1:-1].split(" ")), initial=0)
+    return Form(joined, spans, dict(zip(spaces, count())))
+
+
+def _mark_paragraph_ends(text: str, words: list[Span]) -> Iterator[Span]:
+    """The words, with an empty one at each paragraph's end."""
+    yield from words[:1]
+    for (_, end), word in pairwise(words):
+        if word[0] - end > 1 and spacing.ends_paragraph(text[end : word[0]]):
+            yield end, end
+        yield word
 
 
 def _mark_insides(spans: Iterable[Span], length: int) -> bytearray:

@@ -13,7 +13,7 @@ from evertag.encoder.windows import Sentence, Splitter, windows_of
 from evertag.errors import explaining_memory
 from evertag.rescoring.decoding import Words
 from evertag.tagging.finder import Finder, Wanted
-from evertag.tagging.recasing import Recased, adopted_types
+from evertag.tagging.recasing import CasedTypes, Recased
 from evertag.text.documents import Document, Entity
 from evertag.text.spans import Spans, sentence_of
 
@@ -101,34 +101,46 @@ class Predictor:
     def find(self, sentences: Sequence[Sentence], words: Words, ways: Sequence[Wanted]) -> list[Spans]:
         """The learned entities for each of `ways`, from the sentences' `words`. Caseless sentences are read again."""
         found = [self.finder.find(words, wanted) for wanted in ways]
-        recased = self._recase(sentences)
+        cased = CasedTypes.of(self.finder)
+        recased = Recased.among(sentences, self.splitter) if cased.adopted or cased.taught else None
         if recased is None:
             return found
-        restored = self._read_again(recased, words)
-        adopted = adopted_types(self.finder)
+        restored = self.words(recased.sentences, self.finder.hidden_layers([wanted.decoding for wanted in ways]))
+        with_head = recased.with_head(words, restored)
+        readings = [(with_head, cased.adopted)]
+        if cased.taught:
+            readings.insert(0, (recased.with_states(with_head, restored), cased.taught))
         return [
-            recased.merge(spans, self.finder.find(restored, wanted), adopted, overlaps=bool(wanted.overlaps))
-            for spans, wanted in zip(found, ways, strict=True)
+            recased.merge(
+                as_written,
+                [(self.finder.find(reading, wanted), types) for reading, types in readings],
+                overlaps=bool(wanted.overlaps),
+            )
+            for as_written, wanted in zip(found, ways, strict=True)
         ]
 
     def restore_case(self, sentences: Sequence[Sentence], words: Words) -> Words:
         """The sentences' `words` as the checkpoint's own types are found in them, and so as corrections see them."""
-        recased = self._recase(sentences)
-        return words if recased is None else self._read_again(recased, words)
+        recased = Recased.among(sentences, self.splitter) if CasedTypes.of(self.finder).adopted else None
+        if recased is None:
+            return words
+        return recased.with_head(words, self.words(recased.sentences, HiddenLayers(self.finder.span_layer)))
 
-    def _recase(self, sentences: Sequence[Sentence]) -> Recased | None:
-        return Recased.among(sentences, self.splitter) if len(adopted_types(self.finder)) else None
-
-    def _read_again(self, recased: Recased, words: Words) -> Words:
-        span_layer = None if words.vectors is None else self.finder.span_layer
-        return recased.with_head(words, self.words(recased.sentences, HiddenLayers(span_layer)))
+    def add_restored_finds(self, sentences: Sequence[Sentence], found: Spans, decoding: str) -> Spans:
+        """Complete what a fit `found` in the text as written, with the uncorrected types that restored case shows."""
+        corrected = {self.finder.types.index(pack.type) for pack in self.finder.packs}
+        types = [position for position in CasedTypes.of(self.finder).adopted if position not in corrected]
+        recased = Recased.among(sentences, self.splitter) if types else None
+        if recased is None:
+            return found
+        head = self.finder.head(self.words(recased.sentences, HiddenLayers(self.finder.span_layer)), decoding)
+        return recased.merge(found, [(recased.place(head), types)], overlaps=False)
 
     @explaining_memory()
     def _tag_chunk(self, chunk: Sequence[tuple[Sentence, _Pending]], ways: Sequence[Wanted]) -> None:
         sentences, owners = zip(*chunk, strict=True)
         hidden_layers = self.finder.hidden_layers([wanted.decoding for wanted in ways])
-        has_only_adopted_types = 0 < len(adopted_types(self.finder)) == len(self.finder.head_types)
-        if has_only_adopted_types and not hidden_layers.pack_layers:  # nothing needs the text as it was written
+        if CasedTypes.of(self.finder).are_all:
             words = self.words([self.splitter.restore_case(sentence) for sentence in sentences], hidden_layers)
             found = [self.finder.find(words, wanted) for wanted in ways]
         else:

@@ -120,6 +120,10 @@ def split_clean_sentences(
     start = 0
     if not given or len(words) > MAX_GIVEN_WORDS:
         for i in range(1, len(words)):
+            end = words[i - 1][1]
+            is_short = i - start <= _DOUBTED_WORDS and words[i][0] - words[start][0] < MAX_SENTENCE_CHARACTERS // 2
+            if is_short and text[end : words[i][0]] in ("", " ") and text[end - 1 : end].isalnum():
+                continue  # Nearly every gap is like this, and no rule cuts there.
             if i not in joined and (_starts_sentence(text, words, start, i, eager) or _must_cut(text, words, start, i)):
                 yield start, i
                 start = i

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from evertag.annotations.drafts import plain_name
@@ -63,6 +62,8 @@ def read_columns(sheet: Sheet, type_name: str, findings: Findings) -> list[str]:
     column = _find_term_column(header, type_name)
     name_column = next((i for i, cell in enumerate(header.cells) if i != column and _is(cell, _NAME_HEADINGS)), None)
     message = f"{quote(header.cell(column))} was taken for the heading, and the terms are those below it."
+    if top:
+        message += f" {quote(' '.join(cell for row in rows[:top] for cell in row.filled))} was taken for a title."
     if name_column is not None:
         message += f" Their clean names are those below {quote(header.cell(name_column))}."
     findings.warning("heading", sheet.name, message)
@@ -88,17 +89,18 @@ def _read_rows(sheet: Sheet, findings: Findings) -> list[_Row]:
 
 
 def _find_heading(rows: Sequence[_Row], type_name: str) -> int | None:
-    """The first row, or one below a title. A title's rows have one cell each, and stand apart from the table."""
+    """The first row, or one below a title. A title is narrower than the table, or has an empty row after it."""
     clear = _clear_headings(type_name)
-    for i, (above, row) in enumerate(pairwise(rows[: _MAX_TITLE_ROWS + 1]), 1):
-        if len(above.filled) > 1:
-            break
-        follows_a_gap = row.number > above.number + 1
-        is_wider = len(row.filled) > 1
-        words = (*clear, *_VAGUE_HEADINGS) if follows_a_gap and is_wider else clear
-        if (follows_a_gap or is_wider) and _is_header(row, words, type_name):
+    first = 0 if _is_header(rows[0], (*clear, *_VAGUE_HEADINGS), type_name) else None
+    n_title_rows = _MAX_TITLE_ROWS if first is None else 1  # a title may itself be "Terms"
+    for i, row in enumerate(rows[1 : n_title_rows + 1], 1):
+        title_width = max(len(above.filled) for above in rows[:i])
+        is_wider = all(len(below.filled) > title_width for below in rows[i : i + 2])
+        follows_a_gap = title_width == 1 and row.number > rows[i - 1].number + 1
+        headings = (*clear, *_VAGUE_HEADINGS) if follows_a_gap and is_wider else clear
+        if (follows_a_gap or is_wider) and _is_header(row, headings, type_name):
             return i
-    return 0 if _is_header(rows[0], (*clear, *_VAGUE_HEADINGS), type_name) else None
+    return first
 
 
 def _is_header(row: _Row, headings: Collection[str], type_name: str) -> bool:

@@ -6,9 +6,9 @@ from itertools import product
 from typing import Any, NamedTuple, NoReturn
 
 from evertag.annotations.drafts import plain_name
-from evertag.errors import EvertagError
+from evertag.errors import EvertagError, warn
 from evertag.rules.rule_set import join_name
-from evertag.text.findings import quote
+from evertag.text.findings import count, quote
 
 _AS_WRITTEN = ("ORTH", "TEXT")
 _IN_ANY_CASE = ("LOWER", "NORM")
@@ -45,6 +45,8 @@ def read_records(records: Iterable[tuple[Any, str]], type_name: str, file_name: 
             f"{file_name}: it has patterns for {quote(', '.join(labels))}, and none for {type_name}. "
             "Name the type as one of those."
         )
+    if n_others := len(labelled) - len(chosen):
+        warn(f"{file_name}: {type_name} got only its own label's patterns, and not the {count(n_others, 'other')}.")
     return [join_name(term.strip(), item.name) for item in chosen for term in _spell(item.pattern, item.place)]
 
 
