@@ -29,8 +29,10 @@ table {{ column-span: all; border-collapse: collapse; width: 100% }} aside {{ fo
 </style><body>"""
 _OFFICE = f"""<?xml version="1.0" encoding="UTF-8"?>
 <office:document office:version="1.2" office:mimetype="application/vnd.oasis.opendocument.text"
- xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0" xmlns:text="urn:oasis:names:tc:opendocument:xmlns:text:1.0"
- xmlns:style="urn:oasis:names:tc:opendocument:xmlns:style:1.0" xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0"
+ xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0"
+ xmlns:text="urn:oasis:names:tc:opendocument:xmlns:text:1.0"
+ xmlns:style="urn:oasis:names:tc:opendocument:xmlns:style:1.0"
+ xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0"
  xmlns:fo="urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0"><office:styles>
 <style:style style:name="Body" style:family="paragraph"><style:text-properties fo:font-size="10pt"/>
 <style:paragraph-properties fo:text-align="justify" fo:margin-bottom="2mm"/></style:style>
@@ -129,7 +131,9 @@ def make_office_text(sections: Sequence[Section]) -> str:
             lines.append('<table:table><table:table-column table:number-columns-repeated="2"/>')
             for row in section.rows:
                 cells = (f'<table:table-cell table:style-name="Cell">{paragraph(_set(cell), "Plain")}' for cell in row)
-                lines.append(f"<table:table-row>{'</table:table-cell>'.join(cells)}</table:table-cell></table:table-row>")
+                lines.append(
+                    f"<table:table-row>{'</table:table-cell>'.join(cells)}</table:table-cell></table:table-row>"
+                )
             lines.append("</table:table>")
     return "\n".join([*lines, "</office:text></office:body></office:document>"])
 

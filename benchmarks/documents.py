@@ -3,7 +3,6 @@
 It needs LibreOffice, Chromium and pdftotext.
 """
 
-import io
 import json
 import re
 import subprocess
@@ -160,7 +159,7 @@ def make_long_file(name: str, n: int, work: Path) -> Path:
 
 
 _PROBE = """
-import io, json, os, re, sys, time
+import json, os, re, sys, time
 from pathlib import Path
 from evertag.documents.formats import registry
 from evertag.documents.passages import Edits, File, Replacement

@@ -10,18 +10,19 @@ from typing import BinaryIO
 from evertag.documents.formats.markup.source import Encoded, Item, Located, Segment, load_source, read_items
 from evertag.documents.passages import Edits, File, Passage, Record, Unreadable
 
-_LINE_END = r"(?P<line_end>\r*\n)"
+_LINE_END = r"(?P<line_end>\r{0,2}\n)"
 # In format=flowed a line that ends with a space goes on, unless it is a signature's "-- " or the quoting changes.
-_FLOWED_LINE = re.compile(r"(?P<quotes>>*+) ?(?P<text>[^\r\n]*+)(?P<end>\r*\n|\r|\Z)")
+_FLOWED_LINE = re.compile(r"(?P<quotes>>*+) ?(?P<text>[^\r\n]*+)(?P<end>\r{0,2}\n|\r|\Z)")
 _SYNTAXES = {
     None: re.compile(_LINE_END),
     "card": re.compile(rf"(?P<fold>\r?\n[ \t]|\\(?=[,;]))|(?P<escaped_line_end>\\[nN])|{_LINE_END}"),
 }
 _TEXTS = {"line_end": "\n", "escaped_line_end": "\n", "fold": ""}
 # Three or more lines of base64, as in an encrypted message, a card's portrait, or a pasted attachment.
-_ENCODED_LINES = re.compile(
-    r"^(?:[> \t]*+(?=.*[g-zG-Z])[A-Za-z0-9+/]{60,}+\r?\n){3,}+(?:[> \t]*+[A-Za-z0-9+/]++=++)?", re.MULTILINE
-)
+# A list of checksums has no letters beyond f.
+_FULL_LINE = r"[> \t]*+(?=.*[g-zG-Z])[A-Za-z0-9+/]{60,}+\r?\n"
+_LAST_LINE = r"[> \t]*+(?:[A-Za-z0-9+/]++=++|[A-Za-z0-9+/]{12,}+)(?=\r?$)"
+_ENCODED_LINES = re.compile(rf"^(?:{_FULL_LINE}){{3,}}+(?:{_LAST_LINE})?", re.MULTILINE)
 _ENCODED_REASON = "holds lines of encoded or encrypted data, which cannot be read."
 
 

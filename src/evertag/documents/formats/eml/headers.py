@@ -1,6 +1,7 @@
 """The passages of a header field, and the field written again with replacements in them."""
 
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from email.charset import Charset
 from email.errors import HeaderParseError
@@ -30,6 +31,8 @@ _ADDRESS = re.compile(
 )
 _IDENTIFIER = re.compile(r"(?<=<)[^<>]++(?=>)|[^<>\s]++")
 _LINE_BREAKS = re.compile(r"[\0\r\n\v\f\x1c-\x1e\x85\u2028\u2029]")
+# With the field's name, a line should have at most 78 characters.
+_LINE_WIDTH = 60
 _ENCODED_DATA = re.compile(r"[A-Za-z0-9+/]{60}")
 
 
@@ -185,5 +188,4 @@ def _spell_address(text: str, replacements: Sequence[Replacement]) -> str:
 
 
 def _fold(value: str) -> str:
-    """A line should have at most 78 characters, and must not have 1,000."""
-    return re.sub(r"(.{50}\S*+) (?=\S)", "\\1\n ", value)
+    return "\n ".join(textwrap.wrap(value, _LINE_WIDTH, break_long_words=False, break_on_hyphens=False))

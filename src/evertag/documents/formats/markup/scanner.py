@@ -17,7 +17,7 @@ from evertag.documents.passages import File, Hint, Passage, Place
 # A value is quoted only if the quote follows "=". A tag that is never closed ends with the file, as in a browser.
 TAG = r"""<(?P<closing>/?)(?P<tag>[A-Za-z][^\s/>]*+)(?P<attributes>(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)>?"""
 COMMENT = r"<!--(?:-?>|(?P<comment>(?s:.*?))(?:--!?>|\Z))"
-_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
+_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
 _USUAL_TAG = re.compile(r"[a-z][\w:-]*|[A-Z][A-Z\d:]*")
 _ENDS_OF_CODE = {name: re.compile(rf"</{name}[\s/>]", re.IGNORECASE) for name in vocabulary.CODE_ELEMENTS}
 # Enough of the text on each side of a tag to tell whether a word ends there.

@@ -48,7 +48,7 @@ class _Ending(NamedTuple):
 
 def place_block(passage: Passage, block: Block, page: Box) -> Placed:
     first = block.lines[0]
-    page = page.turn(first.words[0].quarters)
+    page = page.turn(first.words[0].angle)
     margin = _MARGIN * page.height
     at_edge = block.box.bottom > page.top - margin or block.box.top < page.bottom + margin
     return Placed(

@@ -27,7 +27,9 @@ _MAX_STRETCHED_GAP = 9
 # Lines of one justified paragraph end together, and start within an indent of each other.
 _EDGE_TOLERANCE = 0.3
 _MAX_INDENT = 3
+# Sizes count as the same within these shares. Footnotes are often a tenth smaller than the text.
 _SIZE_TOLERANCE = 0.07
+_OCR_SIZE_TOLERANCE = 0.19
 # The distance between the lines of a paragraph: at most double spacing, and little more than is usual on the page.
 _MAX_PITCH = 2.6
 _PITCH_TOLERANCE = 1.2
@@ -43,7 +45,7 @@ _FULL_LINE = 0.85
 _MIN_INTERLEAVED_ROWS = 4
 _BULLET = re.compile(r"[•◦▪‣·●■○\uf000-\uf8ff]")
 _ITEM_MARK = re.compile(r"\W|\(?\w{1,2}[.)]|\d{1,3}")
-HYPHENS = ("-", "‐", "\u00ad")
+_HYPHENS = ("-", "‐", "\u00ad")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +88,8 @@ class Block:
         return reduce(Box.join, (line.box for line in self.lines))
 
 
-def has_same_size(size: float, other: float) -> bool:
-    return abs(size - other) <= _SIZE_TOLERANCE * max(size, other)
+def has_same_size(size: float, other: float, tolerance: float = _SIZE_TOLERANCE) -> bool:
+    return abs(size - other) <= tolerance * max(size, other)
 
 
 def are_level(box: Box, other: Box) -> bool:
@@ -102,7 +104,7 @@ def find_blocks(words: Sequence[Word]) -> list[Block]:
 def _group_rows(words: Sequence[Word]) -> Iterator[list[Word]]:
     row: list[Word] = []
     for word in words:
-        if row and not (word.quarters == row[-1].quarters and are_level(word.box, row[-1].box)):
+        if row and not (word.angle == row[-1].angle and are_level(word.box, row[-1].box)):
             yield row
             row = []
         row.append(word)
@@ -169,11 +171,22 @@ def _order_columns(lines: list[Line]) -> list[Line]:
 def _measure_pitch(above: Line, below: Line) -> float | None:
     """None unless the second line could be the next of the same paragraph."""
     overlap = min(above.box.right, below.box.right) > max(above.box.left, below.box.left)
-    if not overlap or not has_same_size(above.size, below.size) or above.words[0].quarters != below.words[0].quarters:
+    if not overlap or above.words[0].angle != below.words[0].angle or not _match_in_size(above, below):
         return None
-    # It is measured from the space between them, since a raised mark pushes its line down.
-    pitch = 1 + (above.box.bottom - below.box.top) / max(above.size, 1.0)
+    # It is measured near the lines' starts, as they may lie askew. A raised mark pushes its line down.
+    rise = max((right.box.top - left.box.top for left, right in pairwise(below.words)), default=0.0)
+    pitch = (_find_baseline(above) - _find_baseline(below) - max(rise, 0.0)) / max(above.size, 1.0)
     return pitch if 0 < pitch <= _MAX_PITCH else None
+
+
+def _find_baseline(line: Line) -> float:
+    return next(word.box.bottom for word in line.words if has_same_size(word.box.height, line.size))
+
+
+def _match_in_size(above: Line, below: Line) -> bool:
+    """OCR guesses a size for each line, so more is allowed where other signs say that the text goes on."""
+    goes_on = below.words[0].text[0].islower() or (above.is_prose and above.box.width > _FULL_LINE * below.box.width)
+    return has_same_size(above.size, below.size, _OCR_SIZE_TOLERANCE if goes_on else _SIZE_TOLERANCE)
 
 
 def _stack_lines(lines: list[Line]) -> Iterator[list[Line]]:
@@ -223,11 +236,11 @@ def _wraps(line: Line, below: Line, column: Box) -> bool:
     room = column.right - line.box.right
     needed = below.words[0].box.width + _SPACE_WIDTH * line.size
     is_wide = column.width >= _MIN_COLUMN_WIDTH * line.size and len(line.words) > 2
-    return is_wide and room < needed and not line.words[-1].text.endswith(HYPHENS)
+    return is_wide and room < needed and not line.words[-1].text.endswith(_HYPHENS)
 
 
 def _ends_paragraph(line: Line, below: Line, column: Box) -> bool:
     if not below.is_prose or below.words[0].text[0].islower() or _wraps(line, below, column):
         return False
-    is_broken = line.words[-1].text.endswith((*HYPHENS, ","))
+    is_broken = line.words[-1].text.endswith((*_HYPHENS, ","))
     return _measure_fill(line, column) < _SHORT_LINE and _measure_fill(below, column) > _FULL_LINE and not is_broken

@@ -19,6 +19,7 @@ LOCK = threading.RLock()
 
 _STREAM = re.compile(rb">>\s{0,16}stream\r?\n")
 _PICTURE = re.compile(rb"/Subtype\s*/Image")
+_PACKED_TWICE = re.compile(rb"/Fl(?:ateDecode)?\s*/Fl(?:ateDecode)?\b")
 _WINDOW = 1 << 13
 # A stream's dictionary is looked for in this many bytes before it. Windows overlap by as much.
 _DICTIONARY_BYTES = 1 << 10
@@ -61,7 +62,10 @@ def _check_inflation(stream: BinaryIO, place: str, earlier: float) -> None:
     for dictionary in _seek_streams(stream):
         if _PICTURE.search(dictionary):
             continue
-        limits.check(dictionary.count(b"/Fl"), 1, "packing of one stream", place, "Print it to a new PDF.")
+        if _PACKED_TWICE.search(dictionary):
+            raise EvertagError(
+                f"{place}: has a part that is packed twice, whose size is unknown. Print it to a new PDF."
+            )
         n_before = n_unpacked
         for n_bytes in _measure_stream(stream):
             n_unpacked += n_bytes

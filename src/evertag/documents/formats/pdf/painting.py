@@ -43,7 +43,7 @@ class Cover(NamedTuple):
     """Characters to paint over, which follow each other on one line, and the marker to show in their place."""
 
     indices: list[int]
-    quarters: int
+    angle: int
     marker: str
 
 
@@ -65,9 +65,9 @@ class Canvas:
         rows = _cover_range((self.height - shown.top) * down - padding, (self.height - shown.bottom) * down + padding)
         return rows, _cover_range(shown.left * across - padding, shown.right * across + padding)
 
-    def make_run(self, text: str, upright: Box, quarters: int, *, is_marker: bool = False) -> Run:
+    def make_run(self, text: str, upright: Box, angle: int, *, is_marker: bool = False) -> Run:
         corners = [(upright.left, upright.bottom), (upright.right, upright.bottom), (upright.left, upright.top)]
-        origin, end, top = (self.to_shown.on_point(*Box(x, y, x, y).turn(-quarters)[:2]) for x, y in corners)
+        origin, end, top = (self.to_shown.on_point(*Box(x, y, x, y).turn(-angle)[:2]) for x, y in corners)
         return Run(text, origin, end, top, is_marker)
 
 
@@ -84,7 +84,7 @@ def render(handle: pdfium.PdfPage) -> Canvas:
         pixels = bitmap.to_numpy()[:, :, :3].copy()
     finally:
         bitmap.close()
-    turned = Box(*handle.get_bbox()).turn(-handle.get_rotation() // 90)
+    turned = Box(*handle.get_bbox()).turn(-handle.get_rotation())
     to_shown = pdfium.PdfMatrix().rotate(handle.get_rotation()).translate(-turned.left, -turned.bottom)
     return Canvas(pixels, width, height, to_shown)
 
@@ -100,12 +100,12 @@ def find_covers(block: Block, replacements: Sequence[Replacement]) -> Iterator[C
         for _, group in groupby(touched, lines.__getitem__):
             indices = [index for i in group for index in _find_indices(words[i], start - starts[i], end - starts[i])]
             if indices:
-                yield Cover(indices, words[touched[0]].quarters, marker)
+                yield Cover(indices, words[touched[0]].angle, marker)
                 marker = ""
 
 
 def cover_word(word: Word) -> Cover:
-    return Cover(list(range(word.start, word.start + len(word.text))), word.quarters, "")
+    return Cover(list(range(word.start, word.start + len(word.text))), word.angle, "")
 
 
 def _find_indices(word: Word, start: int, end: int) -> range:
@@ -124,12 +124,16 @@ def paint(page: Page, canvas: Canvas, covers: Iterable[Cover]) -> list[Run]:
     painted = np.zeros(canvas.pixels.shape[:2], dtype=bool)
     runs: list[tuple[int, Run]] = []
     for cover in covers:
-        box = reduce(Box.join, (_find_extent(page, index) for index in cover.indices))
-        area = canvas.find_pixels(canvas.show_box(box), _PADDING_PIXELS)
-        painted[area] = True
-        canvas.pixels[area] = 0
-        if cover.marker and painted[area].size:
-            marker = canvas.make_run(cover.marker, box.turn(cover.quarters), cover.quarters, is_marker=True)
+        extents = [_find_extent(page, index) for index in cover.indices]
+        box = reduce(Box.join, extents)
+        # One box around slanting text, such as a watermark, would hide much of the page.
+        is_straight = cover.angle % 90 == 0
+        for one in [box] if is_straight else extents:
+            area = canvas.find_pixels(canvas.show_box(one), _PADDING_PIXELS)
+            painted[area] = True
+            canvas.pixels[area] = 0
+        if cover.marker and is_straight and painted[area].size:
+            marker = canvas.make_run(cover.marker, box.turn(cover.angle), cover.angle, is_marker=True)
             runs.append((cover.indices[0], marker))
     for word in page.words:
         runs += _find_visible_runs(page, canvas, painted, word)
@@ -139,7 +143,7 @@ def paint(page: Page, canvas: Canvas, covers: Iterable[Cover]) -> list[Run]:
 def _find_extent(page: Page, index: int) -> Box:
     """A character's place in its line, and any ink beyond it. The box then tells nothing of the letters' shapes."""
     character = make_word(page.textpage, "x", index)
-    return character.box.turn(-character.quarters).join(_find_ink(page, index))
+    return character.box.turn(-character.angle).join(_find_ink(page, index))
 
 
 def _find_ink(page: Page, index: int) -> Box:
@@ -150,10 +154,10 @@ def _find_ink(page: Page, index: int) -> Box:
 
 def _find_visible_runs(page: Page, canvas: Canvas, painted: np.ndarray, word: Word) -> Iterator[tuple[int, Run]]:
     """The parts of a word that are on the page and not under paint, each with the index of its first character."""
-    under = painted[canvas.find_pixels(canvas.show_box(word.box.turn(-word.quarters)))]
+    under = painted[canvas.find_pixels(canvas.show_box(word.box.turn(-word.angle)))]
     if not under.any():
         if under.size:
-            yield word.start, canvas.make_run(word.text, word.box, word.quarters)
+            yield word.start, canvas.make_run(word.text, word.box, word.angle)
         return
 
     def is_visible(index: int) -> bool:
@@ -166,7 +170,7 @@ def _find_visible_runs(page: Page, canvas: Canvas, painted: np.ndarray, word: Wo
         indices = list(group)
         if visible:
             text = word.text[indices[0] - word.start : indices[-1] + 1 - word.start]
-            yield indices[0], canvas.make_run(text, make_word(page.textpage, text, indices[0]).box, word.quarters)
+            yield indices[0], canvas.make_run(text, make_word(page.textpage, text, indices[0]).box, word.angle)
 
 
 def has_unpainted_marker(page: Page) -> bool:

@@ -21,6 +21,8 @@ _MIN_RISE = 0.2
 # A word is at most this many times as high as its font's size, and the size at most this many times its height.
 _MAX_HEIGHT = 2.5
 _MAX_SIZE = 30
+# The lines of a scan lie askew by up to this many degrees, and still count as straight.
+_MAX_SKEW = 5
 DESCENT = 0.2
 """The share of a line's height that lies below its baseline."""
 
@@ -49,24 +51,24 @@ class Box(NamedTuple):
             max(self.top, other.top),
         )
 
-    def turn(self, quarters: int) -> "Box":
-        """The box after the plane is turned anticlockwise."""
-        box = self
-        for _ in range(quarters % 4):
-            box = Box(-box.top, box.left, -box.bottom, box.right)
-        return box
+    def turn(self, degrees: int) -> "Box":
+        """The box around this one after the plane is turned anticlockwise."""
+        if degrees % 360 == 0:
+            return self
+        rotation = pdfium.PdfMatrix().rotate(degrees, ccw=True)
+        return Box(*rotation.on_rect(*self))
 
 
 class Word(NamedTuple):
     """A run of a page's characters, from the index `start`. A character beyond U+FFFF may take two of them.
 
-    `box` is where it lies once the page is turned by `quarters`, so that the word runs from left to right.
+    `box` is where it lies once the page is turned by `angle` degrees, so that the word runs from left to right.
     """
 
     text: str
     start: int
     box: Box
-    quarters: int
+    angle: int
 
 
 def read_characters(textpage: pdfium.PdfTextPage) -> str:
@@ -94,17 +96,19 @@ def make_word(textpage: pdfium.PdfTextPage, text: str, start: int) -> Word:
     """Its height comes from its baseline and the size of its font, since some fonts state no height of their own."""
     matrix = raw.FS_MATRIX()
     raw.FPDFText_GetMatrix(textpage.raw, start, matrix)
-    quarters = round(-math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4
-    box = find_box(textpage, start).join(find_box(textpage, start + len(text) - 1)).turn(quarters)
+    angle = round(-math.degrees(math.atan2(matrix.b, matrix.a)))
+    if min(angle % 90, -angle % 90) <= _MAX_SKEW:
+        angle = 90 * round(angle / 90) % 360
+    box = find_box(textpage, start).turn(angle).join(find_box(textpage, start + len(text) - 1).turn(angle))
     size = abs(raw.FPDFText_GetFontSize(textpage.raw, start)) * math.hypot(matrix.c, matrix.d)
     # A font that is made of drawings has a scale of its own, which its size does not show.
     if box.height < _MAX_HEIGHT * size < _MAX_HEIGHT * _MAX_SIZE * box.height:
         x = ctypes.c_double()
         y = ctypes.c_double()
         raw.FPDFText_GetCharOrigin(textpage.raw, start, x, y)
-        bottom = Box(x.value, y.value, x.value, y.value).turn(quarters).bottom - DESCENT * size
+        bottom = Box(x.value, y.value, x.value, y.value).turn(angle).bottom - DESCENT * size
         box = Box(box.left, bottom, box.right, bottom + size)
-    return Word(text.replace(_LINE_END_HYPHEN, "-"), start, box, quarters)
+    return Word(text.replace(_LINE_END_HYPHEN, "-"), start, box, angle)
 
 
 def find_box(textpage: pdfium.PdfTextPage, index: int) -> Box:
