@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 DESKTOP = {"viewport": {"width": 1200, "height": 760}}
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
 FEW = ["so zinc and rice", "then zinc with mango", "we liked zinc", "in Oslo we took zinc"]

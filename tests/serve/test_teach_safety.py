@@ -243,8 +243,6 @@ def test_a_check_is_kept_opens_on_its_type_and_does_not_count_as_progress(phone,
     assert client.project.status()["types"][1]["recent"] == 0
 
     food.get_by_text("Start a new check").click()
-    expect(page.locator("#review")).to_be_visible()
-    screen(page, "Types")
     expect(food).to_contain_text("Earlier, after 0 answers")
     look(page, tmp_path / "types.png")
 

@@ -137,7 +137,7 @@ def test_other_files_are_refused_and_left_alone(project, first_model, tmp_path):
     assert not (tmp_path / "new.evertag").exists()
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
 @pytest.mark.filterwarnings("ignore::evertag.EvertagWarning")
 def test_a_project_of_each_format_opens_whole(version, tmp_path):
     folder = shutil.copytree(STORED / f"project-v{version}", tmp_path / "stored")
@@ -149,6 +149,11 @@ def test_a_project_of_each_format_opens_whole(version, tmp_path):
         assert status["sentences"] == expected["sentences"]
         for now, then in zip(status["types"], expected["types"], strict=True):
             assert {key: now[key] for key in then} == then
+        if version > 1:
+            assert project.sources() == expected["sources"]
+            project.redo(expected["undone"])
+            assert project.answers("TOOL")[0].entities == ()
+            project.undo(expected["undone"])
         order = project.next("TOOL", 100)
         assert (order[0].extra["why"], order[-1].text) == ("check", expected["skipped"])
         project.answer("so chisel", "TOOL", [Entity(3, 9, "TOOL")])

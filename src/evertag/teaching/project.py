@@ -1,4 +1,4 @@
-"""`evertag.Project`, a facade. PyTorch is imported when a project is opened."""
+"""`evertag.Project`, a facade. The engine is imported when a project is opened."""
 
 import os
 import threading
@@ -58,7 +58,6 @@ class Project:
         from evertag.teaching.review.desk import Desk
 
         opening = Opening(
-            backend="torch",
             device=device,
             labels=labels,
             trust_remote_code=arguments.switch("trust_remote_code", trust_remote_code),
@@ -407,6 +406,7 @@ class Project:
             "known_types": list(engine.base.manifest.types),
             "sentences": len(self._records.sentences),
             "encoded": len(engine.pool.encoded),
+            "left_out": len(engine.pool.left_out),
             "cache_bytes": engine.pool.expected_bytes(),
             "surveyed": engine.found.n_done(engine.model()),
             "trouble": self._worker.trouble if self._worker else None,

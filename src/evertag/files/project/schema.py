@@ -73,6 +73,8 @@ INSERT INTO occurrences SELECT id, id, source_of(place), document, place, extra 
 INSERT INTO answers SELECT id, type, sentence, spans, suggested, NULL, NULL, 'upgraded' FROM old_answers;
 UPDATE answers SET why = 'check' WHERE (type, sentence) IN (
     SELECT checks.type, json_extract(item.value, '$[0]') FROM checks, json_each(sample, '$.items') AS item);
+INSERT INTO history SELECT version, type, sentence, NULL, json_object(
+    'id', id, 'spans', spans, 'suggested', suggested, 'why', why, 'author', author, 'version', version) FROM answers;
 INSERT INTO skips SELECT id, type, sentence FROM old_skips;
 DROP TABLE old_answers;
 DROP TABLE old_skips;

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
@@ -12,7 +12,12 @@ from evertag.files.project.schema import VERSION, digest, upgrade
 _COLUMNS = """SELECT master.name, columns.name, columns.type
 FROM sqlite_master AS master, pragma_table_info(master.name) AS columns
 WHERE master.type = 'table' AND master.name NOT LIKE 'sqlite%'"""
+_UNRECORDED_ANSWERS = """SELECT answers.sentence FROM answers
+LEFT JOIN history ON (change, history.type, history.sentence) = (version, answers.type, answers.sentence)
+WHERE json_extract(after, '$.spans') IS NOT spans OR json_extract(after, '$.author') IS NOT author"""
 _STORAGE_CLASSES = {"TEXT": "text", "INTEGER": "integer", "BLOB": "blob"}
+
+Faults = Generator[str, None, None]
 
 
 def edited(name: str, fault: str) -> EvertagError:
@@ -30,13 +35,13 @@ def check_and_upgrade(connection: sqlite3.Connection, name: str, version: int) -
     _refuse_first(name, _find_faults_of_checks(connection))
 
 
-def _refuse_first(name: str, faults: Iterator[str]) -> None:
-    with closing(faults):  # type: ignore[type-var]  # An unfinished query would keep the file locked.
+def _refuse_first(name: str, faults: Faults) -> None:
+    with closing(faults):  # an unfinished query would keep the file locked
         for fault in faults:
             raise edited(name, fault)
 
 
-def _find_faults_of_structure(connection: sqlite3.Connection, version: int) -> Iterator[str]:
+def _find_faults_of_structure(connection: sqlite3.Connection, version: int) -> Faults:
     [(verdict,)] = connection.execute("PRAGMA quick_check(1)")
     if verdict != "ok":
         yield verdict.splitlines()[-1]
@@ -57,14 +62,14 @@ def _find_faults_of_structure(connection: sqlite3.Connection, version: int) -> I
         yield f"row {row} of {table} belongs to a row of {parent} that is gone"
 
 
-def _find_faults_of_facts(connection: sqlite3.Connection) -> Iterator[str]:
+def _find_faults_of_facts(connection: sqlite3.Connection) -> Faults:
     facts = dict(connection.execute("SELECT name, value FROM facts"))
     labels = facts.get("labels", "")
     if "model" in facts and labels != "null" and not _is_list_of(str, _parse(labels)):
         yield "the starting model's labels cannot be read"
 
 
-def _find_faults_of_text(connection: sqlite3.Connection) -> Iterator[str]:
+def _find_faults_of_text(connection: sqlite3.Connection) -> Faults:
     for number, stored_digest, text, words in connection.execute("SELECT id, digest, text, words FROM sentences"):
         if digest(text) != stored_digest:
             yield f"the text of sentence {number} was changed"
@@ -77,7 +82,7 @@ def _find_faults_of_text(connection: sqlite3.Connection) -> Iterator[str]:
             yield f"the other columns of sentence {number} cannot be read"
 
 
-def _find_faults_of_types(connection: sqlite3.Connection) -> Iterator[str]:
+def _find_faults_of_types(connection: sqlite3.Connection) -> Faults:
     for name, *lists in connection.execute("SELECT name, terms, patterns, always, never FROM types"):
         if not name.strip() or not name.isprintable():
             yield f"a type is called {name!r}"
@@ -85,7 +90,7 @@ def _find_faults_of_types(connection: sqlite3.Connection) -> Iterator[str]:
             yield f"the terms or rules of {name} cannot be read"
 
 
-def _find_faults_of_answers(connection: sqlite3.Connection) -> Iterator[str]:
+def _find_faults_of_answers(connection: sqlite3.Connection) -> Faults:
     query = "SELECT sentence, text, spans, suggested FROM answers JOIN sentences ON sentences.id = sentence"
     for number, text, spans, suggested in connection.execute(query):
         if not _are_spans_in(text, _parse(spans)) or not _are_spans_in(text, _parse(suggested or "[]")):
@@ -97,9 +102,11 @@ def _find_faults_of_answers(connection: sqlite3.Connection) -> Iterator[str]:
             is_row = isinstance(row, dict) and row.keys() == {"id", "spans", "suggested", "why", "author", "version"}
             if not is_row or not _are_spans_in(text, _parse(row["spans"])):
                 yield f"the history of sentence {number} cannot be read"
+    for (number,) in connection.execute(_UNRECORDED_ANSWERS):
+        yield f"the answer to sentence {number} is not the one that was given"
 
 
-def _find_faults_of_checks(connection: sqlite3.Connection) -> Iterator[str]:
+def _find_faults_of_checks(connection: sqlite3.Connection) -> Faults:
     """What a check's fields must hold is known only to the code that makes it."""
     for (sample,) in connection.execute("SELECT sample FROM checks"):
         fields = _parse(sample)

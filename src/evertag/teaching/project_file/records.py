@@ -103,14 +103,13 @@ class Records:
 
     def merge_answers(self, types: Iterable[TaughtType]) -> list[Document]:
         """Return each answered sentence once, annotated for the types that it was answered for."""
-        by_number: dict[int, Document] = {}
-        for taught in types:
-            answers = self.answers.of(taught)
-            sentences = self.sentences.get([answer.sentence for answer in answers])
-            for answer, sentence in zip(answers, sentences, strict=True):
-                earlier = by_number.get(answer.sentence, sentence)
-                by_number[answer.sentence] = add_marks(earlier, taught.name, answer.marks)
-        return list(by_number.values())
+        by_sentence = self.answers.by_sentence(types)
+        merged = []
+        for answers, sentence in zip(by_sentence.values(), self.sentences.get(list(by_sentence)), strict=True):
+            for name, answer in answers.items():
+                sentence = add_marks(sentence, name, answer.marks)
+            merged.append(sentence)
+        return merged
 
     def _add_annotated(self, sentences: Sequence[Document]) -> Iterator[tuple[str, Answer]]:
         """Add those of one document's sentences that are new, and yield each type's name with its answer."""

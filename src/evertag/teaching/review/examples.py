@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 
 from evertag.rules.matching import Ruling
-from evertag.rules.rule_set import Rules
+from evertag.rules.rule_set import Rules, split_name
 from evertag.teaching.project_file.sentence_table import SentenceTable
+from evertag.text.cleaning import clean
 from evertag.text.documents import Document
 
 _MOST_SEARCHED = 20_000  # sentences, since a person is waiting
@@ -36,12 +37,13 @@ def count_examples(examples: Sequence[str], sentences: SentenceTable) -> dict[st
     counted = examples[:_MOST_COUNTED]
     if not counted:
         return {}
-    rulings = {example: Ruling({"example": Rules(terms=(example.lower(),))}) for example in counted}
+    terms = {example: clean(split_name(example)[0]).text.lower() for example in counted}
+    rulings = {example: Ruling({"example": Rules(terms=(term,))}) for example, term in terms.items()}
     # Matching is slow, so a sentence must first have an example's longest run of plain letters.
-    clues = {example: max(re.findall("[a-z]+", example.lower()), key=len, default="") for example in counted}
+    clues = {example: max(re.findall("[a-z]+", term), key=len, default="") for example, term in terms.items()}
     counts = Counter[str]()
     for _, text in islice(sentences.shuffled(), _MOST_SEARCHED):
-        folded = text.casefold()
+        folded = clean(text).text.lower()
         for example, ruling in rulings.items():
             if clues[example] in folded and ruling.apply(Document(text)).entities:
                 counts[example] += 1

@@ -1,15 +1,12 @@
 """What a project holds to be so: the answer where there is one, and the model's guess everywhere else."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
+from evertag.teaching.found_mentions import FoundMentions
 from evertag.teaching.project_file.answer_table import Answer
 from evertag.teaching.project_file.records import Records
 from evertag.teaching.project_file.type_table import TaughtType
 from evertag.text.documents import Entity
-
-if TYPE_CHECKING:
-    from evertag.teaching.found_mentions import FoundMentions
 
 
 def overrule(text: str, guesses: Iterable[Entity], answers: Mapping[str, Answer]) -> list[Entity]:
@@ -27,7 +24,7 @@ def overrule(text: str, guesses: Iterable[Entity], answers: Mapping[str, Answer]
     return sorted([*answered, *standing], key=lambda entity: (entity.start, -entity.end))
 
 
-def find_mentions(records: Records, found: "FoundMentions", wanted: Sequence[TaughtType]) -> dict[int, list[Entity]]:
+def find_mentions(records: Records, found: FoundMentions, wanted: Sequence[TaughtType]) -> dict[int, list[Entity]]:
     """The mentions of the wanted types by sentence, in the order of the text."""
     types = records.types.all()
     by_sentence = found.by_sentence({taught.id: taught.name for taught in types})

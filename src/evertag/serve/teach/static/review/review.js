@@ -81,7 +81,7 @@ function explain(card, status) {
   const about = card.types.length > 1 ? (card.about ?? "") : "";
   const check = card.why === "check" && status.types.find(({ name }) => name === card.about)?.check;
   if (check) return `Check${about && ` of ${about}`}: ${Math.min(check.answered + 1, check.size)} of ${check.size}`;
-  if (model) return `Answered by ${model}${card.why === "disputed" ? ", and the pack disagrees" : ""}`;
+  if (model) return `Answered by ${model}${card.why === "disputed" ? ", and your model disagrees" : ""}`;
   return WHY[card.why]?.(about);
 }
 

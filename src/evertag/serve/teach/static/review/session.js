@@ -95,6 +95,7 @@ class Session {
     }
     try {
       const card = await (current ? call("show", { type, text: current.text }) : call("next", { type }));
+      if (type !== this.kept.type) return await this.load(); // another was chosen meanwhile
       this.present(card && { ...card, ...(current?.why && current) });
     } catch (error) {
       this.card = undefined;
@@ -174,8 +175,9 @@ class Session {
     } catch (error) {
       if (!error.status) throw new Error("The server did not answer, so this may not be saved yet. It is sent again as soon as the server is back.");
       this.keep({ pending: null });
-      if (error.status === 409) await this.load();
-      throw error;
+      if (error.status !== 409) throw error;
+      await this.load();
+      throw new Error(`${error.message}${this.edits.length ? " Undo brings back your marks." : ""}`);
     }
     this.keep({ pending: null, checked: card.why === "check" ? card.about : null });
     if (reply.change) this.keep({ done: pushed(this.kept.done, { ...stopAt(card), change }), undone: [] });

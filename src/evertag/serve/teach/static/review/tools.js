@@ -11,13 +11,13 @@ const quoted = (characters, marks, withTypes) => html`<bdi>${marks.map(([start, 
 export function TypeBar({ session, words, edit }) {
   const { card, draft } = session;
   const chosen = markAt(words, draft.marks, draft.cursor)?.[2] ?? draft.type;
-  return html`<div class="row" id="types" role="group" aria-label="Type of the mark">${card.types.map((type, i) => html`
+  return html`<div class="row" id="types" role="toolbar" aria-label="Type of the mark">${card.types.map((type, i) => html`
     <button class="typed" style=${colourOf(type)} aria-pressed=${type === chosen} aria-keyshortcuts=${i < 9 ? i + 1 : null}
       onClick=${() => edit(choose(words, draft, type))}>${i < 9 && html`<kbd aria-hidden="true">${i + 1}</kbd>`}<bdi>${type}</bdi></button>`)}
   </div>`;
 }
 
-// What cannot be seen in the sentence itself: a mark inside another, and where the pack differs from a language model.
+// What cannot be seen in the sentence itself: a mark inside another, and where the model differs from a language model.
 export function Remarks({ session: { card, draft }, words, characters, edit }) {
   const inner = hidden(words, draft.marks);
   const guessed = card.guesses.map(({ start, end, type }) => [start, end, type]);
@@ -25,7 +25,7 @@ export function Remarks({ session: { card, draft }, words, characters, edit }) {
   return html`
     ${inner.length > 0 && html`<p class="remark">Also marked: ${quoted(characters, inner, true)}.</p>`}
     ${disagrees && html`<p class="remark" id="dispute">
-      The pack would mark ${guessed.length ? quoted(characters, guessed, card.types.length > 1) : "nothing"}.
+      Your model would mark ${guessed.length ? quoted(characters, guessed, card.types.length > 1) : "nothing"}.
       <button class="quiet" disabled=${same(guessed, draft.marks)} onClick=${() => edit({ marks: guessed, cursor: null })}>Use that</button>
     </p>`}`;
 }

@@ -42,7 +42,7 @@ export function Answers({ status, type, topics }) {
 function Badge({ by, disputed, versions, topics }) {
   const [model] = Object.values(by);
   const unread = topics.map(({ name }) => name).filter((name) => !(name in versions));
-  const notes = [model && `By ${model}`, disputed && "the pack disagrees", unread.length && `Not yet read for ${unread.join(", ")}`];
+  const notes = [model && `By ${model}`, disputed && "Your model disagrees", unread.length && `Not yet read for ${unread.join(", ")}`];
   return notes.some(Boolean) && html`<small class="badge ${disputed ? "disputed" : ""}">${notes.filter(Boolean).join(" · ")}</small>`;
 }
 

@@ -29,7 +29,7 @@ export function Asking({ status: { asking, types, sentences } }) {
     ${asking.error && html`<p class="trouble" role="alert">${asking.error} The answers so far are kept.</p>`}
     ${(asking.result || nDisputed > 0) && html`<footer class="row spread">
       <span>${asking.result && describeResult(asking.result)}</span>
-      ${nDisputed > 0 && html`<button onClick=${() => openInReview(null)}>Review ${number(nDisputed)} that the pack disputes</button>`}
+      ${nDisputed > 0 && html`<button onClick=${() => openInReview(null)}>Review ${number(nDisputed)} that your model disputes</button>`}
     </footer>`}
     ${plan && html`<${Confirm} title="Send your text?" action="Send" kind="primary" onAnswer=${start}>${plan.notice}<//>`}
   </article>`;

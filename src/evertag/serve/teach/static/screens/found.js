@@ -33,7 +33,8 @@ export function Found({ status, type, topics }) {
     setOpened(opened.includes(key) ? opened.filter((other) => other !== key) : [...opened, key]);
   };
   const reading = topics.some(({ fitted }) => !fitted) || status.surveyed < status.sentences;
-  const isAllRead = status.encoded >= status.sentences;
+  // A download waits for the latest model to read the text, which is quick only from the cache.
+  const isAllRead = status.encoded >= status.sentences || !reading;
   const tables = TABLES.map(({ label, rows, format, noun }) => ({ label, file: `${status.stem}-${noun}.${format}`, request: { type, rows, format } }));
   return html`<article>
     <div class="row spread stacked">
@@ -71,7 +72,7 @@ function arrange(reply, held, typed, topics) {
 function Group({ row, topics, say, version, open, onToggle }) {
   const topic = topics.find(({ name }) => name === row.type);
   if (!topic) return null;
-  return html`<li class=${topic.never.includes(row.string) ? "never" : ""}>
+  return html`<li class=${topic.never.includes(row.string) && !row.count ? "never" : ""}>
     <div class="line">
       <button class="quiet opener" aria-expanded=${open && row.count > 0} disabled=${!row.count} onClick=${onToggle}>
         <bdi>${row.string}</bdi> ${topics.length > 1 && html`<span class="tag typed" style=${colourOf(row.type)}>${row.type}</span> `}

@@ -3,7 +3,7 @@
 import { attempt, change } from "../api.js";
 import { openInReview } from "../review/session.js";
 import { go, state, tell } from "../store.js";
-import { html, submitted, useBusy, useState } from "../ui.js";
+import { fields, html, submitted, useBusy, useState } from "../ui.js";
 import { countsInWords, Definition, definitionOf, tidyName } from "./definition.js";
 import { Texts, usePasted } from "./texts.js";
 
@@ -15,26 +15,26 @@ export function Start({ status }) {
 function NewType({ status, pasted }) {
   const [busy, run] = useBusy();
   const [nAdded, setAdded] = useState(0);
-  const add = (fields, { staying }) => run(() => attempt(async () => {
+  const add = (typed, { staying }) => run(() => attempt(async () => {
     const warnings = pasted.text.trim() ? (await pasted.add()).warnings : [];
-    const counts = await change("add-type", { type: fields.name, ...definitionOf(fields) });
+    const counts = await change("add-type", { type: typed.name, ...definitionOf(typed) });
     const hasText = state.status.sentences > 0;
     setAdded(nAdded + 1);
     if (hasText && !staying) {
-      if (fields.description?.trim()) go("Types");
+      if (typed.description?.trim()) go("Types");
       else openInReview(null, null);
     }
     const examples = counts.length ? ` Sentences with each example: ${countsInWords(counts)}.` : "";
-    tell(`${tidyName(fields.name)} is ready.${hasText ? examples : " Now add some text."}`, { warnings });
+    tell(`${tidyName(typed.name)} is ready.${hasText ? examples : " Now add some text."}`, { warnings });
   }));
-  const addAndStay = ({ target: { form } }) => form.reportValidity() && add(Object.fromEntries(new FormData(form)), { staying: true });
+  const addAndStay = ({ target: { form } }) => form.reportValidity() && add(fields(form), { staying: true });
   const known = [...new Set([...status.known_types, ...status.types.map(({ name }) => name)])];
   return html`<article>
     <h2><span class="step">2</span> Name what to find</h2>
-    <form key=${nAdded} onSubmit=${submitted((fields) => add(fields, { staying: false }))}>
+    <form key=${nAdded} onSubmit=${submitted((typed) => add(typed, { staying: false }))}>
       <label>Name of the type
         <input name="name" placeholder="PRODUCT" required autocomplete="off" autocapitalize="characters" spellcheck=${false} />
-        ${known.length > 0 && html`<small>The model has ${known.join(", ")} already, and keeps them.</small>`}
+        ${known.length > 0 && html`<small>The model already knows ${known.join(", ")}, and keeps them.</small>`}
       </label>
       <${Definition} status=${status} />
       <div class="row">

@@ -49,7 +49,7 @@ export function Texts({ status, pasted }) {
   return html`<article>
     <h2><span class="step">1</span> Add your text</h2>
     <${Drop} busy=${busy} onFiles=${addFiles}>
-      <strong>Drop files here, or choose them</strong><small>PDF, Word, web pages, mail, Excel, CSV, JSON or plain text</small>
+      <strong>Drop files here, or choose them</strong><small>PDF, Word, HTML, mail, Excel, CSV, JSON or text</small>
     <//>
     <form onSubmit=${submitted(() => run(() => attempt(async () => report(await pasted.add()))))}>
       <label>Or paste it, one document a line
@@ -73,12 +73,12 @@ function Columns({ file, columns, onChosen }) {
   <//>`;
 }
 
-const Progress = ({ sentences, encoded, cache_bytes }) => html`<div id="encoding">
+const Progress = ({ sentences, encoded, left_out, cache_bytes }) => html`<div id="encoding">
   <strong>${count(sentences, "sentence")}</strong>
-  ${encoded < sentences
+  ${encoded + left_out < sentences
     ? html`<small>${number(encoded)} read by the model so far. You need not wait.</small>
         <progress value=${encoded} max=${sentences} aria-label="Sentences read"></progress>`
-    : html`<small>The model has read them all.</small>`}
+    : html`<small>${left_out ? `Questions come from ${number(encoded)} of them, drawn at random. Found reads them all.` : "The model has read them all."}</small>`}
   ${cache_bytes >= GB && html`<small>What it notes of them takes about ${number(Math.round(cache_bytes / GB))} GB of disk in all, in a
     cache beside the project. Delete that when you are done.</small>`}
 </div>`;
@@ -100,7 +100,7 @@ function Sources({ version }) {
   };
   const listed = sources.filter(({ name }) => name !== removed[0] || version !== removed[1]);
   return html`<ul class="list" id="sources">${listed.slice(0, limit).map((source) => html`<li class="line" key=${source.name}>
-      <span><bdi>${nameOf(source)}</bdi> <small>${number(source.sentences)}</small></span>
+      <span><bdi>${nameOf(source)}</bdi> <small>${count(source.sentences, "sentence")}</small></span>
       <button class="quiet" aria-label="Remove ${nameOf(source)}" onClick=${() => ask(source)}>Remove</button>
     </li>`)}</ul>
     ${listed.length > limit && html`<button class="more" onClick=${() => setLimit(10 * limit)}>Show more (${number(listed.length - limit)} left)</button>`}
