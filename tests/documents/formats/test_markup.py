@@ -47,6 +47,11 @@ def test_a_page_is_read_and_written_in_the_encoding_that_it_has(declared, encodi
     assert remove("a.html", source.encode(encoding), NAME) == source.replace("Anna Bergman", "[PER]").encode(encoding)
 
 
+def test_the_title_stands_beside_the_text():
+    (record,) = read_records("a.html", b"<title>Bills &amp; more</title><p title=Other>Text")
+    assert (record.document().text, record.extra) == ("Text", {"title": "Bills & more"})
+
+
 def test_a_copy_changes_only_the_name():
     source = "<P class=x>Dear Anna&nbsp;<b>Bergman</b> &amp; co<a href='/Anna%20Bergman?a=%2F'>"
     expected = "<P class=x>Dear [PER]<b></b> &amp; co<a href='/PER?a=%2F'>"

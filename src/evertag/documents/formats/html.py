@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import BinaryIO
 
-from evertag.documents.formats.markup.scanner import COMMENT, TAG, Scanner
+from evertag.documents.formats.markup.scanner import COMMENT, TAG, TITLE_LABEL, Scanner
 from evertag.documents.formats.markup.source import Item, SourceText, load_source, read_items
 from evertag.documents.passages import Edits, File, Hint, Passage, Record, Unreadable
 
@@ -14,7 +15,10 @@ _CHARSET = re.compile(rb"""<(?:meta|\?xml)\s[^<>]{0,200}?(?:charset|encoding)\s*
 
 
 def read(file: File) -> Iterator[Record]:
-    return read_items(file, _scan(file, _load(file).text))
+    page, *embedded = read_items(file, _scan(file, _load(file).text))
+    title = next((passage.text for passage in page.passages if passage.label == TITLE_LABEL), "")
+    yield replace(page, extra={"title": title})
+    yield from embedded
 
 
 def write(file: File, edits: Edits, out: BinaryIO) -> None:

@@ -17,6 +17,7 @@ from evertag.documents.passages import File, Hint, Passage, Place
 # A value is quoted only if the quote follows "=". A tag that is never closed ends with the file, as in a browser.
 TAG = r"""<(?P<closing>/?)(?P<tag>[A-Za-z][^\s/>]*+)(?P<attributes>(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)>?"""
 COMMENT = r"<!--(?:-?>|(?P<comment>(?s:.*?))(?:--!?>|\Z))"
+TITLE_LABEL = "page title"
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
 _USUAL_TAG = re.compile(r"[a-z][\w:-]*|[A-Z][A-Z\d:]*")
 _ENDS_OF_CODE = {name: re.compile(rf"</{name}[\s/>]", re.IGNORECASE) for name in vocabulary.CODE_ELEMENTS}
@@ -65,11 +66,12 @@ class Scanner:
     def add_fixed_text(self, position: int, text: str) -> None:
         self._block.append(Segment(position, position, text))
 
-    def end_block(self) -> None:
+    def end_block(self, label: str = "") -> None:
+        """A block with a label, as a page's title has, is no main text."""
         filled = [i for i, segment in enumerate(self._block) if segment.text.strip()]
         if filled:
             segments = self._block[filled[0] : filled[-1] + 1]
-            passage = Passage(_spell(segments), self._find_place(segments[0].start), main=True)
+            passage = Passage(_spell(segments), self._find_place(segments[0].start), main=not label, label=label)
             self._items.append(Located(passage, segments, html.escape))
         self._block = []
 
@@ -106,7 +108,7 @@ class Scanner:
             return markup.end()
         name = markup["tag"].lower()
         if name in vocabulary.BLOCK_ELEMENTS:
-            self.end_block()
+            self.end_block(TITLE_LABEL if name == "title" and markup["closing"] else "")
         elif name == "br":
             self.add_fixed_text(markup.start(), "\n")
         if name in ("pre", "textarea"):

@@ -17,7 +17,7 @@ _TEXT_FIELDS = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.F
 
 
 class Note(NamedTuple):
-    """A comment, a link, or the value of a form field. `is_drawn` says that its text is on the page too."""
+    """A comment, a link, or the value of a form field. `is_drawn` says that the page shows a field's value."""
 
     box: Box
     text: Passage

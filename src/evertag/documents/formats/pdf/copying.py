@@ -54,13 +54,8 @@ def _copy_page(page: Page, edits: Edits, writer: Writer) -> None:
                 raw.FPDFPageObj_SetIsActive(picture, False)
         canvas = painting.render(page.handle)
         runs = painting.paint(page, canvas, covers)
-    annotations = [_spell_note(note, canvas, edits) for note in page.notes if _is_kept(note)]
+    annotations = [_spell_note(note, canvas, edits) for note in page.notes if not note.is_drawn]
     writer.add_page(canvas, runs, annotations, is_read=page.unreadable is None or is_dropped)
-
-
-def _is_kept(note: Note) -> bool:
-    """A field or a comment whose text is drawn on the page is in the picture already."""
-    return note.text.hint is Hint.STRING or not note.is_drawn
 
 
 def _spell_note(note: Note, canvas: painting.Canvas, edits: Edits) -> str:

@@ -84,7 +84,7 @@ def _open_page(pdf: pdfium.PdfDocument, index: int, file: File, place: Place) ->
     characters = read_characters(textpage)
     words = list(find_words(textpage, characters))
     drawn = "".join(characters.split())
-    notes = [note._replace(is_drawn="".join(note.text.text.split()) in drawn) for note in notes]
+    notes = [note._replace(is_drawn=note.text.main and "".join(note.text.text.split()) in drawn) for note in notes]
     box = Box(*handle.get_bbox())
     pictures = [one for one in find_objects(handle, raw.FPDF_PAGEOBJ_IMAGE) if _can_hold_text(one)]
     unknown_words = [word for word in words if _is_unknown(textpage, word)]
