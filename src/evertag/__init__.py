@@ -6,6 +6,8 @@ change between releases.
 """
 
 from evertag.annotations.reading import read
+from evertag.documents.tables import mention_rows, write_table
+from evertag.documents.texts import read_texts
 from evertag.errors import EvertagError, EvertagWarning
 from evertag.tagger import ForgettingError, Tagger, load
 from evertag.teaching.project import Project
@@ -20,5 +22,8 @@ __all__ = [
     "Project",
     "Tagger",
     "load",
+    "mention_rows",
     "read",
+    "read_texts",
+    "write_table",
 ]

@@ -1,4 +1,4 @@
-"""The Python API. PyTorch is imported only by what needs it, so an exported model tags without it."""
+"""The Python API. PyTorch is imported only to fine-tune, to distil, to convert a checkpoint, or to run on a GPU."""
 
 import copy
 import os
@@ -9,15 +9,21 @@ from itertools import tee
 from typing import TYPE_CHECKING, Any
 
 from evertag import arguments
+from evertag.documents.opening import Reading
+from evertag.documents.texts import Paths, Texts
 from evertag.errors import EvertagError, explaining_memory, warn
 from evertag.evaluation.agreement import Agreement, compare
 from evertag.evaluation.scoring import Scores, score
+from evertag.files.checksums import short_digest
 from evertag.learning.edits import renaming, sharing, undoing
 from evertag.learning.options import Options
-from evertag.model.manifest import short_digest
+from evertag.model.model import Model
 from evertag.progress import Progress, Workspace, silent
-from evertag.redaction.redactor import Redactor
+from evertag.redaction.job import Choices, Job
+from evertag.redaction.redactor import Redactor, apply_removals
+from evertag.redaction.search import Search
 from evertag.rescoring.decoding import check_decoding
+from evertag.rules import identifiers
 from evertag.rules.gathering import gather_rules
 from evertag.rules.matching import Overlaps
 from evertag.storage import store
@@ -31,7 +37,6 @@ from evertag.text.sentences import into_sentences
 
 if TYPE_CHECKING:
     from evertag.methods import Method
-    from evertag.model.model import Model
 
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 MAX_SENTENCES = 20_000
@@ -64,7 +69,7 @@ class ForgettingError(EvertagError):
 class Tagger:
     """A named-entity tagger, from `evertag.load`. It never changes: teaching or editing it gives a new one."""
 
-    def __init__(self, model: "Model | Export") -> None:
+    def __init__(self, model: Model | Export) -> None:
         self._model = model
         self._manifest = model.manifest
         self._predictor = model.predictor()
@@ -92,7 +97,9 @@ class Tagger:
 
     def info(self) -> dict[str, Any]:
         """What `evertag info --json` prints."""
-        facts = {name: getattr(self._manifest, name) for name in ("base", "source", "decoding", "backend", "check")}
+        facts = {name: getattr(self._manifest, name) for name in ("base", "source", "decoding", "check")}
+        facts["backend"] = self._model.backend
+        facts["exported"] = isinstance(self._model, Export)
         packs = {pack.type: pack.describe() for pack in self._model.packs}
         facts["companion"] = next((pack.companion.name for pack in self._model.packs if pack.companion), None)
         return {"types": list(self.types), "steps": self.steps, "version": self.version, **facts, "packs": packs}
@@ -111,7 +118,7 @@ class Tagger:
         Args:
             threshold: Leave out entities that score less.
             decoding: How the checkpoint's own types are decoded. It does not apply to packs.
-            types: Give only these.
+            types: Give only these. They may include built-in identifiers, such as "EMAIL".
             overlaps: Give each pack's own answer, whatever other types claim the same words, so entities may nest.
                 "all" also keeps what a rule of the same type would displace.
         """
@@ -153,11 +160,60 @@ class Tagger:
     def redact(
         self, text: str, *, types: Iterable[str] | None = None, numbered: bool = False, threshold: float = 0.0
     ) -> str:
-        """The text with `[TYPE]` for each mention found and each repeat of one, or `[TYPE_1]` if `numbered`."""
+        """The text with `[TYPE]` for each mention found and each repeat of one, or `[TYPE_1]` if `numbered`.
+
+        Args:
+            types: Remove only these. By default all the model's, and the built-in identifiers.
+        """
         if not isinstance(text, str):
             raise EvertagError("redact takes one string. Call it for each text.")
-        [tagged] = self.tag_documents([text], threshold=threshold, types=types, overlaps="all")
-        return Redactor(numbered=arguments.switch("numbered", numbered)).redact(tagged)
+        redactor = make_redactor(self, types=types, numbered=numbered, threshold=threshold)
+        return apply_removals(text, redactor.find_in_text(text))
+
+    def redact_files(
+        self,
+        source: Paths,
+        out: Folder,
+        *,
+        report: Folder | None = None,
+        types: Iterable[str] | None = None,
+        numbered: bool = False,
+        threshold: float = 0.0,
+        text_columns: Iterable[str] = (),
+        drop_unreadable: bool = False,
+        keep_pictures: bool = False,
+        encoding: str | None = None,
+        format: str | None = None,
+        overwrite: bool = False,
+        progress: Progress = silent,
+    ) -> dict[str, int]:
+        """Write a redacted copy of each file, in its own format. Gives the number of removals of each type.
+
+        Args:
+            source: A file, a folder, or a list of these.
+            out: The copy of one file, or the folder for several.
+            report: A file for each removal and each near miss, which only its owner may read.
+            text_columns: Look for names only in these columns or keys. What is found is still removed everywhere.
+            drop_unreadable: Leave out the parts that cannot be read, such as scanned pages and unknown attachments.
+            keep_pictures: Keep the pictures that stand among text, whatever they show.
+
+        Raises:
+            EvertagError: If a file cannot be made safe. It gets no copy, and the others get theirs.
+        """
+        redactor = make_redactor(self, types=types, numbered=numbered, threshold=threshold)
+        choices = Choices(
+            out=arguments.path("out", out),
+            report=None if report is None else arguments.path("report", report),
+            text_columns=arguments.strings("text_columns", text_columns),
+            drop_unreadable=arguments.switch("drop_unreadable", drop_unreadable),
+            keep_pictures=arguments.switch("keep_pictures", keep_pictures),
+            overwrite=arguments.switch("overwrite", overwrite),
+        )
+        encoding = arguments.validated("encoding", encoding, str | None, "a name, such as 'cp1251'")
+        job = Job(Texts(source, Reading(encoding=encoding, format=format)), choices)
+        counts = job.run(redactor, progress)
+        job.raise_refusals()
+        return dict(counts.removed)
 
     def _wanted(
         self, threshold: float, decoding: str | None, types: Iterable[str] | None, overlaps: Overlaps
@@ -165,10 +221,20 @@ class Tagger:
         self._manifest.require_types()
         threshold = arguments.number("The threshold", threshold, 1)
         overlaps = "all" if overlaps == "all" else arguments.switch("overlaps", overlaps)
+        types = None if types is None else arguments.strings("types", types)
+        built_in = [name for name in types or () if name in identifiers.TYPES and name not in self.types]
         if types is not None:
-            self._manifest.check_types(types := arguments.strings("types", types))
+            self._check_types(types)
         chosen = check_decoding(decoding or self._manifest.decoding)
-        return Wanted(decoding=chosen, threshold=threshold, types=types, overlaps=overlaps)
+        return Wanted(decoding=chosen, threshold=threshold, types=types, overlaps=overlaps, identifiers=built_in)
+
+    def _check_types(self, types: Sequence[str]) -> None:
+        unknown = [name for name in types if name not in self.types and name not in identifiers.TYPES]
+        if unknown or not types:
+            fact = f"The model has no type {unknown[0]!r}. Its" if unknown else "No type was named. The model's"
+            raise EvertagError(
+                f"{fact} types are: {', '.join(self.types)}. Built in are: {', '.join(identifiers.TYPES)}."
+            )
 
     def evaluate(
         self,
@@ -219,7 +285,8 @@ class Tagger:
         """A new tagger that also knows the types that the documents are annotated for, or that rules describe.
 
         Args:
-            terms, never: By type, strings that are always or never that type: a list, or the path of a file.
+            terms, never: By type, strings that are always or never that type: a list, or the path of a file. Terms
+                may also be a dict, from each term to the clean `name` that its entities carry.
             patterns: By type, one regular expression or a list.
             dev: Annotated text for the report. Without it, the report is on cross-validated or held-out sentences.
             unlabelled: Plain text like that which you will tag. It sets the new types' thresholds, and with it
@@ -299,8 +366,9 @@ class Tagger:
         workspace = Workspace(
             checkpoints=None if checkpoints is None else arguments.path("checkpoints", checkpoints), progress=progress
         )
-        device = str(teacher.network.device)
-        start = student if isinstance(student, Tagger) else load(STUDENT if student is None else student, device=device)
+        start = STUDENT if student is None else student
+        if not isinstance(start, Tagger):
+            start = load(start, backend="torch", device=teacher.checkpoint.encoder.engine.device)
         plan = Plan(
             encoder=start._editable("be a student"),
             max_sentences=arguments.whole("max_sentences", max_sentences, least=1),
@@ -370,10 +438,18 @@ class Tagger:
         sample = arguments.documents("texts", texts)
         save_export(self._editable("be exported"), folder, int8=int8, overwrite=overwrite, texts=sample)
 
-    def _editable(self, purpose: str) -> "Model":
+    def _editable(self, purpose: str) -> Model:
         if isinstance(self._model, Export):
-            raise EvertagError(f"An ONNX model cannot {purpose}. Load the original model with the torch back end.")
+            raise EvertagError(f"An export cannot {purpose}. Load the original model.")
         return self._model
+
+
+def make_redactor(
+    tagger: Tagger, *, types: Iterable[str] | None = None, numbered: bool = False, threshold: float = 0.0
+) -> Redactor:
+    """A run of redaction. The command, the server and the Presidio recogniser all start here, and so agree."""
+    search = Search(tagger._predictor, tagger._wanted(threshold, None, types, "all"))
+    return Redactor(search, numbered=arguments.switch("numbered", numbered))
 
 
 def load(
@@ -389,7 +465,8 @@ def load(
 
     Args:
         model: A hub name may end in `@REVISION`: a branch, a tag, a commit or `refs/pr/N`.
-        backend: "torch", "onnx" or "onnx-int8". By default, what the folder holds. A conversion is cached.
+        backend: "onnx", "onnx-int8" or "torch". By default ONNX Runtime on a CPU and PyTorch on a GPU. A conversion is
+            cached.
         device: A PyTorch device. By default CUDA, else MPS, else the CPU.
         labels: The names of the head's rows, for a checkpoint that calls them LABEL_0, LABEL_1 and so on.
         trust_remote_code: Allow a checkpoint's own Python code to run.

@@ -78,7 +78,7 @@ class Component:
     def to_disk(self, path: Folder, *, exclude: Iterable[str] = ()) -> None:
         """Put the model inside the pipeline's folder, which then needs no other."""
         target = Path(path) / "model"
-        if self.tagger.info()["backend"] == "torch":
+        if not self.tagger.info()["exported"]:
             self.tagger.save(target, overwrite=True)
             return
         commit = self.tagger.info()["source"]  # the hub may have moved on since the model was opened

@@ -1,114 +1,143 @@
-"""What to remove from a tagged text, and the markers that stand in its place."""
+"""Redaction of texts, in two passes: gather what is claimed anywhere, then remove it everywhere."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
-import regex
-
-from evertag.redaction.rewriting import replaced
-from evertag.text.documents import Document, Entity
-from evertag.text.findings import Tally, quote
-
-# Finer than words, so that a name is also found inside `Berg's`, `Berg-Holm` or `Berg_notes.txt`.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_PIECE = regex.compile(
-    rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*|\S\p{{M}}*", regex.V1
-)
-MAX_REPEATED_PIECES = 100
-"""A longer mention is removed where it was found, and not looked for again. That keeps the search linear."""
+from evertag.documents.passages import Replacement, replace_spans
+from evertag.redaction import people
+from evertag.redaction.markers import Markers
+from evertag.redaction.pieces import MASK
+from evertag.redaction.screening import is_guess
+from evertag.redaction.search import Search
+from evertag.redaction.spreading import REPEAT, FoundStrings
+from evertag.text.cleaning import CleanText, clean
+from evertag.text.documents import Entity
 
 
-@dataclass(slots=True)
-class _Found:
-    """A tree of the strings found, a piece at each level. `type` is set where one ends."""
+class Removal(NamedTuple):
+    """A stretch to remove. `claim` gives its offsets and type, and the score and source of its chief claim."""
 
-    following: dict[str, "_Found"] = field(default_factory=dict)
-    type: str | None = None
-    any_case: bool = False
+    claim: Entity
+    marker: str
+
+    def as_replacement(self) -> Replacement:
+        return Replacement(self.claim.start, self.claim.end, self.marker)
 
 
 class Redactor:
-    """With `numbered`, one string has one marker in all the documents that this object is given."""
+    """One run of redaction. Every text is given to `gather` before any is given to `find_removals`."""
 
-    def __init__(self, *, numbered: bool = False) -> None:
-        self._numbered = numbered
-        self._markers: dict[tuple[str, ...], str] = {}
-        self._counts: Counter[str] = Counter()
+    def __init__(self, search: Search, *, numbered: bool = False) -> None:
+        self.search = search
+        self.found = FoundStrings(search.type_names)
+        self.markers = Markers(search.type_names, self.found, numbered=numbered)
 
-    def redact(self, document: Document) -> str:
-        """The text without its entities, which may overlap, and without their repeats."""
-        return replaced(document.text, self._changes(document, _gather(document)))
+    def gather(self, text: str, claims: Iterable[Entity]) -> list[Entity]:
+        """Remember the strings that are claimed. Gives the claims back, with names widened and old markers spared."""
+        masked = self.markers.mask(text)
+        claims = [part for claim in claims for part in _spare_markers(claim, masked)]
+        claims = self._widen_names(text, self._drop_idle_guesses(text, claims))
+        for claim in filter(self.search.takes, claims):
+            mention = clean(text[claim.start : claim.end]).text
+            self.found.add(mention, claim.type)
+            if claim.type == "EMAIL" and self.search.person_type and (name := people.name_in_address(mention)):
+                self.found.add(name, self.search.person_type)
+        return claims
 
-    def mark(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Each document with the stretches to remove as its entities, and their markers as the entities' texts.
+    def find_repeats(self, text: str) -> list[Entity]:
+        """Where the strings recur that were gathered, each with the source that `FoundStrings.find` gives it."""
+        view = clean(self.markers.mask(text))
+        repeats = [_move_to_original(repeat, view) for repeat in self.found.find(view.text)]
+        return self.search.drop_forbidden(text, repeats)
 
-        A document's other keys are not changed, so those that repeat what is removed are warned of.
-        """
-        findings = Tally()
-        for document in documents:
-            found = _gather(document)
-            for key, value in document.extra.items() if document.entities else ():
-                if _holds(value, found):
-                    message = f"{quote(key)} repeats something that was removed from the text, and was left as it is."
-                    findings.warning(f"repeated in {key}", document.place, message)
-            yield replace(document, entities=tuple(self._changes(document, found)))
-        findings.tell()
+    def find_removals(self, text: str, claims: Iterable[Entity]) -> list[Removal]:
+        """`claims` are the text's own, as `gather` gave them back."""
+        repeats = [repeat for repeat in self.find_repeats(text) if repeat.source == REPEAT]
+        taken = [*filter(self.search.takes, claims), *repeats]
+        removals = []
+        for stretch in _unite(self._widen_names(text, taken) if repeats else taken):
+            mention = text[stretch.start : stretch.end]
+            type_name, marker = self.markers.choose(clean(mention).text, stretch.type)
+            removals.append(Removal(replace(stretch, type=type_name, text=mention), marker))
+        return removals
 
-    def _changes(self, document: Document, found: _Found) -> Iterator[Entity]:
-        text = document.text
-        for start, end, name in _union([*document.entities, *_repeats(text, found)]):
-            yield Entity(start, end, name, self._marker(text[start:end], name))
+    def find_in_texts(self, texts: Sequence[str], tagged: Iterable[Sequence[Entity]]) -> list[list[Removal]]:
+        """Both passes, for texts that are in memory. `tagged` is what `Search.tag` claims of each."""
+        claims = []
+        for text, entities in zip(texts, tagged, strict=True):
+            self.markers.reserve(text)
+            claims.append(self.gather(text, [*entities, *self.search.match_forms(text, "", names=True)]))
+            self.note_reading(text, claims[-1])
+        return [self.find_removals(text, of_text) for text, of_text in zip(texts, claims, strict=True)]
 
-    def _marker(self, mention: str, name: str) -> str:
-        if not self._numbered:
-            return f"[{name}]"
-        key = tuple(map(_folded, _PIECE.findall(mention)))
-        if key not in self._markers:
-            self._counts[name] += 1
-            self._markers[key] = f"[{name}_{self._counts[name]}]"
-        return self._markers[key]
+    def find_in_text(self, text: str) -> list[Removal]:
+        [tagged] = self.search.tag([text])
+        return self.find_in_texts([text], [tagged.entities])[0]
 
+    def note_reading(self, text: str, claims: Iterable[Entity]) -> None:
+        if self.search.runs_model:
+            self.found.note_reading(text, list(filter(self.search.takes, claims)))
 
-def _folded(piece: str) -> str:
-    return unicodedata.normalize("NFKC", piece).casefold().replace("’", "'")
+    def _drop_idle_guesses(self, text: str, claims: list[Entity]) -> list[Entity]:
+        """A word that goes anyway, as a company or a town, is not made a person for a slight chance of being one."""
+        if not any(map(is_guess, claims)):
+            return claims
+        taken = self._cover_others(text, claims)
+        return [claim for claim in claims if not is_guess(claim) or taken.find(0, claim.start, claim.end) >= 0]
 
+    def _cover_others(self, text: str, claims: Iterable[Entity]) -> bytearray:
+        """The characters that go as something other than a person."""
+        return cover(len(text), (one for one in claims if self.search.takes(one) and not people.means_people(one.type)))
 
-def _gather(document: Document) -> _Found:
-    root = _Found()
-    for entity in document.entities:
-        pieces = _PIECE.findall(document.text[entity.start : entity.end])
-        if len(pieces) <= MAX_REPEATED_PIECES and any(piece[0].isalnum() for piece in pieces):
-            node = root
-            for piece in pieces:
-                node = node.following.setdefault(_folded(piece), _Found())
-            node.type = node.type or entity.type
-            # One word with a capital is not looked for in lower case, or Will and US would take "will" and "us".
-            node.any_case = node.any_case or len(pieces) > 1 or pieces[0].islower()
-    return root
-
-
-def _repeats(text: str, root: _Found) -> Iterator[Entity]:
-    open_matches: list[tuple[int, _Found]] = []
-    for piece in _PIECE.finditer(text) if root.following else ():
-        key, started = _folded(piece[0]), [*open_matches, (piece.start(), root)]
-        open_matches = [(start, node.following[key]) for start, node in started if key in node.following]
-        for start, node in open_matches:
-            if node.type and (node.any_case or not piece[0].islower()):
-                yield Entity(start, piece.end(), node.type)
-                break  # The earliest start covers the others.
-
-
-def _holds(value: Any, found: _Found) -> bool:
-    if isinstance(value, dict | list):
-        return any(_holds(item, found) for item in (value.values() if isinstance(value, dict) else value))
-    return value is not None and any(_repeats(str(value), found))
+    def _widen_names(self, text: str, claims: list[Entity]) -> list[Entity]:
+        """A term or a pattern says itself how far it reaches."""
+        names = [one for one in claims if people.means_people(one.type) and one.source not in ("terms", "pattern")]
+        if not names or not self.search.runs_model:
+            return claims
+        taken = self._cover_others(text, claims)
+        wider = []
+        for name in filter(self.search.takes, names):
+            start, end = people.widen(text, name.start, name.end, taken)
+            if (start, end) != (name.start, name.end):
+                wider.append(replace(name, start=start, end=end))
+        return [*claims, *self.search.drop_forbidden(text, wider)]
 
 
-def _union(claims: Sequence[Entity]) -> list[tuple[int, int, str]]:
-    """Claims that overlap become one stretch, of the type of the longest, or of the surest among equals."""
+def apply_removals(text: str, removals: Iterable[Removal]) -> str:
+    return replace_spans(text, (removal.as_replacement() for removal in removals))
+
+
+def cover(length: int, entities: Iterable[Entity]) -> bytearray:
+    """For each character of a text, whether it lies in one of the entities."""
+    covered = bytearray(length)
+    for entity in entities:
+        covered[entity.start : entity.end] = b"\1" * (entity.end - entity.start)
+    return covered
+
+
+def _move_to_original(entity: Entity, view: CleanText) -> Entity:
+    if not view.edits:
+        return entity
+    start, end = view.original_span(entity.start, entity.end)
+    return replace(entity, start=start, end=end)
+
+
+def _spare_markers(claim: Entity, masked: str) -> Iterator[Entity]:
+    """The parts of a claim that lie outside the markers of an earlier run."""
+    parts = masked[claim.start : claim.end].split(MASK)
+    if len(parts) == 1:
+        yield claim
+        return
+    position = claim.start
+    for part in parts:
+        if any(map(str.isalnum, part)):
+            yield replace(claim, start=position + len(part) - len(part.lstrip()), end=position + len(part.rstrip()))
+        position += len(part) + 1
+
+
+def _unite(claims: Iterable[Entity]) -> Iterator[Entity]:
+    """Claims that overlap become one stretch. Its chief claim is the longest, or the surest among equals."""
     groups: list[list[Entity]] = []
     ends: list[int] = []
     for claim in sorted(claims, key=lambda claim: claim.start):
@@ -118,5 +147,6 @@ def _union(claims: Sequence[Entity]) -> list[tuple[int, int, str]]:
         else:
             groups.append([claim])
             ends.append(claim.end)
-    names = (max(group, key=lambda claim: (claim.end - claim.start, claim.score or 0)).type for group in groups)
-    return [(group[0].start, end, name) for group, end, name in zip(groups, ends, names, strict=True)]
+    for group, end in zip(groups, ends, strict=True):
+        chief = max(group, key=lambda claim: (claim.end - claim.start, claim.score or 0))
+        yield replace(chief, start=group[0].start, end=end)

@@ -5,7 +5,7 @@ import logging
 import time
 import traceback
 from collections import deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -41,12 +41,25 @@ class _Part(NamedTuple):
     text: Document | str | None
 
 
-class _Job:
-    """One request. It keeps its tagger, so that a reply never mixes two models."""
+Work = Callable[[list[Document | str]], Iterable[Document]]
+"""A way of tagging. Requests whose ways are equal share batches."""
 
-    def __init__(self, tagger: Tagger, texts: Sequence[str], overlaps: bool) -> None:
-        self.tagger = tagger
-        self.overlaps = overlaps
+
+class _Tagging(NamedTuple):
+    """The work of `Tagger.tag`."""
+
+    tagger: Tagger
+    overlaps: bool
+
+    def __call__(self, texts: list[Document | str]) -> Iterable[Document]:
+        return self.tagger.tag_documents(texts, overlaps=self.overlaps)
+
+
+class _Job:
+    """One request. Its work holds its tagger, so that a reply never mixes two models."""
+
+    def __init__(self, work: Work, texts: Sequence[str]) -> None:
+        self.work = work
         self._parts = _split_into_parts(texts)
         self._next: _Part | None = None
         self.found: list[list[Entity]] = [[] for _ in texts]
@@ -71,11 +84,14 @@ class Batcher:
         self._arrival = asyncio.Event()
 
     async def tag(self, tagger: Tagger, texts: Sequence[str], *, overlaps: bool = False) -> list[list[Entity]]:
+        return await self.run(_Tagging(tagger, overlaps), texts)
+
+    async def run(self, work: Work, texts: Sequence[str]) -> list[list[Entity]]:
         """Each text's entities. Cancelling the call drops whatever is left of its work."""
         check_count(len(texts))
         if len(self._jobs) >= self._max_waiting:
             raise Refusal(503, f"The queue is at its limit of {self._max_waiting:,} requests. Try again shortly.")
-        job = _Job(tagger, texts, overlaps)
+        job = _Job(work, texts)
         self._jobs.append(job)
         self._arrival.set()
         try:
@@ -113,7 +129,7 @@ class Batcher:
     async def _turn(self, thread: ThreadPoolExecutor) -> int:
         """Run one batch and answer the requests that it completes. Returns how many were in hand as it ended."""
         first = self._jobs[0]
-        jobs = [job for job in self._jobs if job.tagger is first.tagger and job.overlaps == first.overlaps]
+        jobs = [job for job in self._jobs if job.work == first.work]
         served = await asyncio.get_running_loop().run_in_executor(thread, _advance, jobs)
         in_hand = len(self._jobs)
         for job in served:
@@ -165,18 +181,18 @@ def _advance(jobs: Sequence[_Job]) -> list[_Job]:
             size += len(part.core)
             turns.append(job)
     if taken:
-        _tag(jobs[0].tagger, taken, jobs[0].overlaps)
+        _tag(jobs[0].work, taken)
     return list(taken)
 
 
-def _tag(tagger: Tagger, taken: dict[_Job, list[_Part]], overlaps: bool) -> None:
+def _tag(work: Work, taken: dict[_Job, list[_Part]]) -> None:
     batch = [(job, part, part.text) for job, parts in taken.items() for part in parts if part.text is not None]
     try:
-        documents = list(tagger.tag_documents([text for _, _, text in batch], overlaps=overlaps))
+        documents = list(work([text for _, _, text in batch]))
     except Exception as error:
         for job, parts in taken.items():
             if len(taken) > 1:  # whichever request was the cause must not fail the others
-                _tag(tagger, {job: parts}, overlaps)
+                _tag(work, {job: parts})
             else:
                 job.finished = True
                 job.failure = _report_failure(error)

@@ -3,15 +3,21 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from typing import Any
 
 from fastapi import APIRouter
 
+from evertag.redaction.redactor import apply_removals
+from evertag.rules import identifiers
 from evertag.serve import label_studio, schemas
 from evertag.serve.batching import Batcher
 from evertag.serve.limits import Limits, Refusal
 from evertag.serve.live import LiveModel
 from evertag.serve.replies import Reply
+from evertag.tagger import Tagger, make_redactor
+from evertag.tagging.finder import add_identifiers
+from evertag.text.documents import Entity
 from evertag.text.findings import count
 
 _log = logging.getLogger(__name__)
@@ -31,22 +37,34 @@ def tagging_routes(model: LiveModel, batcher: Batcher) -> APIRouter:
     @router.post("/tag", response_model=schemas.OneTagged | schemas.ManyTagged)
     async def tag(request: schemas.TagRequest) -> Reply:
         """Find the entities of one text or of many."""
-        if (request.text is None) == (request.texts is None):
-            raise Refusal(422, 'Give either "text", a string, or "texts", a list of strings.')
         tagger = model.tagger
-        texts = request.texts or []
-        if request.text is not None:
-            texts = [request.text]
+        texts = _read_texts(request, tagger)
         wanted = set(tagger.types if request.types is None else request.types)
-        if not wanted.issubset(tagger.types):
-            raise Refusal(422, f'"types" has one that the model lacks. Choose from: {", ".join(tagger.types)}.')
+        built_in = wanted.difference(tagger.types)
         found = await batcher.tag(tagger, texts, overlaps=request.overlaps)
+        if built_in:  # They are sought in whole texts, since a key may run over many sentences.
+            found = await asyncio.to_thread(_add_identifiers, texts, found, built_in, request.overlaps)
         records = []
         for text, entities in zip(texts, found, strict=True):
             kept = [e for e in entities if e.type in wanted and (e.score or 0) >= request.threshold]
             records.append({"text": text, "entities": [entity.to_dict() for entity in kept]})
         body = records[0] if request.texts is None else {"documents": records}
         return Reply({**body, "model_version": tagger.version})
+
+    @router.post("/redact", response_model=schemas.OneRedacted | schemas.ManyRedacted)
+    async def redact(request: schemas.RedactRequest) -> Reply:
+        """Put markers in the place of names and identifiers. What is found in one text is removed from all."""
+        tagger = model.tagger
+        texts = _read_texts(request, tagger)
+        if request.types == []:
+            raise Refusal(422, '"types" is empty, so nothing would be removed. Name some, or leave it out.')
+        redactor = make_redactor(tagger, types=request.types, numbered=request.numbered, threshold=request.threshold)
+        found = await batcher.run(redactor.search.tag, texts)
+        removals = await asyncio.to_thread(redactor.find_in_texts, texts, found)
+        redacted = list(map(apply_removals, texts, removals))
+        counts = Counter(removal.claim.type for of_text in removals for removal in of_text)
+        body = {"text": redacted[0]} if request.texts is None else {"texts": redacted}
+        return Reply({**body, "counts": counts, "model_version": tagger.version})
 
     @router.post("/token-classification", response_model=list[schemas.HostedEntity] | list[list[schemas.HostedEntity]])
     async def token_classification(request: schemas.HostedRequest) -> Reply:
@@ -75,6 +93,23 @@ def tagging_routes(model: LiveModel, batcher: Batcher) -> APIRouter:
         return Reply({"status": "UP", "model_class": "evertag", "model_version": version, "stale": model.stale})
 
     return router
+
+
+def _read_texts(request: schemas.TextsRequest, tagger: Tagger) -> list[str]:
+    """The request's texts, once it is known to be sound."""
+    if (request.text is None) == (request.texts is None):
+        raise Refusal(422, 'Give either "text", a string, or "texts", a list of strings.')
+    known = dict.fromkeys([*tagger.types, *identifiers.TYPES])
+    if not all(name in known for name in request.types or ()):
+        raise Refusal(422, f'"types" has one that the model lacks. Choose from: {", ".join(known)}.')
+    return request.texts or [] if request.text is None else [request.text]
+
+
+def _add_identifiers(
+    texts: list[str], found: list[list[Entity]], types: set[str], overlaps: bool
+) -> list[list[Entity]]:
+    pairs = zip(texts, found, strict=True)
+    return [add_identifiers(text, entities, types, overlaps=overlaps) for text, entities in pairs]
 
 
 def label_studio_routes(model: LiveModel, batcher: Batcher, limits: Limits) -> APIRouter:

@@ -16,14 +16,13 @@ Many = Annotated[list[_Item], Field(fail_fast=True)]
 _UNKNOWN_FIELDS_NAMED = 3
 
 
-class TagRequest(BaseModel):
+class TextsRequest(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", json_schema_extra={"examples": [{"text": _TEXT}]})
 
     text: str | None = Field(None, description="One text of any length.")
     texts: Many[str] | None = Field(None, description="Many texts, in place of text.")
     threshold: float = Field(0.0, ge=0, le=1, allow_inf_nan=False, description="Leave out entities that score less.")
-    types: Many[str] | None = Field(None, description="Give only these.")
-    overlaps: bool = Field(False, description="Give each pack's own answer, so that entities may nest.")
+    types: Many[str] | None = Field(None, description="Only these: the model's, or built-in identifiers.")
 
     @model_validator(mode="before")
     @classmethod
@@ -31,6 +30,26 @@ class TagRequest(BaseModel):
         """Fields past these could only add to a refusal that is certain."""
         most = len(cls.model_fields) + _UNKNOWN_FIELDS_NAMED
         return dict(islice(body.items(), most)) if isinstance(body, dict) else body
+
+
+class TagRequest(TextsRequest):
+    overlaps: bool = Field(False, description="Give each pack's own answer, so that entities may nest.")
+
+
+class RedactRequest(TextsRequest):
+    numbered: bool = Field(False, description="Write PER_1, PER_2 and so on, the same for one person in every text.")
+
+
+class OneRedacted(BaseModel):
+    text: str
+    counts: dict[str, int] = Field(description="The removals of each type.")
+    model_version: str
+
+
+class ManyRedacted(BaseModel):
+    texts: list[str] = Field(description="One for each text, in order.")
+    counts: dict[str, int] = Field(description="The removals of each type.")
+    model_version: str
 
 
 class Entity(BaseModel):

@@ -1,6 +1,6 @@
 """From what the encoder says of some words to their entities: the head's first, and then the packs'."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,23 +10,35 @@ from evertag.encoder.backend import HiddenLayers
 from evertag.packs.arbiter import Arbiter
 from evertag.packs.layout import layers_for
 from evertag.packs.pack import Pack
-from evertag.rescoring.decoding import ON_THE_TRUNK, Words, decode
+from evertag.rescoring.decoding import ON_THE_TRUNK, Words, decode, softmax
 from evertag.rescoring.discriminant import Discriminant
 from evertag.rescoring.span_scorers import Scorers, rescore
+from evertag.rules.identifiers import find_identifiers
 from evertag.rules.matching import Overlaps, Ruling
 from evertag.tagging.mending import mend_names
-from evertag.text.documents import Document
+from evertag.text.cleaning import clean
+from evertag.text.documents import Document, Entity
 from evertag.text.spans import Spans, sentence_of
+
+# Of a doubtful word. Lower, and far more ordinary words than names are taken.
+_LEAST_CHANCE = 0.005
 
 
 @dataclass(frozen=True, kw_only=True)
 class Wanted:
-    """What a caller asks for. `Tagger.tag` describes the fields."""
+    """What a caller asks for. `Tagger.tag` describes the fields that it takes.
+
+    Attributes:
+        identifiers: The built-in identifiers to find too.
+        doubtful: Of these types, a checkpoint also gives each word that has only some chance of being one.
+    """
 
     decoding: str
     threshold: float = 0.0
     types: Collection[str] | None = None
     overlaps: Overlaps = False
+    identifiers: Collection[str] = ()
+    doubtful: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -102,6 +114,8 @@ class Finder:
     def find(self, words: Words, wanted: Wanted) -> Spans:
         """The learned entities, before any rule."""
         head = self.head(words, wanted.decoding)
+        if wanted.doubtful and self.head_types:
+            head = Spans.joined([head, *self._find_doubtful(words, head, wanted.doubtful)]).in_order()
         if not self.packs:
             return head
         overlaps = bool(wanted.overlaps)
@@ -121,11 +135,39 @@ class Finder:
             displaced |= touched & (found.types == position) if overlaps else touched
         return Spans.joined([wide, found.select(~displaced)]).in_order()
 
+    def _find_doubtful(self, words: Words, head: Spans, types: Collection[str]) -> Iterator[Spans]:
+        """A type that was taught, corrected or tuned has its threshold already."""
+        settled = {pack.type for pack in self.packs if pack.scorer or pack.threshold is not None}
+        probabilities = softmax(words.logits)
+        for position, name in enumerate(self.head_types):
+            if name in types and name not in settled and not self.scorers.known[position]:
+                chances = probabilities[:, 2 * position + 1] + probabilities[:, 2 * position + 2]
+                rows = np.flatnonzero((chances >= _LEAST_CHANCE) & ~head.of_type(position).words(len(chances)))
+                yield Spans(firsts=rows, stops=rows + 1, types=np.full(len(rows), position), scores=chances[rows])
+
     def finish(self, document: Document, wanted: Wanted) -> Document:
         """From a document with the learned entities to the caller's answer."""
         entities = self.ruling.apply(document, overlaps=wanted.overlaps).entities
+        if wanted.identifiers:
+            entities = tuple(add_identifiers(document.text, entities, wanted.identifiers, overlaps=wanted.overlaps))
         chosen = (entity for entity in entities if wanted.types is None or entity.type in wanted.types)
         return replace(document, entities=tuple(entity for entity in chosen if (entity.score or 0) >= wanted.threshold))
 
     def _drop_head(self, packs: Sequence[Pack]) -> "Finder":
         return replace(self, head_types=(), span_layer=None, packs=packs)
+
+
+def add_identifiers(
+    text: str, entities: Sequence[Entity], types: Collection[str], *, overlaps: Overlaps
+) -> list[Entity]:
+    """Unless entities may overlap, an identifier displaces what the model found in it, as any pattern does."""
+    view = clean(text)
+    taken = bytearray(len(text))
+    found = []
+    for identifier in find_identifiers(view.text, types):
+        start, end = view.original_span(identifier.start, identifier.end)
+        if overlaps or taken.find(1, start, end) < 0:
+            taken[start:end] = b"\1" * (end - start)
+            found.append(replace(identifier, start=start, end=end, text=text[start:end]))
+    kept = (entity for entity in entities if overlaps or taken.find(1, entity.start, entity.end) < 0)
+    return sorted([*kept, *found], key=lambda entity: (entity.start, -entity.end, entity.type))

@@ -1,30 +1,46 @@
 """`evertag redact`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 from evertag.cli import options, text_options
+from evertag.cli.console import note, progress_bars
 from evertag.cli.options import option
-from evertag.documents.texts import Input
-from evertag.documents.workbook_writers import openpyxl
-from evertag.errors import EvertagError
-from evertag.files.outputs import open_output
-from evertag.redaction.redactor import Redactor
-from evertag.redaction.rewriting import rewritable, rewrite
+from evertag.redaction.file_redactor import Counts
+from evertag.redaction.job import Choices, Job
+from evertag.tagger import make_redactor
+from evertag.text.findings import count
+
+_TYPES_HELP = "Remove only these. Default: all the model's types, and built-in identifiers such as EMAIL and PHONE."
+_COLUMN_HELP = "Look for names only in this column or key; repeat it for more. What is found is removed everywhere."
+_UNREADABLE = "Parts that cannot be read"
 
 
 def redact(
     model: options.Model,
-    file: text_options.File = None,
-    types: Annotated[str | None, option("--types", "A,B", "Remove only these types. Default: all.")] = None,
+    file: text_options.Paths = None,
+    types: Annotated[str | None, option("--types", "A,B", _TYPES_HELP)] = None,
     numbered: Annotated[
-        bool, option("--numbered", None, "Write PER_1, PER_2 and so on, the same for one name throughout.")
+        bool, option("--numbered", None, "Write PER_1, PER_2 and so on, the same for one person in every file.")
     ] = False,
-    out: Annotated[Path | None, option("--out", "FILE", "Write here, not to standard output.")] = None,
+    out: Annotated[Path | None, option("--out", "FILE|DIR", "Write here, not to standard output.")] = None,
+    report: Annotated[
+        Path | None, option("--report", "FILE", "List each removal and each near miss: .csv, .xlsx, .json or .jsonl.")
+    ] = None,
+    overwrite: text_options.Overwrite = False,
     threshold: options.Threshold = 0.0,
+    drop_unreadable: Annotated[
+        bool, option("--drop-unreadable", None, "Leave out scans, pictures and unknown attachments.", _UNREADABLE)
+    ] = False,
+    keep_pictures: Annotated[
+        bool, option("--keep-pictures", None, "Keep the pictures among the text, whatever they show.", _UNREADABLE)
+    ] = False,
     text: text_options.Text = None,
     whole: text_options.Whole = False,
-    text_column: text_options.Column = None,
+    text_columns: Annotated[
+        list[str] | None, option("--text-column", "NAME|N", _COLUMN_HELP, "Reading the text")
+    ] = None,
     input_format: text_options.InputFormat = None,
     encoding: text_options.Encoding = None,
     backend: options.Backend = None,
@@ -33,36 +49,38 @@ def redact(
     trust: options.Trust = False,
     allow_pickle: options.Pickle = False,
 ) -> None:
-    """Put its type in the place of each mention, and give the file back otherwise as it was. Models miss some names.
+    """Copy files with a marker in the place of each name and identifier. A copy that is not safe is not written.
 
-    Example: evertag redact dslim/bert-base-NER tickets.xlsx --types PER --text-column body --out shared.xlsx
+    Example: evertag redact dslim/bert-base-NER letters --out shared --report removed.csv
     """
-    source = rewritable(
-        text_options.open_input(
-            file, text, out, whole=whole, encoding=encoding, format=input_format, text_column=text_column
-        )
+    choices = Choices(
+        out=out and out.expanduser(),
+        report=report and report.expanduser(),
+        text_columns=text_columns or (),
+        drop_unreadable=drop_unreadable,
+        keep_pictures=keep_pictures,
+        overwrite=overwrite,
     )
-    _check_form(source, out)
-    with open_output(out) as stream:
+    line = None if text is None else f"{text}\n"
+    with text_options.reading(file, text=line, out=out, whole=whole, encoding=encoding, format=input_format) as texts:
+        job = Job(texts, choices)
         tagger = options.open_tagger(model, labels, trust, allow_pickle, backend=backend, device=device)
         wanted = None if types is None else options.type_names(tagger, [types])
-        redactor = Redactor(numbered=numbered)
-        results = source.through(
-            lambda documents: redactor.mark(
-                tagger.tag_documents(documents, types=wanted, overlaps="all", threshold=threshold)
-            )
-        )
-        rewrite(source, results, stream)
+        redactor = make_redactor(tagger, types=wanted, numbered=numbered, threshold=threshold)
+        with progress_bars() as progress:
+            counts = job.run(redactor, progress)
+    if job.n_copies:
+        _tell(counts)
+    job.raise_refusals()
 
 
-def _check_form(source: Input, out: Path | None) -> None:
-    form = "xlsx" if source.sheet and source.sheet.workbook else "csv" if source.sheet else source.kind
-    named = out and text_options.FORMAT_OF_SUFFIX.get(out.suffix.lower())
-    if form == "xlsx":
-        openpyxl()
-        if named != "xlsx":
-            raise EvertagError(
-                f"{source.name}: is a workbook, and is given back as one. Name it, as in --out new.xlsx."
-            )
-    elif named == "xlsx" or (form != "lines" and named not in (None, form, "tsv" if form == "csv" else form)):
-        raise EvertagError(f"--out {out}: the result has the form of {source.name}. Give it a name of the same kind.")
+def _tell(counts: Counts) -> None:
+    note(f"Removed {_list(counts.removed) or 'nothing'}.")
+    if counts.unchosen:
+        note(f"Left {_list(counts.unchosen)}, which --types does not name.")
+    for action, n_parts in counts.unread.items():
+        note(f"{action.capitalize()} {count(n_parts, 'part')} that could not be read.")
+
+
+def _list(counts: Counter[str]) -> str:
+    return ", ".join(f"{n:,} {name}" for name, n in counts.most_common())

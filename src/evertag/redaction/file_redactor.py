@@ -1,0 +1,229 @@
+"""Redaction of the passages of files, whatever their format. Nothing is kept for each passage, so memory is bounded."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from typing import Any, BinaryIO
+
+from evertag.documents.formats import registry
+from evertag.documents.passages import Edits, File, Hint, JoinedText, Passage, Replacement, Unreadable
+from evertag.redaction.disk_map import DiskMap
+from evertag.redaction.near_misses import find_near_misses, find_unchosen
+from evertag.redaction.redactor import Redactor
+from evertag.redaction.report import Report
+from evertag.redaction.search import introduce
+from evertag.redaction.spreading import REPEAT
+from evertag.text.documents import Entity
+
+_BATCH_CHARACTERS = 200_000  # enough for the model to sort into batches of like length
+_BATCH_UNITS = 5_000
+_MAX_CUE_CHARACTERS = 80  # A longer line is no label or sign-off for the next.
+_FORMATS_WITH_COLUMNS = ("csv", "json", "xlsx")
+
+
+@dataclass
+class Counts:
+    """What was done.
+
+    Attributes:
+        removed, unchosen: By type, the removals, and the mentions that were left since their type was not asked for.
+        unread: The parts that could not be read, and were "dropped" or "kept".
+    """
+
+    removed: Counter[str] = field(default_factory=Counter)
+    unchosen: Counter[str] = field(default_factory=Counter)
+    unread: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Counts") -> None:
+        self.removed += other.removed
+        self.unchosen += other.unchosen
+        self.unread += other.unread
+
+
+@dataclass(frozen=True, slots=True)
+class _Unit:
+    """Passages that are read as one text.
+
+    Attributes:
+        before: What a reader sees just before them: their label, or the last line.
+        has_names: Names are looked for in it. Identifiers are looked for everywhere.
+    """
+
+    joined: JoinedText
+    before: str
+    hint: Hint
+    has_names: bool = True
+
+
+class _Claims:
+    """Claims by their text, of which only a digest is kept."""
+
+    def __init__(self) -> None:
+        self._stored: DiskMap[list[Any]] = DiskMap(list)
+
+    def get(self, text: str) -> list[Entity] | None:
+        stored = self._stored.get(_digest(text))
+        if stored is None:
+            return None
+        return [Entity(start, end, name, score=score, source=source) for start, end, name, score, source in stored]
+
+    def put(self, text: str, claims: Iterable[Entity]) -> None:
+        self._stored.put(_digest(text), [(one.start, one.end, one.type, one.score, one.source) for one in claims])
+
+
+class FileRedactor:
+    """One run over files. Every file is given to `gather` before any is given to `write`.
+
+    Args:
+        drop_unreadable: Leave out the parts that cannot be read.
+        keep_pictures: Pass the pictures that stand among text.
+    """
+
+    def __init__(
+        self, redactor: Redactor, report: Report | None, *, drop_unreadable: bool, keep_pictures: bool
+    ) -> None:
+        self._redactor = redactor
+        self._search = redactor.search
+        self._report = report
+        self._drop_unreadable = drop_unreadable
+        self._keep_pictures = keep_pictures
+        self._tagged = _Claims()  # by text, so that the model reads none twice
+        self._claims = _Claims()  # by label and text
+
+    def gather(self, file: File) -> Iterator[int]:
+        """Yields, as it goes, how many more characters it has read."""
+        for batch in _into_batches(_read_units(file)):
+            self._gather_units(batch)
+            yield sum(len(unit.joined.text) for unit in batch)
+
+    def gather_name(self, name: Passage) -> None:
+        """A file's or a folder's name. The model reads it with spaces between its words."""
+        spaced = replace(name, text=name.text.replace("_", " ").replace("-", " "))
+        self._gather_units([_Unit(JoinedText([spaced]), "", Hint.PROSE), _Unit(JoinedText([name]), "", Hint.STRING)])
+        self._add_claims(name, self._claims_of(spaced))
+
+    def _gather_units(self, units: Sequence[_Unit]) -> None:
+        for_model = dict.fromkeys(unit.joined.text for unit in units if self._is_for_model(unit))
+        for document in self._search.tag([text for text in for_model if self._tagged.get(text) is None]):
+            self._tagged.put(document.text, document.entities)
+        for unit in units:
+            self._gather_unit(unit)
+
+    def _is_for_model(self, unit: _Unit) -> bool:
+        return unit.has_names and unit.hint is not Hint.STRING and self._search.needs_model(unit.joined.text)
+
+    def _gather_unit(self, unit: _Unit) -> None:
+        is_tagged = self._is_for_model(unit)
+        text = unit.joined.text
+        self._redactor.markers.reserve(text)
+        claims = self._search.match_forms(text, unit.before, names=unit.has_names)
+        if is_tagged:
+            claims += self._tagged.get(text) or ()
+        elif unit.has_names:
+            claims += self._search.match_rules(text)
+        if unit.hint is Hint.NAME:
+            claims += self._search.claim_as_name(text)
+        claims = self._redactor.gather(text, claims)
+        if is_tagged:
+            self._redactor.note_reading(text, claims)
+        shares: dict[Passage, list[Entity]] = {}
+        for claim in claims:
+            for passage, start, end in unit.joined.split(claim.start, claim.end):
+                shares.setdefault(passage, []).append(replace(claim, start=start, end=end))
+        for passage, share in shares.items():
+            self._add_claims(passage, share)
+
+    def _add_claims(self, passage: Passage, claims: Iterable[Entity]) -> None:
+        old = self._claims_of(passage)
+        united = {(claim.start, claim.end, claim.type): claim for claim in chain(claims, old)}
+        if len(united) > len(old):
+            self._claims.put(f"{passage.label}\0{passage.text}", united.values())
+
+    def _claims_of(self, passage: Passage) -> list[Entity]:
+        return self._claims.get(f"{passage.label}\0{passage.text}") or []
+
+    def find_replacements(self, passage: Passage, counts: Counts) -> list[Replacement]:
+        """What goes from a passage. It is counted, and entered in the report."""
+        claims = self._claims_of(passage)
+        removals = self._redactor.find_removals(passage.text, claims)
+        for removal in removals:
+            counts.removed[removal.claim.type] += 1
+        for claim in find_unchosen(self._redactor, passage.text, claims, removals):
+            counts.unchosen[claim.type] += 1
+        if self._report:
+            for removal in removals:
+                self._report.enter_removal(passage, removal)
+            for entity, reason in find_near_misses(self._redactor, passage.text, claims, removals):
+                self._report.enter_near_miss(passage, entity, reason)
+        return [removal.as_replacement() for removal in removals]
+
+    def write(self, file: File, out: BinaryIO, counts: Counts) -> None:
+        def drops(part: Unreadable) -> bool:
+            action = "kept" if self._passes(part) else "dropped" if self._drop_unreadable else None
+            if action:
+                counts.unread[action] += 1
+            if action and self._report:
+                self._report.enter_unreadable(action, part)
+            return action == "dropped"
+
+        registry.write(file, Edits(partial(self.find_replacements, counts=counts), drops), out)
+
+    def read_back(self, copy: File) -> Iterator[str]:
+        """Each reason not to hand out a copy, with its place. None quotes what is left, since it may be logged."""
+        for part in registry.read_back(copy):
+            if isinstance(part, Unreadable):
+                if not self._passes(part):
+                    yield f"{part} {_describe_options(part)}"
+                continue
+            left = [repeat for repeat in self._redactor.find_repeats(part.text) if repeat.source == REPEAT]
+            if left and self._report:
+                self._report.enter_leak(part, left[0])
+            if left:
+                yield f"{part.place}: still holds a {left[0].type} that was removed elsewhere. Delete it in the original."
+
+    def _passes(self, part: Unreadable) -> bool:
+        return self._keep_pictures and part.picture and not part.main
+
+
+def _describe_options(part: Unreadable) -> str:
+    keeping = ", or --keep-pictures if it shows nothing private" if part.picture and not part.main else ""
+    return f"Or pass --drop-unreadable to leave it out{keeping}."
+
+
+def _read_units(file: File) -> Iterator[_Unit]:
+    """A record's running text is one unit, and every other passage is one."""
+    is_narrowed = bool(file.options.get("text_columns")) and file.format in _FORMATS_WITH_COLUMNS
+    last_line = ""
+    for record in registry.read(file):
+        running = []
+        for passage in record.passages:
+            if passage.main and passage.hint is Hint.PROSE and not passage.label:
+                running.append(passage)
+            else:
+                before = introduce(passage.label) if passage.label else ""
+                is_other_column = is_narrowed and bool(passage.label) and not passage.main
+                yield _Unit(JoinedText([passage]), before, passage.hint, has_names=not is_other_column)
+        joined = JoinedText(running)
+        if joined.text.strip():
+            yield _Unit(joined, last_line, Hint.PROSE)
+            last_line = f"{joined.text}\n" if len(joined.text) <= _MAX_CUE_CHARACTERS else "\n"
+
+
+def _into_batches(units: Iterable[_Unit]) -> Iterator[list[_Unit]]:
+    batch = []
+    n_characters = 0
+    for unit in units:
+        batch.append(unit)
+        n_characters += len(unit.joined.text)
+        if n_characters >= _BATCH_CHARACTERS or len(batch) >= _BATCH_UNITS:
+            yield batch
+            batch = []
+            n_characters = 0
+    yield batch
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
