@@ -20,6 +20,7 @@ from evertag.packs.layout import layers_for
 from evertag.progress import Progress, Workspace
 from evertag.storage.history import lesson_entry
 from evertag.tagging.predictor import entities_of
+from evertag.tagging.recasing import is_in_ordinary_case
 from evertag.text.documents import Document, Entity
 from evertag.text.sentences import parted_entities, warn_of_parted_entities
 from evertag.text.words import words_of
@@ -99,7 +100,12 @@ class PackLearner:
             advance=lambda share: advance(round(share * _TICKS)),
         )
 
-        new = _install(grown, fitted, lesson, companion)
+        has_case = is_in_ordinary_case(encoded.sentences[: len(texts)], model.splitter)
+        new = _install(grown, fitted, lesson, companion, has_case=has_case)
+        if fitted.held_out is not None:
+            predictor = grown.predictor(states)
+            held_out = predictor.add_restored_finds(encoded.sentences, fitted.held_out, model.manifest.decoding)
+            fitted = replace(fitted, held_out=held_out)
         folds = _pair_held_out(encoded, fitted, types)
         return Learned(
             undoable(model, new, self.describe_step(lesson, companion, n_fitted=len(texts))),
@@ -133,12 +139,13 @@ def layers_for_packs(model: Model) -> HiddenLayers:
     return HiddenLayers(model.manifest.span_layer, layers_for(model.checkpoint.encoder.facts.n_layers))
 
 
-def _install(model: Model, fitted: Fitted, lesson: Lesson, companion: Companion | None) -> Model:
-    """Put the fitted scorers into their packs."""
+def _install(model: Model, fitted: Fitted, lesson: Lesson, companion: Companion | None, *, has_case: bool) -> Model:
+    """Put the fitted scorers into their packs. `has_case` says that the step's text is in ordinary case."""
     crossing_types = {entity.type for _, entity in parted_entities(lesson.sentences)}
     packs = []
     for position, scorer in fitted.scorers.items():
         pack = model.pack_of(model.finder.types[position])
+        pack = replace(pack, expects_case=has_case and (pack.scorer is None or pack.expects_case))
         if pack.scorer is None and companion:
             pack = replace(pack, companion=companion.spec.name)
         packs.append(replace(pack, scorer=scorer, crosses_items=pack.crosses_items or pack.type in crossing_types))
