@@ -80,6 +80,12 @@ def test_the_new_columns_are_inside_a_filter():
     assert b"Rows!$A$1:$D$3" in parts["xl/workbook.xml"]
 
 
+def test_a_filter_over_whole_rows_has_room_inside_it():
+    after = tagged(one_sheet(ROWS, after='<autoFilter ref="A1:XFD3"/>'))
+    assert values(after)[0] == ["id", "text", "PER", "LOC"]
+    assert loaded(after).auto_filter.ref == "A1:XFD3"
+
+
 def with_table(rows, reference="A1:B3"):
     book = Book()
     book.sheet("Rows", rows, after=book.table("Notes", reference, rows[0][:2]))

@@ -49,10 +49,7 @@ def plan_columns(
     survey = _survey_sheet(SheetReader(book, sheet), header_row)
     used = [*survey.used, *(table.range for table in all_tables)]
     filters = [area for area in survey.filters if _holds_text(area, header_row, text_column)]
-    sortable = [*filters, *(table.range for table in tables)]
-    first = max((area.right + 1 for area in sortable), default=text_column + 1)
-    if not sortable or any(first <= area.right and area.left < first + len(headings) for area in used):
-        first = max([first, *(area.right + 1 for area in used)])
+    first = _find_room(text_column, len(headings), used, [*filters, *(table.range for table in tables)])
     check_sheet_size(header_row, first + len(headings))
 
     for area in filters:
@@ -75,6 +72,16 @@ def _holds_text(area: Range, header_row: int, text_column: int) -> bool:
     return area.left <= text_column <= area.right and area.bottom >= header_row
 
 
+def _find_room(text_column: int, n_new: int, used: Sequence[Range], sortable: Sequence[Range]) -> int:
+    """The first new column. A filter may have empty columns at its end, which are then taken."""
+    if sortable:
+        edge = max(area.right for area in sortable)
+        first = 1 + max([text_column, *(area.right for area in used if area.left <= edge)])
+        if not any(first <= area.left < first + n_new for area in used):
+            return first
+    return 1 + max([text_column, *(area.right for area in used)])
+
+
 def _survey_sheet(reader: SheetReader, header_row: int) -> _Survey:
     """A title above the header is in nobody's way, however wide it is."""
     columns: set[int] = set()
@@ -94,7 +101,7 @@ def _read_headings_between(
     reader: SheetReader, area: Range, first: int, n_new: int, obstacles: Sequence[Range], table: Table | None = None
 ) -> list[str]:
     """The columns between a range and the new ones join it too, so each must be a column of the same rows."""
-    if area.right + 1 == first:
+    if first <= area.right + 1:
         return []
     gap = area._replace(left=area.right + 1, right=first - 1)
     header = next((row.cells for row in reader.rows() if row.number == area.top), [])

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 
 from lxml import etree
 
-from evertag.files.spreadsheetml.notation import unescape
+from evertag.files.spreadsheetml.notation import escape, unescape
 from evertag.files.xml import Element
 
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _MEMORY_BYTES = 1 << 23
 """A larger table waits in a temporary file, which has no name and so is never left behind."""
 _SEPARATOR = b"\0"
@@ -25,6 +26,11 @@ def find_runs(string: Element) -> list[Element]:
 
 def read_string(string: Element) -> str:
     return "".join([unescape(run.text or "") for run in find_runs(string)])
+
+
+def write_run(run: Element, text: str) -> None:
+    run.text = escape(text)
+    run.set(_SPACE, "preserve")  # Excel would otherwise drop the spaces at its ends.
 
 
 class SharedStrings:

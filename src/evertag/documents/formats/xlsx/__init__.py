@@ -37,6 +37,7 @@ def read(file: File) -> Iterator[Record]:
                 edit_batch(part.parse(batch))
                 yield from recorder.take(package.place_of(part.name))
             walk.edit_frame(part)
+            yield from recorder.take(package.place_of(part.name))
         for name in walk.known_parts:
             walk.editor.edit_tree(package.parse(name), package.place_of(name))
             yield from recorder.take(package.place_of(name))

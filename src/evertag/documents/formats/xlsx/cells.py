@@ -18,11 +18,10 @@ from evertag.files.spreadsheetml.book import SheetEntry, Workbook
 from evertag.files.spreadsheetml.notation import address, escape, unescape
 from evertag.files.spreadsheetml.number_formats import Formatted
 from evertag.files.spreadsheetml.sheet import Cell, Row, SheetReader, Value, parse_number
-from evertag.files.spreadsheetml.strings import read_string
+from evertag.files.spreadsheetml.strings import read_string, write_run
 from evertag.files.spreadsheetml.tables import read_tables
 from evertag.files.xml import Element
 
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _UNUSED = 0
 _REPLACED = 1
 _KEPT = 2
@@ -144,8 +143,8 @@ class CellEditor:
 def _set_text(cell: Cell, text: str) -> None:
     """A formula stays, with the text as its result. So does a cell that another's formula spills into."""
     if cell.formula is None and cell.kind != "str":
-        run = cell.element.makeelement(_sibling_tag(cell.element, "t"), {_SPACE: "preserve"})
-        run.text = escape(text)
+        run = cell.element.makeelement(_sibling_tag(cell.element, "t"))
+        write_run(run, text)
         _set_runs(cell, [run])
     else:
         cell.element[:] = [] if cell.formula is None else [cell.formula]

@@ -17,12 +17,11 @@ from evertag.documents.passages import Hint, Passage, Place, Replacement, distri
 from evertag.files.spreadsheetml import dates
 from evertag.files.spreadsheetml.notation import MAX_CELL_CHARACTERS, escape, unescape
 from evertag.files.spreadsheetml.sheet import parse_number
-from evertag.files.spreadsheetml.strings import find_runs, read_string
+from evertag.files.spreadsheetml.strings import find_runs, read_string, write_run
 from evertag.files.xml import Element, local_name
 
 FindReplacements: TypeAlias = Callable[[Passage], Sequence[Replacement]]
 
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _SHORT_MARKER = "*"
 _NOUNS = {Kind.SHEET: "name of a sheet", Kind.NAME: "defined name", Kind.LABEL: "name of a column or table"}
 _BOUNDS = ("minValue", "maxValue", "minDate", "maxDate")
@@ -82,8 +81,7 @@ class Editor:
         runs = find_runs(string)
         texts = [unescape(run.text or "") for run in runs]
         for i, shares in distribute(fit(passage.text, replacements), list(map(len, texts))).items():
-            runs[i].text = escape(replace_spans(texts[i], shares))
-            runs[i].set(_SPACE, "preserve")
+            write_run(runs[i], replace_spans(texts[i], shares))
         return True
 
     def edit_value(self, stored: str, syntax: Syntax, place: Place, label: str = "") -> str:
@@ -108,8 +106,7 @@ class Editor:
         if not text.strip():
             return
         if field.kind is Kind.TEXT:
-            passage = Passage(text, place, field.hint or plain.hint_for_value(text), label=label)
-            replacements = fit(text, self.find_replacements(passage), field.room)
+            replacements = fit(text, self.find_replacements(_make_passage(field, place, label)), field.room)
             for i, shares in distribute(replacements, [len(piece.text) for piece in field.pieces]).items():
                 piece = field.pieces[i]
                 yield Replacement(piece.start, piece.end, field.spell(replace_spans(piece.text, shares)))
@@ -125,9 +122,7 @@ class Editor:
             case Kind.FUNCTION if text in self._defined_names and not text.isupper():
                 return self.rename(Kind.NAME, text)
             case Kind.ITEM:
-                return self._rename(
-                    Kind.ITEM, Passage(text, place, field.hint or plain.hint_for_value(text), label=label)
-                )
+                return self._rename(Kind.ITEM, _make_passage(field, place, label))
             case Kind.NUMBER if self._removes_number(text, place, label):
                 return "0"
             case Kind.ITEM_NUMBER if self._removes_number(text, place, label):
@@ -180,6 +175,10 @@ def find_nodes(root: Element) -> list[Node]:
     """All that `Editor.edit_tree` looks at."""
     runs = [Node(run) for string in _find_strings(root) for run in string.iter("{*}t")]
     return [*runs, *(node for node, _ in find_values(root))]
+
+
+def _make_passage(field: Field, place: Place, label: str) -> Passage:
+    return Passage(field.text, place, field.hint or plain.hint_for_value(field.text), label=label)
 
 
 def _find_strings(root: Element) -> Iterator[Element]:
