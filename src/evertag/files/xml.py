@@ -1,5 +1,6 @@
 """Parse a part of an Office file with no entities, no network and a bounded size and depth, and write it back."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
@@ -15,6 +16,8 @@ Element: TypeAlias = Any
 _CHUNK = 1 << 16
 # Without `huge_tree`, libxml2 refuses more than 256 levels of elements, and a text of more than 10 MB.
 _SAFE = {"resolve_entities": False, "no_network": True, "load_dtd": False, "huge_tree": False}
+# Excel writes it in the labels of buttons. Left to the parser to mend, it would swallow the shapes after it.
+_OPEN_BREAK = re.compile(rb"<br\s*>(?!\s*</br>)")
 
 
 def parse(archive: Archive, name: str, place: str) -> Element:
@@ -30,8 +33,10 @@ def parse_bytes(content: bytes, name: str, place: str) -> Element:
 
 
 def _parse_chunks(chunks: Iterable[bytes], name: str, place: str) -> Element:
-    # Excel leaves <br> open in the labels of buttons.
-    parser = etree.XMLParser(recover=name.endswith(".vml"), **_SAFE)
+    is_vml = name.endswith(".vml")
+    if is_vml:
+        chunks = [_OPEN_BREAK.sub(b"<br/>", b"".join(chunks))]
+    parser = etree.XMLParser(recover=is_vml, **_SAFE)
     with explaining(name, place):
         for chunk in chunks:
             parser.feed(chunk)

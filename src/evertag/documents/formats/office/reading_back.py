@@ -1,7 +1,9 @@
 """All that the parts of an Office file hold, by another parser than the reader's, and with no knowledge of layout."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from urllib.parse import unquote
 from xml.parsers import expat
 
@@ -9,7 +11,7 @@ from evertag.documents.formats import nested
 from evertag.documents.formats.office import vocabulary
 from evertag.documents.formats.office.package import Package, PartKind, classify_part
 from evertag.documents.formats.office.slots import ENCODED_REASON
-from evertag.documents.passages import Hint, Passage, Place, Unreadable
+from evertag.documents.passages import Hint, Passage, Unreadable
 from evertag.files import xml
 
 # These hold the pieces of a longer text, which ends with one of the containers.
@@ -25,52 +27,68 @@ def read_back_parts(package: Package, names: Iterable[str]) -> Iterator[Passage 
         if not _USUAL_NAME.fullmatch(name):
             yield Passage(name.rpartition("/")[2], package.place_of(name), Hint.STRING)
         if classify_part(name) is PartKind.XML:
-            yield from _read_back_xml(package, name)
+            yield from _Collector(package, name).read()
         elif package.is_embedded_file(name):
             yield from nested.read_back(package.embedded_file(name))
         else:
             yield from package.read_binary_part(name)
 
 
-def _read_back_xml(package: Package, name: str) -> Iterator[Passage | Unreadable]:
-    chunks = package.archive.chunks(name)
-    if name.endswith(".vml"):
-        chunks = iter([xml.serialize(package.parse(name))])
-    collector = _Collector(package.place_of(name))
-    with xml.explaining(name, str(package.file.place)):
-        for chunk in chunks:
-            yield from collector.feed(chunk)
-        yield from collector.feed(b"")
+class PartParser(ABC):
+    """One XML part, streamed through expat. A subclass keeps what it meets with `_add`."""
+
+    def __init__(self, package: Package, name: str) -> None:
+        self._package = package
+        self._name = name
+        self._place = package.place_of(name)
+        self._found: list[Passage | Unreadable] = []
+        self._text: list[str] = []
+
+    def read(self) -> Iterator[Passage | Unreadable]:
+        parser = expat.ParserCreate(namespace_separator="}")
+        parser.buffer_text = True
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
+        parser.CharacterDataHandler = self._text.append
+        parser.CommentHandler = self._add
+        parser.StartDoctypeDeclHandler = _refuse_document_type
+        with xml.explaining(self._name, str(self._package.file.place)):
+            for chunk in chain(self._read_chunks(), [b""]):
+                try:
+                    parser.Parse(chunk, not chunk)
+                except (expat.ExpatError, ValueError, LookupError) as error:
+                    raise SyntaxError(str(error)) from None
+                yield from self._found
+                self._found.clear()
+        self._end_runs()
+        yield from self._found
+
+    def _read_chunks(self) -> Iterable[bytes]:
+        if self._name.endswith(".vml"):  # It need not be well formed.
+            return [xml.serialize(self._package.parse(self._name))]
+        return self._package.archive.chunks(self._name)
+
+    def _add(self, text: str, hint: Hint = Hint.PROSE) -> None:
+        self._found.append(Passage(text, self._place, hint))
+
+    @abstractmethod
+    def _start(self, tag: str, attributes: dict[str, str]) -> None: ...
+
+    @abstractmethod
+    def _end(self, tag: str) -> None: ...
+
+    @abstractmethod
+    def _end_runs(self) -> None:
+        """Keep the text whose runs have been gathered so far."""
 
 
-class _Collector:
+class _Collector(PartParser):
     """A parser that keeps every text, comment and attribute that is not the format's own."""
 
-    def __init__(self, place: Place) -> None:
-        self._place = place
-        self._found: list[Passage | Unreadable] = []
+    def __init__(self, package: Package, name: str) -> None:
+        super().__init__(package, name)
         self._open = [""]
-        self._text: list[str] = []
         self._runs: dict[str, list[str]] = {}
-        self._parser = expat.ParserCreate(namespace_separator="}")
-        self._parser.buffer_text = True
-        self._parser.StartElementHandler = self._start
-        self._parser.EndElementHandler = self._end
-        self._parser.CharacterDataHandler = self._text.append
-        self._parser.CommentHandler = self._add
-        self._parser.StartDoctypeDeclHandler = _refuse_document_type
-
-    def feed(self, chunk: bytes) -> list[Passage | Unreadable]:
-        """What the chunk has completed. An empty chunk is the last."""
-        try:
-            self._parser.Parse(chunk, not chunk)
-        except (expat.ExpatError, ValueError, LookupError) as error:
-            raise SyntaxError(str(error)) from None
-        if not chunk:
-            self._end_runs()
-        found = self._found
-        self._found = []
-        return found
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         self._end_text()
@@ -110,9 +128,6 @@ class _Collector:
         for name, pieces in self._runs.items():
             self._add("".join(pieces), Hint.PROSE if name in ("t", "delText") else Hint.STRING)
         self._runs.clear()
-
-    def _add(self, text: str, hint: Hint = Hint.PROSE) -> None:
-        self._found.append(Passage(text, self._place, hint))
 
 
 def _refuse_document_type(*declaration: object) -> None:

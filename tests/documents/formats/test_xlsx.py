@@ -17,7 +17,7 @@ from evertag.documents.formats import registry
 from evertag.documents.passages import Edits, File, Hint, Passage, Replacement
 from evertag.errors import EvertagError
 
-SAMPLES = Path(__file__).parent / "workbooks"
+SAMPLES = Path(__file__).parents[1] / "workbooks"
 SHEET = "xl/worksheets/sheet1.xml"
 NAMES = ["Anna Bergman", "Tomas O'Hara"]
 FIRST_NAMES = ["Anna", "Tomas", "Zoë", "Ingrid", "Łukasz", "Мария", "Jean-Luc"]
@@ -133,6 +133,10 @@ def test_runs_keep_their_styles_and_headers_their_codes(cleaned):
     sheet = unpack(cleaned)[SHEET].decode()
     assert '[PER]</t></r><r><rPr><b/></rPr><t xml:space="preserve"></t>' in sheet
     assert "<oddHeader>&amp;C[PER]&amp;RPage &amp;P</oddHeader><oddFooter>&amp;L&amp;12[PER]&amp;B<" in sheet
+
+
+def test_a_button_keeps_its_structure_though_its_label_is_not_well_formed(cleaned):
+    assert b"<div>Call<br/>[PER]</div></v:textbox><x:ClientData" in unpack(cleaned)["xl/drawings/vmlDrawing1.vml"]
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
