@@ -56,6 +56,11 @@ def test_a_mention_has_its_clean_name_and_whole_words():
     }
 
 
+def test_a_character_reference_does_not_part_a_mention(tmp_path, reading):
+    write_table([tagged("We rang AT&amp;T today", ("AT&amp;T", "ORG"))], out := tmp_path / "a.csv")
+    assert reading(out).found == [("AT&amp;T", "ORG")]
+
+
 def test_no_cell_of_csv_becomes_a_formula():
     document = tagged("@SUM(A1) called", ("@SUM(A1)", "PER"), file="=cmd.txt", **{"+key": "-x"})
     with pytest.warns(EvertagWarning, match="apostrophe"):

@@ -161,7 +161,7 @@ def _cannot_write(given: TextFile, what: str) -> EvertagError:
 
 def _make_seekable(given: TextFile, chunks: Iterable[bytes], reading: Reading, *, streamed: bool = False) -> File:
     """A pipe is held in memory. So is gzip, which is slow to seek in, unless it will only be `streamed`."""
-    opener: Any = None
+    opener: Callable[[], Any]
     if given.path is not None and not sources.is_gzipped(given.path):
         opener = partial(given.path.open, "rb")
     elif given.path is not None and streamed:

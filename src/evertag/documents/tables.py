@@ -27,8 +27,8 @@ FORMATS = ("csv", "tsv", "xlsx")
 ROWS = ("documents", "mentions")
 _OPTIONAL = ("part", "name", "source")
 """A table of mentions has these columns only where some row fills them."""
-_TYPESETTING = re.compile("[\r\n\u00ad\u200b\ufb00-\ufb06]")
-"""Line ends, soft hyphens, zero-width spaces and ligatures. Other text keeps its own dashes and apostrophes."""
+_TYPESETTING = re.compile("[;\r\n\u00ad\u200b\ufb00-\ufb06]")
+"""The end of `&amp;`, line ends, soft hyphens, zero-width spaces and ligatures. Other text keeps its own dashes."""
 
 
 def write_table(

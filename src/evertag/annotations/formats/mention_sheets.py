@@ -16,7 +16,7 @@ from evertag.files import limits
 from evertag.files.delimited import distinct
 
 SEPARATOR = "; "
-"""It parts the mentions in a cell."""
+"""It parts the mentions in a cell. The space is optional in reading."""
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 """A spreadsheet would run a cell of a CSV file that starts so. Such a cell is written with an apostrophe in front."""
 ORIGIN_COLUMNS = ("file", "page", "part")
