@@ -1,7 +1,7 @@
 """Do ten times the rows of CSV take ten times as long, in the same memory?
 
-Parts: sheet (`tag` gives the sheet back), mentions (`tag --rows mentions`), passages (the reading, writing and reading
-back that `redact` does), baseline (the csv module copies the rows).
+Parts: sheet (`tag` gives the sheet back), passages (the reading, writing and reading back that `redact` does), baseline
+(the csv module copies the rows).
 
 No model runs: a regular expression finds the names, so that evertag's own costs show. The data is generated. Each size
 is run once in a process of its own, and timed in CPU seconds, without its imports.
@@ -57,9 +57,9 @@ def generate(path: Path, n_rows: int) -> None:
             writer.writerow([n, "open", f"{name} wrote, {' '.join(rng.choices(words, k=8))}."])
 
 
-def tag(rows: str, path: Path, out: Path) -> None:
+def tag(path: Path, out: Path) -> None:
     with mock.patch("evertag.cli.options.open_tagger", return_value=NameFinder()):
-        app(["tag", "none", str(path), "--rows", rows, "--out", str(out)], standalone_mode=False)
+        app(["tag", "none", str(path), "--out", str(out)], standalone_mode=False)
 
 
 def rewrite(path: Path, out: Path) -> None:
@@ -77,7 +77,7 @@ def copy(path: Path, out: Path) -> None:
         csv.writer(made).writerows(csv.reader(given))
 
 
-WORK = {"sheet": partial(tag, "documents"), "mentions": partial(tag, "mentions"), "passages": rewrite, "baseline": copy}
+WORK = {"sheet": tag, "passages": rewrite, "baseline": copy}
 
 
 def run_once(part: str, n_rows: int) -> dict[str, float]:

@@ -174,6 +174,7 @@ def test_the_name_gives_the_format(evertag_with_names, tmp_path, name, start):
         (["--out", "a.pdf"], "its name gives no format"),
         (["--out", "a.csv", "--format", "html"], "is named as csv"),
         (["--format", "xlsx"], "--out tagged.xlsx"),
+        (["--out", "a.xlsm"], "Call it a.xlsx"),
         (["--out", "absent/a.csv"], "its folder does not exist"),
     ],
 )

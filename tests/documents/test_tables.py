@@ -46,6 +46,11 @@ def test_a_folder_as_documents_and_as_mentions(write, evertag_with_names, tmp_pa
     assert "gives a table" in evertag_with_names("tag", "c", "--rows", "mentions", "--format", "html").err
 
 
+def test_a_type_that_the_model_does_not_list_gets_its_column(write, evertag_with_names):
+    result = evertag_with_names("tag", write("text\nZoë\n", "a.csv"), "--types", "EMAIL,PER", "--format", "csv")
+    assert result.out.splitlines() == ["text,PER,EMAIL", "Zoë,Zoë,"]
+
+
 def test_a_mention_has_its_clean_name_and_whole_words():
     text = "She took amoxi-\ncillin."
     document = Document(text, (Entity(9, 22, "DRUG", name="Amoxicillin", source="terms"),), extra={"type": "note"})

@@ -41,11 +41,6 @@ Overwrite = Annotated[
     bool, option("--overwrite", None, "Replace --out even if it is not just as this command last wrote it.")
 ]
 
-FORMAT_OF_SUFFIX = {
-    **{f".{name}": name for name in ("jsonl", "csv", "tsv", "xlsx", "conll", "html")},
-    **{".ndjson": "jsonl", ".json": "jsonl", ".htm": "html", ".xlsm": "xlsx"},
-}
-
 
 @contextmanager
 def reading(
@@ -82,16 +77,3 @@ def _list_texts(paths: Sequence[str], out: Path | None, how: Reading) -> Texts:
         if sys.stdin.isatty():
             note("Reading standard input: type some lines, then Ctrl-D.")
     return Texts(paths, how, is_output=lambda path: outputs.is_same_file(path, out))
-
-
-File = Annotated[str | None, typer.Argument(help="Plain text, JSONL, CSV or .xlsx. Default: standard input.")]
-
-
-def open_input(file: str | None, text: str | None, out: Path | None, **how: Any) -> Any:
-    from evertag.redaction.rewriting_input import Input, Passage, open_texts
-    from evertag.text.documents import Document
-
-    if text is not None:
-        return Input("--text", "lines", iter([Passage(Document(text), text + "\n")]))
-    _list_texts([file or "-"], out, Reading(**how))
-    return open_texts(file or "-", **how)

@@ -92,7 +92,7 @@ def name_origins(opened: Input, name: str) -> Input:
 def open_passages(given: TextFile, reading: Reading, text_columns: Sequence[str] = ()) -> File:
     """The file for the registry of formats, which can read all of it again and again, and write it back."""
     if given.name == sources.TYPED_TEXT:
-        return File.from_bytes(given.name, given.source.load() + b"\n", format="lines", encoding="utf-8")
+        return File.from_bytes(given.name, given.source.load(), format="lines", encoding="utf-8")
     if given.path is not None and is_database(given.path):
         raise _cannot_write(given, "a project or a database")
     with closing(given.source.chunks()) as rest:

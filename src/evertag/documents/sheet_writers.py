@@ -25,13 +25,13 @@ def match_style(source: Input, form: str) -> Style:
 def write_sheet(source: Input, tagged: Iterable[Entry], types: Sequence[str], stream: BinaryIO, form: str) -> None:
     sheet = source.sheet
     assert sheet is not None
-    if form == "xlsx" and source.workbook and sheet.workbook and sheet.header:
+    if form == "xlsx" and source.workbook and sheet.title and sheet.header:
         with source.workbook.open() as original:
             add_columns(
                 original,
                 sheet.name,
                 stream,
-                title=sheet.workbook[1],
+                title=sheet.title,
                 header_row=sheet.header.number,
                 text_column=source.column,
                 headings=distinct(types, sheet.headings),

@@ -42,7 +42,7 @@ class Sheet:
         first: The number of the first row below the title and the header.
         headings: A different name for each column, as the keys of a record.
         dialect: For CSV.
-        workbook: For Excel: the file, and the title of the sheet.
+        title: For Excel, the name of the sheet.
     """
 
     name: str
@@ -51,11 +51,11 @@ class Sheet:
     first: int
     headings: list[str]
     dialect: Dialect | None = None
-    workbook: tuple[Any, str] | None = None
+    title: str | None = None
     sample: Sequence[Row] = ()
 
     def place(self, row: Row) -> str:
-        return f"{self.name}, {'row' if self.workbook else 'line'} {row.number}"
+        return f"{self.name}, {'row' if self.title else 'line'} {row.number}"
 
     def document(self, row: Row, column: int, findings: Findings) -> Document | None:
         """None for a row that is no record."""
@@ -89,7 +89,7 @@ def open_workbook(data: bytes | BinaryIO, name: str, asked: str | None, findings
         return (Row(n, list(cells)) for n, cells in enumerate(values, 1))
 
     found = read_worksheet(data, name, findings, lambda top: _named_row(list(as_rows(top)), asked) is not None)
-    return replace(describe_table(as_rows(found.rows), name, asked), workbook=(data, found.title))
+    return replace(describe_table(as_rows(found.rows), name, asked), title=found.title)
 
 
 def open_csv(pieces: Iterable[str], name: str, asked: str | None) -> Sheet:

@@ -76,7 +76,7 @@ def _keep_receipt(path: Path, command: str) -> None:
 
 @contextmanager
 def open_output(
-    out: Path | None, *, command: str = "redact", overwrite: bool = False, private: bool = False
+    out: Path | None, *, command: str, overwrite: bool = False, private: bool = False
 ) -> Iterator[BinaryIO]:
     """As bytes, whatever the terminal's encoding. A file is written aside, and takes its name once it is complete.
 

@@ -21,6 +21,10 @@ from evertag.progress import silent
 from evertag.text.documents import Document
 
 _FORMATS = ("jsonl", "conll", "html", *tables.FORMATS)
+_FORMAT_OF_SUFFIX = {
+    **{f".{name}": name for name in _FORMATS},
+    **{".ndjson": "jsonl", ".json": "jsonl", ".htm": "html", ".xlsm": "xlsx"},
+}
 
 
 def tag(
@@ -70,11 +74,13 @@ def tag(
         tagger = options.open_tagger(model, labels, trust, allow_pickle, backend=backend, device=device)
         only = None if types is None else options.type_names(tagger, [types])
         find = partial(tagger.tag_documents, threshold=threshold, decoding=decoding, types=only, overlaps=overlaps)
-        _write(source, find, [name for name in tagger.types if only is None or name in only], rows, form, stream)
+        # --types can also name built-in identifiers, which the model does not list.
+        shown = [name for name in dict.fromkeys([*tagger.types, *(only or ())]) if only is None or name in only]
+        _write(source, find, shown, rows, form, stream)
 
 
 def _choose_format(asked: str | None, out: Path | None) -> str:
-    named = "jsonl" if out is None else text_options.FORMAT_OF_SUFFIX.get(out.suffix.lower())
+    named = "jsonl" if out is None else _FORMAT_OF_SUFFIX.get(out.suffix.lower())
     if asked is None and named is None:
         raise EvertagError(
             f"--out {out}: its name gives no format. Add --format, or end it in .{', .'.join(_FORMATS)}."
@@ -91,10 +97,9 @@ def _check_workbook_name(source: Input, rows: str, form: str, out: Path | None) 
     """Excel opens a workbook with macros only under the name .xlsm, and no other workbook under it."""
     if out is None or form != "xlsx":
         return
-    sheet = source.sheet
-    is_copy = sheet is not None and sheet.workbook and sheet.header and rows == "documents"
-    has_macros = sheet is not None and is_copy and sheet.name.lower().endswith(".xlsm")
-    if bool(has_macros) != (out.suffix.lower() == ".xlsm"):
+    is_copy = rows == "documents" and source.sheet is not None and source.sheet.header is not None
+    has_macros = is_copy and source.workbook is not None and source.workbook.suffix == ".xlsm"
+    if has_macros != (out.suffix.lower() == ".xlsm"):
         fitting = out.with_suffix(".xlsm" if has_macros else ".xlsx")
         raise EvertagError(f"--out {out}: Excel would not open the workbook under this name. Call it {fitting}.")
 
