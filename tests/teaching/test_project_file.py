@@ -49,7 +49,7 @@ def test_reading_leaves_an_old_file_as_it_is_and_opening_upgrades_it(tmp_path):
     "edit",
     [
         "UPDATE sentences SET text = 'so ' || text WHERE id = 1",
-        "UPDATE sentences SET words = '[[0, 999]]' WHERE id = 4",
+        "UPDATE sentences SET words = '[[0]]' WHERE id = 4",
         "UPDATE sentences SET text = CAST(x'ff' AS TEXT) WHERE id = 1",
         "DELETE FROM sentences WHERE id = 1",
         "DELETE FROM types WHERE id = 1",

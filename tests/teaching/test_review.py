@@ -114,6 +114,14 @@ def test_only_the_corrections_in_a_table_become_answers(small, rows, tmp_path):
     assert small.status()["sentences"] == 5
 
 
+def test_a_sentence_whose_rows_were_deleted_is_told_of(small, tmp_path):
+    path = tmp_path / "table.csv"
+    small.write_table(path)
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
+    with pytest.warns(evertag.EvertagWarning, match="no longer has a row for 1 sentence"):
+        assert small.add_answers(evertag.read(path)) == 0
+
+
 def test_a_long_list_is_asked_about_an_item_at_a_time(opened):
     project = opened()
     items = [f"- then we took the zinc with rice in Oslo {number}" for number in range(4)]

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Generator
 from contextlib import closing
+from itertools import chain
 from typing import Any
 
 from evertag.errors import EvertagError
@@ -65,7 +66,7 @@ def _find_faults_of_structure(connection: sqlite3.Connection, version: int) -> F
 def _find_faults_of_facts(connection: sqlite3.Connection) -> Faults:
     facts = dict(connection.execute("SELECT name, value FROM facts"))
     labels = facts.get("labels", "")
-    if "model" in facts and labels != "null" and not _is_list_of(str, _parse(labels)):
+    if "model" in facts and labels != "null" and not isinstance(_parse(labels), list | str):
         yield "the starting model's labels cannot be read"
 
 
@@ -73,8 +74,8 @@ def _find_faults_of_text(connection: sqlite3.Connection) -> Faults:
     for number, stored_digest, text, words in connection.execute("SELECT id, digest, text, words FROM sentences"):
         if digest(text) != stored_digest:
             yield f"the text of sentence {number} was changed"
-        if words is not None and not _are_spans_in(text, _parse(words), may_be_empty=True):
-            yield f"the words of sentence {number} do not fit its text"
+        if words is not None and not _are_spans(_parse(words)):
+            yield f"the words of sentence {number} cannot be read"
     for (number,) in connection.execute("SELECT id FROM sentences EXCEPT SELECT sentence FROM occurrences"):
         yield f"sentence {number} has lost its place"
     for number, extra in connection.execute("SELECT sentence, extra FROM occurrences WHERE extra != '{}'"):
@@ -93,14 +94,14 @@ def _find_faults_of_types(connection: sqlite3.Connection) -> Faults:
 def _find_faults_of_answers(connection: sqlite3.Connection) -> Faults:
     query = "SELECT sentence, text, spans, suggested FROM answers JOIN sentences ON sentences.id = sentence"
     for number, text, spans, suggested in connection.execute(query):
-        if not _are_spans_in(text, _parse(spans)) or not _are_spans_in(text, _parse(suggested or "[]")):
+        if not _are_marks_in(text, _parse(spans)) or not _are_spans(_parse(suggested or "[]")):
             yield f"an answer's marks do not fit sentence {number}"
 
     query = "SELECT sentence, text, before, after FROM history JOIN sentences ON sentences.id = sentence"
     for number, text, *states in connection.execute(query):
         for row in [_parse(state) for state in states if state is not None]:
             is_row = isinstance(row, dict) and row.keys() == {"id", "spans", "suggested", "why", "author", "version"}
-            if not is_row or not _are_spans_in(text, _parse(row["spans"])):
+            if not is_row or not _are_marks_in(text, _parse(row["spans"])):
                 yield f"the history of sentence {number} cannot be read"
     for (number,) in connection.execute(_UNRECORDED_ANSWERS):
         yield f"the answer to sentence {number} is not the one that was given"
@@ -123,18 +124,16 @@ def _parse(stored: Any) -> Any:
 
 
 def _is_list_of(kind: type, value: Any) -> bool:
-    return isinstance(value, list) and all(type(item) is kind for item in value)
+    return isinstance(value, list) and set(map(type, value)) <= {kind}
 
 
-def _are_spans_in(text: str, spans: Any, *, may_be_empty: bool = False) -> bool:
-    """Whether they are pairs of offsets into the text, in order and apart."""
-    if not isinstance(spans, list):
+def _are_spans(spans: Any) -> bool:
+    return _is_list_of(list, spans) and set(map(len, spans)) <= {2} and _is_list_of(int, list(chain(*spans)))
+
+
+def _are_marks_in(text: str, spans: Any) -> bool:
+    """Whether they are spans of the text, in order, apart and not empty."""
+    if not _are_spans(spans):
         return False
-    last_end = 0
-    for span in spans:
-        match span:
-            case [int(start), int(end)] if last_end <= start <= end and (may_be_empty or start < end):
-                last_end = end
-            case _:
-                return False
-    return last_end <= len(text)
+    edges = [0, *chain(*spans), len(text)]
+    return edges == sorted(edges) and all(start < end for start, end in spans)
