@@ -27,6 +27,7 @@ def test_names_get_their_capitals_back(text, flatten):
 
 def test_the_capitals_that_a_keyboard_gives_do_not_hide_a_lower_case_name():
     assert restore("Hi , I spoke to sarah johnson") == "Hi , I spoke to Sarah Johnson"
+    assert restore("my TV is with david miller") == "My TV is with David Miller"
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ from evertag.text.words import split_words
         ("204‑17–88−3\u202f1\u3000Li’s ＡＢ１２", "204-17-88-3 1 Li's AB12"),
         ("Cafe\u0301 \u1112\u1161\u11ab", "Café 한"),
         ("warfarin¹² ²Oslo Bergᵃ km² 10³ ¹⁴C CO₂", "warfarin ¹² ² Oslo Berg ᵃ km² 10³ ¹⁴C CO₂"),
-        ("a\tb   c\u2028d\u2029e", "a\tb   c\nd\n\ne"),
+        ("a\tb   c\u2028d\u2029e\r\r\nf\r\rg", "a\tb   c\nd\n\ne\nf\n\ng"),
         ("👩‍👩‍👧 می\u200cخواهم", "👩‍👩‍👧 می\u200cخواهم"),
     ],
 )

@@ -18,7 +18,7 @@ from evertag.text import hyphenation
 from evertag.text.documents import Span
 from evertag.text.edits import Edits, substitute
 
-# Text that has none of these is clean already. That is most text, and it pays for this one search.
+# Printable ASCII is clean already, unless it has &, > or a hyphen at a line's end. Most text pays for this one search.
 _SIGN_OF_WORK = re.compile(r"[^\t\n -%'-=?-~]|-[ \t]*\n")
 
 # Text that was escaped twice has &amp;#39;.
@@ -26,7 +26,7 @@ _REFERENCE = regex.compile(
     r"&(?:amp;){0,3}(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|amp|lt|gt|quot|apos|nbsp);|&[A-Za-z0-9]{2,31};"
 )
 _INVISIBLE = regex.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]+")
-_LINE_END = regex.compile(r"\r\n?|[\v\x85\u2028\u2029]")
+_LINE_END = regex.compile(r"\r{1,2}\n|\r|[\v\x85\u2028\u2029]")
 _VARIANT = regex.compile(
     r"""[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]      # spaces
       | [\ufb00-\ufb06\u0132\u0133]                        # ligatures
@@ -40,8 +40,8 @@ _QUOTE_MARKS = regex.compile(r"(?m)^ {0,3}>(?: ?>){0,30}+(?: |$|(?=\p{L}))")
 _SOFT_HYPHEN = regex.compile(r"\u00ad(?:[ \t]*+\n[ \t]*+(?=\p{L}))?")
 _DASH = regex.compile(r"[\u2010-\u2015\u2212\ufe58\ufe63\uff0d]")
 _APOSTROPHE = regex.compile(r"[\u2019\u02bc]")
-# On a shorter word the mark is a power or an isotope's mass: km², 10³, ¹⁴C.
 _MARK = "[⁰¹²³⁴-⁹ᵃᵇᶜᵈᵉᶠ]"
+# On a word of under three letters, the mark is a power or an isotope's mass: km², 10³, ¹⁴C.
 _BESIDE_FOOTNOTE_MARK = regex.compile(
     rf"(?={_MARK})(?<=[\p{{Lu}}\p{{Ll}}\d]{{3}})|(?<={_MARK})(?=[\p{{Lu}}\p{{Ll}}]{{3}})"
 )

@@ -42,15 +42,11 @@ class Truecaser:
         return None if restored == list(words) else restored
 
     def _is_in_lower_case(self, words: Sequence[str]) -> bool:
-        has_capital = False
-        for i, word in enumerate(words):
-            if word != word.lower():
-                if word != "I" and not _opens_sentence(words, i):
-                    return False
-                has_capital = True
-        if not has_capital:
+        if any(word.istitle() and len(word) > 1 and not _opens_sentence(words, i) for i, word in enumerate(words)):
+            return False
+        if all(word == word.lower() for word in words):
             return any(map(str.islower, words))
-        # A phone's keyboard gives those capitals unasked. But so does ordinary text, which has no name in lower case.
+        # Those who type no capitals still get some in "Hi", "I" and "TV". Ordinary text has no name in lower case.
         return any(word.islower() and self._look_up(word).capital_odds > _SURELY_A_NAME for word in words)
 
     def _make_entry(self, word: str) -> Entry:
