@@ -240,3 +240,14 @@ def test_every_finite_float16_is_widened_exactly():
     every = np.arange(2**16, dtype=np.uint16).view(np.float16)
     finite = every[np.isfinite(every)]
     assert widen(finite).tobytes() == finite.astype(np.float32).tobytes()
+
+
+@pytest.mark.parametrize("backend", ["onnx", "onnx-int8"])
+def test_a_session_is_prepacked_once_it_has_work_and_answers_as_before(backend, packed_model):
+    tagger = evertag.load(packed_model, backend=backend)
+    sessions = tagger._model.checkpoint.encoder._sessions
+    first = tagger.tag(TEXTS[0])
+    assert len(sessions.take()._inputs) > 10
+    later = [tagger.tag(TEXTS[0]) for _ in range(runtime._BATCHES_BEFORE_PREPACKING)]
+    assert len(sessions.take()._inputs) <= 5
+    assert later[-1] == first != []

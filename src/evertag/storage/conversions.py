@@ -20,7 +20,7 @@ from evertag.encoder.checkpoint import Encoder, EncoderFacts
 from evertag.encoder.onnx.checkpoint import MappedGraph, OnnxEncoder
 from evertag.encoder.onnx.graph import Graph, NotConvertible, name_outputs
 from evertag.encoder.onnx.mapped import MappedArrays
-from evertag.encoder.onnx.runtime import OnnxBackend, Session
+from evertag.encoder.onnx.runtime import OnnxBackend, Sessions
 from evertag.encoder.windows import Splitter, Window, windows_of
 from evertag.errors import warn
 from evertag.files.checked_entries import read_entry, write_entry
@@ -28,7 +28,7 @@ from evertag.files.checksums import checksum, short_digest
 from evertag.packs.background import background
 from evertag.text.documents import Document
 
-_VERSION = 4  # It is raised whenever entries are made in another way, so that old ones are not used.
+_VERSION = 5  # It is raised whenever entries are made in another way, so that old ones are not used.
 _OF_THE_HEAD = ("id2label", "label2id", "transformers_version")  # keys of a configuration that no layer heeds
 _WEIGHTS = "weights.safetensors"
 _GRAPH = "graph.onnx"
@@ -124,8 +124,7 @@ def _round(encoder: OnnxEncoder, windows: Sequence[Window]) -> Graph:
     judged = take_pieces(windows[1::2], MEASURING_PIECES)
 
     def run(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-        session = Session(graph)
-        return encode(OnnxBackend(lambda: session, int8=True), judged, layers)
+        return encode(OnnxBackend(Sessions(graph).take, int8=True), judged, layers)
 
     exact = run(encoder.exact_graph)
     for rounding in round_products(encoder.exact_graph, measured):

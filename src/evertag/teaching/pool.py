@@ -131,9 +131,6 @@ class Pool:
             are_kept = all(number in self._split for number in some)
             yield from _tag(model, self._sentences.get(some), self.encoders().states if are_kept else None)
 
-    def candidates(self, pack: Pack, numbers: Sequence[int]) -> dict[int, list[Candidate]]:
-        return self.candidates_of_each([pack], numbers)[0]
-
     def candidates_of_each(self, packs: Sequence[Pack], numbers: Sequence[int]) -> list[dict[int, list[Candidate]]]:
         """For encoded sentences, the spans that each pack's scorer does not rule out, without overlaps."""
         found: list[dict[int, list[Candidate]]] = [{} for _ in packs]

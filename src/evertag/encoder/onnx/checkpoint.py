@@ -1,10 +1,9 @@
 """An `Encoder` and a `Checkpoint` that ONNX Runtime runs. They can be taught packs, edited and saved."""
 
 import json
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -18,7 +17,7 @@ from evertag.encoder.engine import Engine
 from evertag.encoder.labels import label_shares, label_types
 from evertag.encoder.onnx.graph import Graph
 from evertag.encoder.onnx.mapped import MappedArrays
-from evertag.encoder.onnx.runtime import OnnxBackend, Session
+from evertag.encoder.onnx.runtime import OnnxBackend, Sessions
 from evertag.text.tags import head_tags
 
 if TYPE_CHECKING:
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 LEAST_PROBABILITY = 1e-30
 """It keeps the logarithm of a tag's probability finite."""
 _TOKENIZER_CONFIG = "tokenizer_config.json"
-_STARTING = threading.Lock()  # Two threads that both started a session would hold its weights twice.
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class OnnxEncoder:
 
     def __getstate__(self) -> dict[str, Any]:
         """The session cannot be sent to another process, and is started again there."""
-        return {name: value for name, value in vars(self).items() if name != "_session"}
+        return {name: value for name, value in vars(self).items() if name != "_sessions"}
 
     @property
     def engine(self) -> Engine:
@@ -70,26 +68,24 @@ class OnnxEncoder:
         return self._assemble(self.exact)
 
     def backend(self, precision: str = "fp32") -> Backend:
-        return OnnxBackend(self._start, int8=self.rounded is not None)
+        return OnnxBackend(self._sessions.take, int8=self.rounded is not None)
 
     def write(self, path: Path, place: Place) -> None:
         place(path.name, self.weights.content, self.checksum)
         self.weights.release()
 
-    def _start(self) -> Session:
-        with _STARTING:
-            return self._session
-
     @cached_property
-    def _session(self) -> Session:
+    def _sessions(self) -> Sessions:
         graph = self.rounded or self.exact
-        session = Session(self._assemble(graph))
-        for mapped in (self.weights, graph.arrays):  # The session has laid the weights out in its own way.
-            mapped.release()
-        return session
+        return Sessions(self._assemble(graph), on_prepacked=partial(_release, self.weights, graph.arrays))
 
     def _assemble(self, graph: MappedGraph) -> Graph:
         return Graph(graph.model, {name: self.weights.arrays[name] for name in graph.borrowed} | graph.arrays.arrays)
+
+
+def _release(*files: MappedArrays) -> None:
+    for file in files:
+        file.release()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

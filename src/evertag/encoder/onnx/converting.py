@@ -1,7 +1,6 @@
 """Convert a network to a graph, and keep that only if it answers as PyTorch does."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from evertag.encoder.backend import HiddenLayers, measure_error
 from evertag.encoder.onnx.exporting import export_graph
 from evertag.encoder.onnx.graph import Graph, NotConvertible
 from evertag.encoder.onnx.post_norm import write_post_norm
-from evertag.encoder.onnx.runtime import OnnxBackend, Session
+from evertag.encoder.onnx.runtime import OnnxBackend, Sessions
 from evertag.encoder.pytorch.checkpoint import TorchEncoder
 from evertag.encoder.pytorch.layers import PostNorm
 from evertag.encoder.pytorch.network import Network
@@ -31,7 +30,7 @@ def convert(encoder: TorchEncoder) -> Graph:
     for make in ways:
         try:
             graph = make(encoder.network, hidden_layers)
-            given = OnnxBackend(partial(Session, graph), int8=False).run(windows, hidden_layers)
+            given = OnnxBackend(Sessions(graph).take, int8=False).run(windows, hidden_layers)
             error = max(map(measure_error, exact, given))
         except MemoryError:
             raise

@@ -27,11 +27,8 @@ class Draft:
     @classmethod
     def of(cls, graph: Graph) -> "Draft":
         stored = onnx.load_from_string(graph.model).graph
-        arrays = {}
-        for tensor in stored.initializer:
-            is_external = tensor.data_location == onnx.TensorProto.EXTERNAL
-            arrays[tensor.name] = graph.arrays[tensor.name] if is_external else numpy_helper.to_array(tensor)
-        return cls(stored.node, arrays)
+        small = {tensor.name: numpy_helper.to_array(tensor) for tensor in stored.initializer}
+        return cls(stored.node, {**small, **graph.arrays})
 
     def add(self, operator: str, *inputs: str, output: str | None = None, **attributes: Any) -> str:
         """Add a node, and return the name of its output. An operator of ONNX Runtime's own starts with a dot."""
@@ -57,20 +54,20 @@ class Draft:
                 nodes.append(node)
                 needed.update(node.input)
         arrays = {name: array for name, array in self.arrays.items() if name in needed}
-        external = {name: array for name, array in arrays.items() if not whole and array.nbytes > _SMALL_BYTES}
-        inputs = [name for name in INPUTS if name in needed]
+        large = {name: array for name, array in arrays.items() if not whole and array.nbytes > _SMALL_BYTES}
+        inputs = [_describe(name, np.dtype(np.int64), axes) for name, axes in INPUTS.items() if name in needed]
         graph = helper.make_graph(
             nodes=nodes[::-1],
             name="encoder",
-            inputs=[helper.make_tensor_value_info(name, onnx.TensorProto.INT64, INPUTS[name]) for name in inputs],
-            outputs=[helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
+            inputs=inputs + [_describe(name, array.dtype, array.shape) for name, array in large.items()],
+            outputs=[_describe(name, np.dtype(np.float32), shape=None) for name in outputs],
         )
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         for name, array in arrays.items():
-            tensor = _refer_to(name, array) if name in external else numpy_helper.from_array(array, name)
-            model.graph.initializer.append(tensor)
-        return Graph(model.SerializeToString(), external)
+            if name not in large:
+                model.graph.initializer.append(numpy_helper.from_array(array, name))
+        return Graph(model.SerializeToString(), large)
 
     def _new_name(self) -> str:
         number = len(self._taken)
@@ -78,6 +75,20 @@ class Draft:
             number += 1
         self._taken.add(f"value_{number}")
         return f"value_{number}"
+
+
+def declare_constant(graph: Graph) -> bytes:
+    """The model with its arrays as external constants, which a runtime may rearrange, and no longer as inputs."""
+    model = onnx.load_from_string(graph.model)
+    inputs = [value for value in model.graph.input if value.name not in graph.arrays]
+    del model.graph.input[:]
+    model.graph.input.extend(inputs)
+    model.graph.initializer.extend(_refer_to(name, array) for name, array in graph.arrays.items())
+    return bytes(model.SerializeToString())
+
+
+def _describe(name: str, dtype: np.dtype, shape: Sequence[int | str] | None) -> Any:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
 
 
 def _refer_to(name: str, array: np.ndarray) -> Any:

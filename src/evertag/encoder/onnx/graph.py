@@ -31,7 +31,7 @@ def name_outputs(hidden_layers: HiddenLayers) -> list[str]:
 
 @dataclass(frozen=True)
 class Graph:
-    """A serialised ONNX model, and by name the arrays that it marks as external data."""
+    """A serialised ONNX model, and by name the weights that it takes as further inputs."""
 
     model: bytes
     arrays: Mapping[str, np.ndarray]
