@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import json
 import re
 from pathlib import Path
 
@@ -171,3 +172,27 @@ def test_a_new_workbook_keeps_the_formats_of_numbers():
 def test_what_excel_cannot_hold_is_refused(row):
     with pytest.raises(EvertagError, match="Excel's limit"):
         written([row])
+
+
+def test_a_workbook_as_csv_has_what_its_cells_show(evertag_with_names, tmp_path):
+    book = Book()
+    cells = [
+        book.number("A2", 1234, "00000"),
+        '<c r="B2" t="e"><v>#N/A</v></c>',
+        book.number("C2", 0.1234, "0%"),
+        "Zoë",
+    ]
+    book.sheet("Rows", [["postcode", "lookup", "share", "text"], cells])
+    (path := tmp_path / "a.xlsx").write_bytes(book.save())
+    assert evertag_with_names("tag", path, "--format", "csv").out.splitlines()[1].startswith("01234,#N/A,12%,Zoë,")
+    record = json.loads(evertag_with_names("tag", path).out)
+    assert (record["postcode"], record["lookup"], record["share"]) == ("01234", "#N/A", 0.1234)
+
+
+def test_a_workbook_with_macros_is_tagged_into_one(evertag_with_names, tmp_path):
+    book = with_table([ROWS[0], [1, "Zoë"], [2, "Oslo"]])
+    book.add("xl/vbaProject.bin", b"\xd0\xcf macros", "vbaProject")
+    (path := tmp_path / "a.xlsm").write_bytes(book.save())
+    assert evertag_with_names("tag", path, "--out", out := tmp_path / "b.xlsm").code == 0
+    assert changed_parts(path.read_bytes(), out.read_bytes()) == {SHEET, TABLE}
+    assert values(out.read_bytes())[1][:3] == [1, "Zoë", "Zoë"]
