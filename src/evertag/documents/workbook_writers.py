@@ -1,19 +1,14 @@
 """Write an Excel workbook: a new one, or a copy of the user's with columns added. Text is never a formula."""
 
-import io
 import math
-import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape as escape_xml
 from typing import Any, BinaryIO
 from zipfile import ZipFile
 
-from evertag.errors import EvertagError, require, warn
-from evertag.files import limits, sources
+from evertag.files import limits
 from evertag.files.archives import write_member
 from evertag.files.spreadsheetml.notation import (
-    MAX_CELL_CHARACTERS,
     address,
     check_cell_length,
     check_sheet_size,
@@ -22,7 +17,6 @@ from evertag.files.spreadsheetml.notation import (
 )
 from evertag.files.spreadsheetml.number_formats import Formatted
 from evertag.files.workbooks import open_archive
-from evertag.text.findings import count, quote
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
@@ -142,64 +136,3 @@ def _write_styles(codes: Sequence[str]) -> str:
         '<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>'
         "</styleSheet>"
     )
-
-
-_FRAGILE_PARTS = {"xl/charts/": "charts", "xl/media/": "pictures", "xl/vbaProject": "macros", "xl/slicers/": "slicers"}
-
-
-def openpyxl() -> Any:
-    return require("openpyxl", extra="xlsx", purpose="Writing an Excel workbook")
-
-
-class WorkbookCopy:
-    """Styles, formulas and the other sheets stay as they are."""
-
-    def __init__(self, data: bytes, title: str, name: str) -> None:
-        self._name, load = name, openpyxl().load_workbook
-        try:
-            with warnings.catch_warnings(record=True) as dropped:
-                warnings.simplefilter("always")
-                self._book = load(io.BytesIO(data), rich_text=True)
-            self._sheet = self._book[title]
-        except Exception as error:  # The library raises whatever its parts do.
-            raise EvertagError(f"{name}: cannot be copied ({quote(str(error))}). Save it again, or as CSV.") from None
-        members = sources.unzip(data, name)
-        parts = [noun for start, noun in _FRAGILE_PARTS.items() if any(path.startswith(start) for path in members)]
-        if any(issubclass(one.category, UserWarning) for one in dropped):
-            parts.append("extensions")
-        if parts:
-            warn(f"{name}: its {' and '.join(parts)} may be changed or missing in the copy. Its cells are all kept.")
-        n_formulas = sum(len(re.findall(rb"<f[ >/]", xml)) for path, xml in members.items() if "sheets/" in path)
-        if n_formulas:
-            warn(f"{name}: the copy keeps {count(n_formulas, 'formula')}, with no result until a spreadsheet saves it.")
-
-    def next_column(self, width: int) -> int:
-        """The first free column, from 0. A formula with no result, or a merged cell, can lie past `width`."""
-        used = [column for (_, column), cell in self._sheet._cells.items() if cell.value is not None]
-        return max([width, *used, *(merged.max_col for merged in self._sheet.merged_cells.ranges)])
-
-    def put(self, row: int, column: int, text: str) -> None:
-        check_sheet_size(row, column + 1)
-        cell = self._sheet.cell(row, column + 1)
-        if isinstance(cell, openpyxl().cell.MergedCell):
-            return  # Hidden under its neighbour; the library has already dropped what it held.
-        cell.hyperlink = None  # Its address may spell out what the text no longer does.
-        _filled(cell, text, f"{self._name}, row {row}")
-
-    def save(self, stream: BinaryIO) -> None:
-        self._book.save(stream)
-
-
-def _filled(cell: Any, value: Any, place: str) -> Any:
-    if not isinstance(value, str):
-        cell.value = value
-    elif value:
-        text = escape(value)
-        if len(text) > MAX_CELL_CHARACTERS:
-            raise EvertagError(
-                f"{place}: a cell would be longer than Excel's limit of {MAX_CELL_CHARACTERS:,} characters. "
-                "Use CSV or JSONL."
-            )
-        cell.value = text
-        cell.data_type = "s"  # The library takes "=…" for a formula, and "#N/A" for an error.
-    return cell
