@@ -192,7 +192,7 @@ def measure_growth(work: Path) -> dict[str, Any]:
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--model", default=common.NER)
+    parser.add_argument("--model", default="dslim/distilbert-NER")
     arguments = parser.parse_args()
     work = arguments.work / "documents"
     answers = prepare(arguments.data, work)

@@ -237,7 +237,8 @@ def _plant_html(name):
         <p title='{name()}' data-client={name().replace(" ", "-")}>{_spell_in_references(name())}
         <a href="https://firm.example/?q={quote(name())}&amp;x=1">{name().replace(" ", "&nbsp;")}</a>
         <img alt="{name()} > all" src="data:image/svg+xml;base64,{inner}"><input value="{name()}">
-        <textarea>{name()}</textarea><p hidden>{name()}<{name().replace(" ", ".")}@firm.example></body></html>""".encode()
+        <textarea>{name()}</textarea><p hidden>{name()}
+        <{name().replace(" ", ".")}@firm.example></body></html>""".encode()
 
 
 def _plant_markdown(name):

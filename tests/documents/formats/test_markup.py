@@ -93,6 +93,7 @@ def test_a_picture_in_the_source_is_named_and_can_be_dropped(name, source):
         ),
         ("```python\n# *Anna*\n```\nOslo", "# *Anna*\n\nOslo"),
         ("---\nauthor: Anna\n---\nOslo", "Oslo"),
+        ("---\rauthor: Anna\r---\r# Oslo\rBergen", "Oslo\n\nBergen"),
         ("[Anna]: hello there", "[Anna]: hello there"),
     ],
 )

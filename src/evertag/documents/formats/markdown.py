@@ -44,8 +44,10 @@ _INLINE_MARKS = (
 )
 _MARK = re.compile(rf"{_LINE_START}{_QUOTES}(?:{'|'.join(_LINE_MARKS)})|{'|'.join(_INLINE_MARKS)}")
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\r?\n(?=[\w-]+ *[:=])(?P<fields>(?:[^\n]*+\n)*?)\1[ \t]*\r?(?:\n|\Z)")
-_FIELD = re.compile(r"^(?:(?P<key>[\w-]++) *[:=] *)?(?P<value>[^\r\n]*+)", re.MULTILINE)
+_FRONT_MATTER = re.compile(
+    rf"(---|\+\+\+)[ \t]*{_LINE_END}(?=[\w-]+ *[:=])(?P<fields>(?:[^\r\n]*+[\r\n])*?)\1[ \t]*{_LINE_END}"
+)
+_FIELD = re.compile(r"(?:(?P<key>[\w-]++) *[:=] *)?(?P<value>[^\r\n]*+)")
 # Longer spans of code are read as ordinary text.
 _MAX_CODE_SPAN = 1000
 

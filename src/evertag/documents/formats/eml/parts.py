@@ -45,7 +45,9 @@ class Walk:
 
     def __iter__(self) -> Iterator[Visit]:
         top = self._parse(match_start(self._content).end(), len(self._content))
-        if not top.fields or (b"\r" in self._content and b"\n" not in self._content):
+        if b"\r" in self._content and b"\n" not in self._content:
+            raise EvertagError(f"{self._file.place}: has lines that end in CR alone. Save it again as .eml.")
+        if not top.fields:
             raise EvertagError(f"{self._file.place}: does not start with a mail's headers. Save it again as .eml.")
         return self._visit(top, depth=0, is_twin=False)
 

@@ -18,6 +18,8 @@ from evertag.documents.formats.pdf.words import Box, Word
 _CELL_GAP = 0.8
 _MAX_SPACE = 0.65
 _SPACES_IN_CELL_GAP = 2.6
+# Old books leave even more after a sentence.
+_SENTENCE_GAP = 1.6
 # A narrower gap is none, as before a footnote's mark.
 _MIN_GAP = 0.1
 # The gaps of a justified line differ by less. Beside another line of the same width they may differ by this factor.
@@ -138,7 +140,8 @@ def _find_cuts(row: Line) -> list[int]:
     if len(gaps) > 1 and max(gaps.values()) - space < _GAP_TOLERANCE:
         return []
     widest = max(_CELL_GAP, _SPACES_IN_CELL_GAP * space) if space <= _MAX_SPACE else _CELL_GAP
-    return [i for i, gap in gaps.items() if gap > widest]
+    after_stop = max(widest, _SENTENCE_GAP) if space <= _MAX_SPACE else widest
+    return [i for i, gap in gaps.items() if gap > (after_stop if row.words[i - 1].text[-1] in ".!?" else widest)]
 
 
 def _is_justified_with(row: Line, neighbour: Line) -> bool:
