@@ -15,10 +15,10 @@ from evertag import arguments
 from evertag.annotations.formats.mention_sheets import MENTION_COLUMNS, ORIGIN_COLUMNS, SEPARATOR
 from evertag.annotations.writers import own_keys, to_json
 from evertag.documents.table_files import MAX_DIGITS, Style, write_rows
-from evertag.documents.workbook_writers import MAX_CELL_CHARACTERS
 from evertag.errors import EvertagError, warn
 from evertag.files.delimited import distinct
 from evertag.files.outputs import open_output
+from evertag.files.spreadsheetml.notation import MAX_CELL_CHARACTERS
 from evertag.text.cleaning import clean
 from evertag.text.documents import Document, Span
 from evertag.text.sentences import into_sentences
