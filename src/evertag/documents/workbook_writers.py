@@ -8,7 +8,6 @@ from zipfile import ZipFile
 
 from evertag.files import limits
 from evertag.files.archives import write_member
-from evertag.files.spreadsheetml.notation import MAX_CELL_CHARACTERS as MAX_CELL_CHARACTERS
 from evertag.files.spreadsheetml.notation import address, check_cell_length, check_sheet_size, escape, text_cell
 from evertag.files.spreadsheetml.number_formats import Formatted
 from evertag.files.workbooks import open_archive
