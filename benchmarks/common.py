@@ -62,11 +62,16 @@ def machine() -> str:
     cpu = next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.processor())
     torch = sys.modules.get("torch")
     gpu = f"{torch.cuda.get_device_name()}, " if torch and torch.cuda.is_available() else ""
-    return f"{gpu}{cpu}, {os.cpu_count()} cores, torch {version('torch')}, transformers {version('transformers')}"
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "torch", "transformers"))
+    return f"{gpu}{cpu}, {os.cpu_count()} cores, {libraries}"
 
 
 def evertag_process(*arguments: object, allowed: tuple[int, ...] = (0,)) -> dict[str, Any]:
-    """Run the command line. Gives its seconds, its peak memory and its exit code.
+    return measure_process("-m", "evertag", *arguments, allowed=allowed)
+
+
+def measure_process(*arguments: object, allowed: tuple[int, ...] = (0,)) -> dict[str, Any]:
+    """Run Python. Gives its seconds, its peak memory and its exit code.
 
     On Linux a child starts with its parent's peak, so the child is started by a small launcher.
     """
@@ -74,7 +79,7 @@ def evertag_process(*arguments: object, allowed: tuple[int, ...] = (0,)) -> dict
         "import resource, subprocess, sys; code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(code)"
     )
-    command = [sys.executable, "-c", launcher, sys.executable, "-m", "evertag", *map(str, arguments)]
+    command = [sys.executable, "-c", launcher, sys.executable, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=log, check=False)
@@ -83,7 +88,7 @@ def evertag_process(*arguments: object, allowed: tuple[int, ...] = (0,)) -> dict
             log.seek(0)
             sys.exit(log.read())
     peak = int(done.stdout) * (1 if sys.platform == "darwin" else 1024)
-    return {"seconds": round(seconds, 1), "peak_gb": round(peak / 1e9, 2), "exit": done.returncode}
+    return {"seconds": round(seconds, 2), "peak_gb": round(peak / 1e9, 2), "exit": done.returncode}
 
 
 def rounded(scores: Any) -> dict[str, Any]:

@@ -1,33 +1,31 @@
-"""Distil the last model of benchmarks/extend.py from `fewnerd36/train.txt` as plain text, with the defaults.
+"""Distil the model with `extend`'s six packs from `fewnerd36/train.txt` as plain text.
 
-benchmarks/tagging.py scores and times the student that this leaves in --work.
+To save time, the teacher runs in int8 and reads half the usual number of sentences. benchmarks/tagging.py scores and
+times the student that this leaves in --work.
 """
 
+import time
 from typing import Any
 
-from common import Results, evertag_process, parser
+from common import Results, parser
+from extended import make_extended
 
 import evertag
 
+SENTENCES = 10_000
 options = parser(__doc__).parse_args()
 
 
 def distil() -> dict[str, Any]:
-    """The teacher's time for the whole text is from its speed on the held-out sentences, within the same command."""
-    text, student = options.work / "plain.txt", options.work / "student"
-    sentences = evertag.read(options.data / "fewnerd36" / "train.txt")
-    text.write_text("".join(sentence.text + "\n" for sentence in sentences), encoding="utf-8")
-    run = evertag_process(
-        "distill", options.work / "extend" / "span-rescoring-3", text, "--out", student, "--overwrite"
-    )
-    step = evertag.load(student).steps[-1]
-    needed = step["given"] / step["per_second"]["teacher"]
+    texts = [sentence.text for sentence in evertag.read(options.data / "fewnerd36" / "train.txt")]
+    teacher = evertag.load(make_extended(options), backend="onnx-int8")
+    student = teacher.distill(texts, max_sentences=SENTENCES, checkpoints=options.work / "distilling")
+    student.save(options.work / "student", overwrite=True)
+    step = student.steps[-1]
     return {
-        **run,
-        "teacher_seconds": round(needed),
-        "ratio": round(run["seconds"] / needed, 2),
-        **{name: step[name] for name in ("given", "sentences", "mentions", "settings", "held_out", "per_second")},
-        "agreement": {name: own["f1"] for name, own in step["agreement"]["types"].items()},
+        "cpu_minutes": round(time.process_time() / 60, 1),
+        **{name: step[name] for name in ("given", "sentences", "mentions", "settings", "held_out")},
+        "agreement": {name: scores["f1"] for name, scores in step["agreement"]["types"].items()},
     }
 
 

@@ -33,7 +33,7 @@ def measure(family: str) -> dict[str, Any]:
     batched = list(rounded.tag_documents(TEST))
     alone = [next(rounded.tag_documents([sentence])) for sentence in TEST[::8]]
     return {
-        "torch": round(exact.evaluate(TEST).micro_f1, 1),
+        "fp32": round(exact.evaluate(TEST).micro_f1, 1),
         "onnx-int8": round(score(TEST, batched).micro_f1, 1),
         "check": rounded.info()["check"],
         "tagged_alone": len(alone),

@@ -1,60 +1,85 @@
-"""What packs cost.
+"""What learning packs costs. Run it with nothing else running.
 
-Parts: learn, refit, types.
+Parts: corrections, step, refit.
 """
 
-from dataclasses import replace
-from functools import partial
+import shutil
 from statistics import median
 from typing import Any
 
-from cached import Encoder, only
-from common import NER, Results, evertag_process, parser, rates, timed
+from baseline import time_one_sentence
+from common import SIX_TYPES, Results, evertag_process, parser, timed
+from extended import make_extended
 
 import evertag
+from evertag.annotations.writers import to_json, to_records
 from evertag.encoder.states import States
 
 options = parser(__doc__).parse_args()
-STEP = options.data / "extend" / "step1.conll"
+MODEL = make_extended(options)
+OUT = options.work / "packs-speed"
+RANKED = 4000  # sentences of a project
+ANSWERS = 100
 
 
-def learn() -> dict[str, Any]:
-    """A whole command on the first step of `extend`, by each method."""
-    flags = ["--from", NER, "--out", options.work / "packs-speed", "--overwrite", "--precision", "fp32"]
-    runs = {name: evertag_process("learn", STEP, *flags, "--method", name) for name in ("packs", "span-rescoring")}
-    return {**runs, "ratio": round(runs["span-rescoring"]["seconds"] / runs["packs"]["seconds"], 1)}
+def learn(*arguments: object) -> dict[str, Any]:
+    shutil.rmtree(OUT, ignore_errors=True)
+    return evertag_process("learn", *arguments, "--out", OUT)
+
+
+def corrections() -> dict[str, Any]:
+    """A whole `learn` on three sentences of dev, into a new folder, against the pipeline on one sentence."""
+    marked = [one for one in evertag.read(options.data / "extend" / "dev.conll") if one.entities]
+    sentences = [one for one in marked if {entity.type for entity in one.entities} == {"FILM"}][:3]
+    path = options.work / "corrections.jsonl"
+    path.write_text("".join(to_json(record) + "\n" for record in to_records(sentences)), encoding="utf-8")
+    runs = [(time_one_sentence(), learn(path, "--types", "FILM", "--from", MODEL)) for _ in range(2)]
+    return {"pipeline": runs[1][0], "learn": runs[1][1]}
+
+
+def step() -> dict[str, Any]:
+    """A whole `learn` on the last step of `extend`, against `tag` on its sentences. Both have run before."""
+    data = options.data / "extend" / "step3.conll"
+    learned = learn(data, "--from", MODEL.with_name("extended-2"))
+    tagged = evertag_process("tag", MODEL, data)
+    return {"learn": learned, "tag": tagged, "ratio": round(learned["seconds"] / tagged["seconds"], 2)}
 
 
 def refit() -> dict[str, Any]:
-    """Fitting and cross-validating one type on 100 cached sentences, against encoding them."""
-    encoder, documents = Encoder(NER, options.work), only(evertag.read(STEP)[:100], ["CHEMICAL"])
-    model = encoder.learn(encoder.start, documents)._editable("learn")
-    sentences = [model.splitter.annotated(document) for document in documents]
-    empty = States(model.network, encoder.states.hidden_layers, companion=encoder.companion, budget=2**30)
-    encoding = timed(lambda: empty.fill(sentences))[0]
-    fitting = median(timed(lambda: encoder.learn(encoder.start, documents))[0] for _ in range(3))
-    return {"encoding_seconds": round(encoding, 2), "fitting_seconds": round(fitting, 2)}
+    """In a project that has 100 answers, from one more answer to the next question; against encoding 100 sentences."""
+    corpus_name, name = next(iter(SIX_TYPES.items()))
+    sentences = evertag.read(options.data / "fewnerd66" / "train.txt", rename={corpus_name: name})[:RANKED]
+    gold = {sentence.text: [e for e in sentence.entities if e.type == name] for sentence in sentences}
+    path = options.work / "refit.evertag"
+    path.unlink(missing_ok=True)  # Its cache stays.
+    with evertag.Project(path, "dslim/bert-base-NER") as project:
+        project.add_texts(sentences)
+        project.add_type(name)
+        with_mentions = sorted(sentences, key=lambda sentence: not gold[sentence.text])[: ANSWERS // 2]
+        for sentence in [*with_mentions, *sentences[: ANSWERS // 2]]:
+            project.answer(sentence, name, gold[sentence.text])
+        [question] = project.next(name)
 
-
-def types() -> dict[str, Any]:
-    """Tagging with 66 packs against none. They are the six of `extend`, eleven times each."""
-    encoder, bare = Encoder(NER, options.work), evertag.load(NER)
-    taught = encoder.start
-    for n in (1, 2, 3):
-        taught = encoder.learn(taught, evertag.read(STEP.with_name(f"step{n}.conll")))
-    packs = [replace(pack, type=f"{pack.type}{i}") for pack in taught._editable("learn").packs for i in range(11)]
-    taggers = {"none": bare, "66": evertag.Tagger(bare._editable("learn").with_packs(packs, encoder.companion))}
-    texts, result = [document.text for document in evertag.read(STEP.with_name("test.conll"))[:60]], {}
-    ways = {"batched": lambda t: list(t.tag_documents(texts)), "singly": lambda t: [t.tag(text) for text in texts]}
-    for tagger in taggers.values():
-        ways["batched"](tagger)
-    for way, run in ways.items():
-        speeds = rates({name: partial(run, tagger) for name, tagger in taggers.items()}, len(texts), rounds=3)
-        longer = median(none / many - 1 for none, many in zip(speeds["none"], speeds["66"], strict=True))
-        result[way] = {"sentences_a_second": speeds, "percent_longer": round(100 * longer)}
-    return result
+        pool = project._engine.pool
+        states = pool.encoders().states
+        model = project._engine.base
+        refits = []
+        encodings = []
+        for turn in range(3):
+            project.answer(question, name, gold[question.text])
+            seconds, [question] = timed(lambda: project.next(name))
+            refits.append(seconds)
+            some = [model.splitter.annotated(one) for one in sentences[100 * turn : 100 * turn + 100]]
+            empty = States(model.checkpoint, states.hidden_layers, companion=states.companion, budget=2**30)
+            encodings.append(timed(lambda empty=empty, some=some: empty.fill(some))[0])
+        return {
+            "sentences": len(pool.encoded),
+            "refit_and_ranking_seconds": round(median(refits), 2),
+            "encoding_100_seconds": round(median(encodings), 2),
+            "cache_kb_a_sentence": round(pool.expected_bytes() / len(pool.encoded) / 1000),
+        }
 
 
 results = Results("packs_speed", options.only)
-for part in (learn, refit, types):
+for part in (corrections, step, refit):
     results.part(part.__name__, part)
