@@ -21,8 +21,8 @@ from evertag.errors import EvertagError
 from evertag.finetuning.schedule import Trainer
 from evertag.methods.rivals.extendner import ExtendNer
 from evertag.model.lesson import Lesson
-from evertag.model.model import open_model
 from evertag.progress import Workspace
+from evertag.storage.loading import Opening
 
 PAPER = find_profile("paper", per_step=6)
 BRIEF = {"epochs": 1, "keep_best": False}
@@ -37,7 +37,7 @@ def learn(model, name, types, **changes):
 
 @pytest.fixture(scope="module")
 def firsts(bare_encoder):
-    bare = open_model(bare_encoder, "tiny")
+    bare = Opening(backend="torch").open_original(bare_encoder)
     return {frozen: learn(bare, "rdp" if frozen else "pof", ["CITY"]) for frozen in (True, False)}
 
 

@@ -22,8 +22,8 @@ from evertag.methods.rivals.generator import Generator, count_generators, stored
 from evertag.methods.rivals.learn_and_review import LearnAndReview
 from evertag.model.lesson import Lesson, unlabelled_sentences
 from evertag.model.memory import Memory
-from evertag.model.model import open_model
 from evertag.progress import Workspace
+from evertag.storage.loading import Opening
 from evertag.tagging.finder import Wanted
 from evertag.text.documents import annotated_types
 
@@ -63,7 +63,7 @@ def after(bare_encoder):
         shared = "lucir" if BUILT_IN[name].cosine_head else name if name == LearnAndReview.name else "finetune"
         if shared != name:
             return model(shared, 1)
-        return learn(open_model(bare_encoder, "tiny"), tiny.corpus(["CITY", "PERSON"]), name, Settings(**FAST))
+        return learn(Opening(backend="torch").open_original(bare_encoder), tiny.corpus(["CITY", "PERSON"]), name, Settings(**FAST))
 
     return model
 
