@@ -4,11 +4,14 @@ import sys
 import pytest
 
 import evertag
+from evertag.rules import identifiers
 
 presidio = pytest.importorskip("presidio_analyzer")
 spacy = pytest.importorskip("spacy")
 
 from evertag.integrations.presidio import EvertagRecognizer  # noqa: E402
+
+NO_IDENTIFIERS = dict.fromkeys(identifiers.TYPES)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +41,7 @@ def test_the_engine_gives_evertags_entities_beside_its_own(engine_with, second_m
 
 def test_types_take_presidios_names_or_those_given(engine_with, second_model):
     tagger = evertag.load(second_model).rename_types({"PERSON": "PER"})
-    engine = engine_with(EvertagRecognizer(tagger, mapping={"CITY": "LOCATION", "DRUG": None}))
+    engine = engine_with(EvertagRecognizer(tagger, mapping={"CITY": "LOCATION", "DRUG": None, **NO_IDENTIFIERS}))
     text = "Mira took folic acid in Oslo"
 
     def found(**options):
@@ -50,13 +53,28 @@ def test_types_take_presidios_names_or_those_given(engine_with, second_model):
     assert sorted(engine.get_supported_entities()) == ["LOCATION", "PERSON", "PILL"]
 
 
+def test_it_finds_what_redaction_removes(engine_with, second_model):
+    text = "so Mira took mira_2 , zinc@post.example"
+    results = engine_with(EvertagRecognizer(second_model)).analyze(text, language="en")
+    found = {text[result.start : result.end]: result.entity_type for result in results}
+    assert found.items() >= {("Mira", "PERSON"), ("mira", "PERSON"), ("zinc@post.example", "EMAIL_ADDRESS")}
+
+
+def test_a_term_of_another_type_does_not_hide_a_person(engine_with, second_model):
+    tagger = evertag.load(second_model).learn(terms={"CLINIC": ["Mira took"]})
+    text = "so Mira took zinc"
+    assert "PERSON" not in {entity.type for entity in tagger.tag(text)}
+    results = engine_with(EvertagRecognizer(tagger)).analyze(text, language="en", entities=["PERSON"])
+    assert [text[result.start : result.end] for result in results] == ["Mira"]
+
+
 def test_a_recogniser_serves_one_language(engine_with, second_model):
     assert engine_with(EvertagRecognizer(second_model, language="de")).get_supported_entities("en") == ["PILL"]
 
 
 @pytest.mark.parametrize(
     ("mapping", "message"),
-    [({"TOWN": "LOCATION"}, "no type 'TOWN'"), (dict.fromkeys(["CITY", "PERSON", "DRUG"]), "would find nothing")],
+    [({"TOWN": "LOCATION"}, "no type 'TOWN'"), (dict.fromkeys(["CITY", "PERSON", "DRUG"]) | NO_IDENTIFIERS, "would find nothing")],
 )
 def test_a_bad_mapping_is_refused(second_model, mapping, message):
     with pytest.raises(evertag.EvertagError, match=message):

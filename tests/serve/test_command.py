@@ -4,7 +4,6 @@ import re
 import shutil
 import signal
 import subprocess
-import warnings
 
 import httpx
 import pytest
@@ -12,8 +11,8 @@ import shell
 import tiny
 from fastapi.testclient import TestClient
 
-from evertag import EvertagError, EvertagWarning
-from evertag.serve.server import bind, read_key, warn_if_exposed
+from evertag import EvertagError
+from evertag.serve.server import bind, key_for, read_key
 
 
 def test_it_serves_on_loopback_outlives_its_files_and_logs_no_text_or_secret(second_model, sample, tmp_path):
@@ -62,13 +61,29 @@ def test_a_port_in_use_is_an_error_with_a_remedy():
             bind("127.0.0.1", taken.getsockname()[1])
 
 
-def test_it_warns_only_when_exposed_without_a_key():
-    with pytest.warns(EvertagWarning, match="EVERTAG_API_KEY"):
-        warn_if_exposed("0.0.0.0", None)
-    with warnings.catch_warnings(action="error"):
-        warn_if_exposed("0.0.0.0", "sesame")
-        warn_if_exposed("127.0.0.1", None)
-        warn_if_exposed("::1", None)
+def test_only_a_server_that_others_can_reach_makes_a_key(monkeypatch):
+    monkeypatch.delenv("EVERTAG_API_KEY", raising=False)
+    assert (key_for("127.0.0.1"), key_for("::1")) == (None, None)
+    assert len({key_for("0.0.0.0"), key_for("0.0.0.0"), None}) == 3
+    monkeypatch.setenv("EVERTAG_API_KEY", "sesame")
+    assert key_for("0.0.0.0") == key_for("127.0.0.1") == "sesame"
+
+
+def test_the_key_that_is_made_is_printed_and_required_unless_the_server_is_open(first_model, monkeypatch):
+    log = logging.getLogger("evertag.serve")
+    for name in ("handlers", "propagate"):
+        monkeypatch.setattr(log, name, getattr(log, name))
+    monkeypatch.delenv("EVERTAG_API_KEY", raising=False)
+    monkeypatch.setattr("evertag.serve.server.key_for", lambda address: key_for("0.0.0.0"))  # but stay on loopback
+    apps = []
+    monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: apps.append(server.config.app))
+    key = re.search(r"carry the key (\S+)", shell.run("serve", first_model, "--port", "0").err)[1]
+    assert TestClient(apps[0]).get("/info").status_code == 401
+    assert TestClient(apps[0]).get("/info", headers={"Authorization": f"Bearer {key}"}).status_code == 200
+    shell.run("serve", first_model, "--port", "0", "--open")
+    assert TestClient(apps[1]).get("/info").status_code == 200
+    monkeypatch.setenv("EVERTAG_API_KEY", "sesame")
+    assert shell.run("serve", first_model, "--port", "0", "--open").code == 2
 
 
 def test_a_key_that_no_client_could_send_is_refused(monkeypatch):

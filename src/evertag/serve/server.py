@@ -8,7 +8,7 @@ import secrets
 import socket
 from typing import TYPE_CHECKING, Any
 
-from evertag.errors import EvertagError, require, warn
+from evertag.errors import EvertagError, require
 from evertag.serve.limits import KEY_VARIABLE, Limits
 from evertag.serve.live import LiveModel
 
@@ -68,11 +68,6 @@ def key_for(address: str) -> str | None:
     if given := read_key():
         return given
     return None if ipaddress.ip_address(address).is_loopback else secrets.token_urlsafe(_KEY_BYTES)
-
-
-def warn_if_exposed(address: str, api_key: str | None) -> None:
-    if not api_key and not ipaddress.ip_address(address).is_loopback:
-        warn(f"Anyone who can reach this machine at {address} can use the model. Set {KEY_VARIABLE} to require a key.")
 
 
 def bind(host: str, port: int) -> socket.socket:
