@@ -163,13 +163,14 @@ def measure_packs(data: Path) -> dict[str, Any]:
 
 
 def write_sheet(path: Path, n_rows: int, names: Sequence[str]) -> None:
-    """Every row has a note and an address of its own, so what is found grows with the rows."""
+    """One row in four has an address of its own, so what is found grows with the rows."""
     rng = random.Random(0)
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "note"])
         for i in range(n_rows):
-            writer.writerow([i, f"{rng.choice(names)} wrote from user{i}@post.example"])
+            sender = "desk" if i % 4 else f"user{i}"
+            writer.writerow([i, f"{rng.choice(names)} wrote from {sender}@post.example"])
 
 
 def measure_scale(work: Path) -> dict[str, Any]:

@@ -108,7 +108,7 @@ def test_an_unknown_attachment_is_refused_or_dropped(redact, save, tmp_path):
     for options in ([], ["--keep-pictures"]):
         refused = redact(path, "--out", out, *options)
         assert (refused.code, out.exists()) == (2, False)
-        assert "data.bin" in refused.err
+        assert "a.eml, part 3: is of a kind that cannot be read" in refused.err
         assert "--drop-unreadable" in refused.err
     assert "Dropped 1 part" in redact(path, "--out", out, "--drop-unreadable").err
     assert "Zo" not in planted_documents.everything_in(out.name, out.read_bytes())
@@ -120,7 +120,11 @@ def test_the_report(redact, save, tmp_path, suffix):
     report = tmp_path / f"report.{suffix}"
     assert redact(path, "--report", report).code == 0
     text = report.read_text(encoding="utf-8-sig")
-    readers = {"csv": csv.DictReader, "json": lambda lines: json.loads(text), "jsonl": lambda lines: map(json.loads, lines)}
+    readers = {
+        "csv": csv.DictReader,
+        "json": lambda lines: json.loads(text),
+        "jsonl": lambda lines: map(json.loads, lines),
+    }
     rows = list(readers[suffix](text.splitlines()))
     assert [(row["action"], row["place"], row["text"]) for row in rows] == [
         ("removed", "line 1", "Will Brown"),

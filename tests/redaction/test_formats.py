@@ -44,6 +44,12 @@ def everything_in(path):
     return planted_documents.everything_in(path.name, path.read_bytes())
 
 
+def read_word_parts(path):
+    """docx2python cannot open a file with no namespace for links."""
+    parts = b"\n".join(planted_documents.unpack(path.read_bytes()).values()).decode()
+    return parts + re.sub("<[^>]*>", "", parts)
+
+
 def choose_names(seed):
     rng = random.Random(seed)
     return [" ".join(pair) for pair in zip(rng.sample(FIRST_NAMES, 3), rng.sample(SURNAMES, 3), strict=True)]
@@ -59,7 +65,7 @@ def test_files_that_once_kept_a_name(redact, tmp_path, case):
     out = tmp_path / path.name
     result = redact(path, "--out", out, *case["options"])
     assert result.code == 0, result.err
-    found = everything_in(out)
+    found = everything_in(out) if out.suffix != ".docx" else read_word_parts(out)
     assert [text for text in case["lacks"] if text in found] == []
     assert [text for text in case["contains"] if text not in found] == []
 

@@ -93,7 +93,7 @@ def test_a_surname_is_spread_in_text_without_capitals(redacted):
         "Ask Dr. van «Rijn» or Mrs «Brown» about it. My name is «siiri» and I wait.",
         'From: «Tova Lind» <[EMAIL]>\nTo: "«Said, Omar»" <[EMAIL]>, Support Team <[EMAIL]>',
         "On Monday, «Ubul Szabo» wrote:",
-        "Surname: «Young»",
+        "Surname: «Young»\nFull name: «LE VAN AN»",
         "Dear Customer,\nHi all, hello world\nThanks,\nTake care\nFrom: Head Office",
     ],
 )
@@ -138,6 +138,10 @@ def test_labels_and_ordinary_phrases_stay_unless_asked_for(redacted):
     text = "SSN of Desk: Labor Day in Tromsø"
     assert redacted(text, "SSN", "Desk", "Labor Day", "Tromsø", type="MISC") == "SSN of Desk: Labor Day in [MISC]"
     assert redacted("on Labor Day", "Labor Day", type="MISC", types=["MISC"]) == "on [MISC]"
+
+
+def test_a_sign_off_is_nobody(redacted):
+    assert redacted("Bye.\nBest,\nRob", "Best") == "Bye.\nBest,\n[PER]"
 
 
 def test_old_markers_stay_and_their_numbers_are_not_given_again(redacted):

@@ -1,23 +1,27 @@
-"""Redaction of the passages of files, whatever their format. Nothing is kept for each passage, so memory is bounded."""
+"""Redaction of the passages of files, whatever their format, in bounded memory."""
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Generic, TypeVar
 
 from evertag.documents.formats import registry
 from evertag.documents.passages import Edits, File, Hint, JoinedText, Passage, Replacement, Unreadable
 from evertag.redaction.disk_map import DiskMap
 from evertag.redaction.near_misses import find_near_misses, find_unchosen
-from evertag.redaction.redactor import Redactor
+from evertag.redaction.redactor import Redactor, Removal
 from evertag.redaction.report import Report
+from evertag.redaction.screening import is_heading
 from evertag.redaction.search import introduce
 from evertag.redaction.spreading import REPEAT
 from evertag.text.documents import Entity
 
+Result = TypeVar("Result")
+_MAX_RECENT = 20_000
+_MAX_RECENT_CHARACTERS = 300
 _BATCH_CHARACTERS = 200_000  # enough for the model to sort into batches of like length
 _BATCH_UNITS = 5_000
 _MAX_CUE_CHARACTERS = 80  # A longer line is no label or sign-off for the next.
@@ -56,6 +60,7 @@ class _Unit:
     before: str
     hint: Hint
     has_names: bool = True
+    is_heading: bool = False
 
 
 class _Claims:
@@ -72,6 +77,22 @@ class _Claims:
 
     def put(self, text: str, claims: Iterable[Entity]) -> None:
         self._stored.put(_digest(text), [(one.start, one.end, one.type, one.score, one.source) for one in claims])
+
+
+class _Recent(Generic[Result]):
+    """What was worked out for the latest short texts. Most cells of a sheet repeat one above them."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, Result] = {}
+
+    def get(self, key: Hashable) -> Result | None:
+        return self._results.get(key)
+
+    def put(self, key: Hashable, text: str, result: Result) -> None:
+        if len(self._results) >= _MAX_RECENT:
+            self._results.clear()
+        if len(text) <= _MAX_RECENT_CHARACTERS and not text.isdigit():
+            self._results[key] = result
 
 
 class FileRedactor:
@@ -92,6 +113,8 @@ class FileRedactor:
         self._keep_pictures = keep_pictures
         self._tagged = _Claims()  # by text, so that the model reads none twice
         self._claims = _Claims()  # by label and text
+        self._gathered: _Recent[list[Entity]] = _Recent()
+        self._settled: _Recent[tuple[list[Entity], list[Removal]]] = _Recent()
 
     def gather(self, file: File) -> Iterator[int]:
         """Yields, as it goes, how many more characters it has read."""
@@ -116,25 +139,38 @@ class FileRedactor:
         return unit.has_names and unit.hint is not Hint.STRING and self._search.needs_model(unit.joined.text)
 
     def _gather_unit(self, unit: _Unit) -> None:
-        is_tagged = self._is_for_model(unit)
         text = unit.joined.text
-        self._redactor.markers.reserve(text)
+        is_tagged = self._is_for_model(unit)
+        layout = tuple((passage.label, len(passage.text)) for passage in unit.joined.passages)
+        key = (text, layout, unit.before, unit.hint, unit.has_names, unit.is_heading)
+        claims = self._gathered.get(key)
+        if claims is None:
+            claims = self._redactor.gather(text, self._find_claims(unit, is_tagged=is_tagged))
+            self._gathered.put(key, text, claims)
+            self._share_claims(unit.joined, claims)
+        if is_tagged:
+            self._redactor.note_reading(text, claims)
+
+    def _find_claims(self, unit: _Unit, *, is_tagged: bool) -> list[Entity]:
+        text = unit.joined.text
         claims = self._search.match_forms(text, unit.before, names=unit.has_names)
         if is_tagged:
-            claims += self._tagged.get(text) or ()
+            tagged = self._tagged.get(text) or ()
+            claims += (claim for claim in tagged if not (unit.is_heading and is_heading(claim, text)))
         elif unit.has_names:
             claims += self._search.match_rules(text)
         if unit.hint is Hint.NAME:
             claims += self._search.claim_as_name(text)
-        claims = self._redactor.gather(text, claims)
-        if is_tagged:
-            self._redactor.note_reading(text, claims)
+        return claims
+
+    def _share_claims(self, joined: JoinedText, claims: Iterable[Entity]) -> None:
         shares: dict[Passage, list[Entity]] = {}
         for claim in claims:
-            for passage, start, end in unit.joined.split(claim.start, claim.end):
-                shares.setdefault(passage, []).append(replace(claim, start=start, end=end))
-        for passage, share in shares.items():
-            self._add_claims(passage, share)
+            for passage, start, end in joined.split(claim.start, claim.end):
+                share = Entity(start, end, claim.type, score=claim.score, source=claim.source)
+                shares.setdefault(passage, []).append(share)
+        for passage, of_passage in shares.items():
+            self._add_claims(passage, of_passage)
 
     def _add_claims(self, passage: Passage, claims: Iterable[Entity]) -> None:
         old = self._claims_of(passage)
@@ -147,8 +183,7 @@ class FileRedactor:
 
     def find_replacements(self, passage: Passage, counts: Counts) -> list[Replacement]:
         """What goes from a passage. It is counted, and entered in the report."""
-        claims = self._claims_of(passage)
-        removals = self._redactor.find_removals(passage.text, claims)
+        claims, removals = self._settle(passage)
         for removal in removals:
             counts.removed[removal.claim.type] += 1
         for claim in find_unchosen(self._redactor, passage.text, claims, removals):
@@ -159,6 +194,15 @@ class FileRedactor:
             for entity, reason in find_near_misses(self._redactor, passage.text, claims, removals):
                 self._report.enter_near_miss(passage, entity, reason)
         return [removal.as_replacement() for removal in removals]
+
+    def _settle(self, passage: Passage) -> tuple[list[Entity], list[Removal]]:
+        key = (passage.label, passage.text)
+        settled = self._settled.get(key)
+        if settled is None:
+            claims = self._claims_of(passage)
+            settled = claims, self._redactor.find_removals(passage.text, claims)
+            self._settled.put(key, passage.text, settled)
+        return settled
 
     def write(self, file: File, out: BinaryIO, counts: Counts) -> None:
         def drops(part: Unreadable) -> bool:
@@ -173,16 +217,20 @@ class FileRedactor:
 
     def read_back(self, copy: File) -> Iterator[str]:
         """Each reason not to hand out a copy, with its place. None quotes what is left, since it may be logged."""
+        checked: _Recent[bool] = _Recent()
         for part in registry.read_back(copy):
             if isinstance(part, Unreadable):
                 if not self._passes(part):
                     yield f"{part} {_describe_options(part)}"
                 continue
+            if checked.get(part.text):
+                continue
             left = [repeat for repeat in self._redactor.find_repeats(part.text) if repeat.source == REPEAT]
+            checked.put(part.text, part.text, not left)
             if left and self._report:
                 self._report.enter_leak(part, left[0])
             if left:
-                yield f"{part.place}: still holds a {left[0].type} that was removed elsewhere. Delete it in the original."
+                yield f"{part.place}: still holds a {left[0].type} that was found. Delete it there in the original."
 
     def _passes(self, part: Unreadable) -> bool:
         return self._keep_pictures and part.picture and not part.main
@@ -195,7 +243,8 @@ def _describe_options(part: Unreadable) -> str:
 
 def _read_units(file: File) -> Iterator[_Unit]:
     """A record's running text is one unit, and every other passage is one."""
-    is_narrowed = bool(file.options.get("text_columns")) and file.format in _FORMATS_WITH_COLUMNS
+    has_columns = file.format in _FORMATS_WITH_COLUMNS
+    is_narrowed = has_columns and bool(file.options.get("text_columns"))
     last_line = ""
     for record in registry.read(file):
         running = []
@@ -205,9 +254,10 @@ def _read_units(file: File) -> Iterator[_Unit]:
             else:
                 before = introduce(passage.label) if passage.label else ""
                 is_other_column = is_narrowed and bool(passage.label) and not passage.main
-                yield _Unit(JoinedText([passage]), before, passage.hint, has_names=not is_other_column)
-        joined = JoinedText(running)
-        if joined.text.strip():
+                is_over_column = has_columns and not passage.label
+                joined = JoinedText([passage])
+                yield _Unit(joined, before, passage.hint, has_names=not is_other_column, is_heading=is_over_column)
+        if running and (joined := JoinedText(running)).text.strip():
             yield _Unit(joined, last_line, Hint.PROSE)
             last_line = f"{joined.text}\n" if len(joined.text) <= _MAX_CUE_CHARACTERS else "\n"
 

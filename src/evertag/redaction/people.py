@@ -24,7 +24,7 @@ _NEXT_WORD = regex.compile(rf"(?:(?<=\b\p{{Lu}})\.)?[ ]({_WORD})(?![\w@])")
 _PREVIOUS_WORD = regex.compile(r"(?r)(?<![\w@.'-])(\p{Lu}(?=\.)|\p{L}[\p{L}\p{M}'-]{0,40})(?:(?<=\b\p{Lu})\.)?[ ]")
 _NUMERAL = regex.compile(r" (?:II|III|IV|VI{1,3}|ii|iii|iv|Jr|jr)\b")
 _MAX_WORDS = 5  # of one name
-_NAME = rf"(?P<name>{_WORD}(?:(?:,|(?<=\b\p{{L}})\.|(?<=\b(?:Mrs?|Ms|Dr))\.)?[ ]{_WORD}){{0,{_MAX_WORDS}}}+)"
+_NAME = rf"(?P<name>{_WORD}(?:(?:,|(?<=\b\p{{L}})\.|(?<=\b(?:Mrs?|Ms|Dr))\.)?[ ](?!wrote:){_WORD}){{0,{_MAX_WORDS}}}+)"
 
 _GREETING = r"dear|hi|hello|hey|hallo|hej|bonjour|hola|good\ (?:morning|afternoon|evening)"
 _SIGN_OFF = r"regards|sincerely|faithfully|wishes|thanks|thank\ you|cheers|best|yours|grüßen?|cordialement"
@@ -92,7 +92,8 @@ def _take_name(text: str, start: int, end: int, strength: _Strength) -> Span | N
             continue
         if taken and "," in text[taken[-1].end() : word.start()] and (len(taken) > 1 or word.end() < end):
             break  # only a surname stands before a comma
-        if not is_initial and (key in NOT_NAMES or (word[0].islower() and is_common(key))):
+        is_short_name = word[0][0].isupper() and (key in PARTICLES or (taken and len(key) == 2 and word.end() == end))
+        if not is_initial and not is_short_name and (key in NOT_NAMES or (word[0].islower() and is_common(key))):
             break
         if taken and word[0].islower() and not taken[0][0].islower():
             break

@@ -35,6 +35,7 @@ class Redactor:
 
     def gather(self, text: str, claims: Iterable[Entity]) -> list[Entity]:
         """Remember the strings that are claimed. Gives the claims back, with names widened and old markers spared."""
+        self.markers.reserve(text)
         masked = self.markers.mask(text)
         claims = [part for claim in claims for part in _spare_markers(claim, masked)]
         claims = self._widen_names(text, self._drop_idle_guesses(text, claims))
@@ -56,17 +57,16 @@ class Redactor:
         repeats = [repeat for repeat in self.find_repeats(text) if repeat.source == REPEAT]
         taken = [*filter(self.search.takes, claims), *repeats]
         removals = []
-        for stretch in _unite(self._widen_names(text, taken) if repeats else taken):
-            mention = text[stretch.start : stretch.end]
-            type_name, marker = self.markers.choose(clean(mention).text, stretch.type)
-            removals.append(Removal(replace(stretch, type=type_name, text=mention), marker))
+        for start, end, chief in _unite(self._widen_names(text, taken) if repeats else taken):
+            mention = text[start:end]
+            type_name, marker = self.markers.choose(clean(mention).text, chief.type)
+            removals.append(Removal(Entity(start, end, type_name, mention, chief.score, source=chief.source), marker))
         return removals
 
     def find_in_texts(self, texts: Sequence[str], tagged: Iterable[Sequence[Entity]]) -> list[list[Removal]]:
         """Both passes, for texts that are in memory. `tagged` is what `Search.tag` claims of each."""
         claims = []
         for text, entities in zip(texts, tagged, strict=True):
-            self.markers.reserve(text)
             claims.append(self.gather(text, [*entities, *self.search.match_forms(text, "", names=True)]))
             self.note_reading(text, claims[-1])
         return [self.find_removals(text, of_text) for text, of_text in zip(texts, claims, strict=True)]
@@ -136,7 +136,7 @@ def _spare_markers(claim: Entity, masked: str) -> Iterator[Entity]:
         position += len(part) + 1
 
 
-def _unite(claims: Iterable[Entity]) -> Iterator[Entity]:
+def _unite(claims: Iterable[Entity]) -> Iterator[tuple[int, int, Entity]]:
     """Claims that overlap become one stretch. Its chief claim is the longest, or the surest among equals."""
     groups: list[list[Entity]] = []
     ends: list[int] = []
@@ -149,4 +149,4 @@ def _unite(claims: Iterable[Entity]) -> Iterator[Entity]:
             ends.append(claim.end)
     for group, end in zip(groups, ends, strict=True):
         chief = max(group, key=lambda claim: (claim.end - claim.start, claim.score or 0))
-        yield replace(chief, start=group[0].start, end=end)
+        yield group[0].start, end, chief

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -10,6 +11,7 @@ from typing import IO, Any, BinaryIO
 
 from evertag.documents.passages import Passage, Place, Unreadable
 from evertag.documents.table_files import Style, write_rows
+from evertag.errors import EvertagWarning
 from evertag.files.outputs import open_output
 from evertag.redaction.disk_map import DiskMap
 from evertag.redaction.pieces import key_of
@@ -60,8 +62,11 @@ class Report:
     def save(self, stream: BinaryIO, form: str) -> None:
         self._spool.seek(0)
         if form in ("csv", "tsv", "xlsx"):
-            rows = (list(json.loads(line).values()) for line in self._spool)
-            write_rows(chain([COLUMNS], rows), stream, Style(form, marked=True))
+            rows = (["" if cell is None else cell for cell in json.loads(line).values()] for line in self._spool)
+            with warnings.catch_warnings(
+                action="ignore", category=EvertagWarning
+            ):  # They would quote what was removed.
+                write_rows(chain([COLUMNS], rows), stream, Style(form, marked=True))
         elif form == "json":
             stream.write(b"[\n")
             for i, line in enumerate(self._spool):

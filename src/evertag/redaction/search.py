@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import regex
 
@@ -23,6 +23,7 @@ CUE = "cue"
 
 _LETTER = regex.compile(r"\p{L}")
 _PLAIN_NUMBER = regex.compile(r"\s*[-+]?[\d.,]*%?\s*")
+_MIN_TELLING_DIGITS = 7  # Only its label, and not its digits, can make a shorter number an identifier.
 _NAME_TYPES = frozenset(("PER", "PERSON", "ORG", "LOC", "MISC"))  # None is ever written without a letter.
 
 
@@ -71,7 +72,7 @@ class Search:
         self.tag = _Claiming(predictor, self._wanted)
         self._never = Ruling({pack.type: Rules(never=pack.rules.never) for pack in finder.packs})
         self._has_never = any(pack.rules.never for pack in finder.packs)
-        self._has_rules = any(pack.rules.terms or pack.rules.patterns for pack in finder.packs)
+        self._rules = [pack.rules for pack in finder.packs]
 
     def takes(self, claim: Entity) -> bool:
         return self.reason_to_leave(claim) is None
@@ -92,10 +93,18 @@ class Search:
 
     def match_rules(self, text: str) -> Sequence[Entity]:
         """The claims of the rules alone."""
-        return self._finder.finish(Document(text), self._wanted).entities if self._has_rules else ()
+        if text.isdigit() and not self._rules_match_numbers:
+            return ()
+        return self._finder.ruling.apply(Document(text), overlaps="all").entities
+
+    @cached_property
+    def _rules_match_numbers(self) -> bool:
+        return any(rules.patterns or not all(map(_LETTER.search, rules.terms)) for rules in self._rules)
 
     def match_forms(self, text: str, before: str, *, names: bool) -> list[Entity]:
-        """The identifiers, and with `names` the cued names. `before` is what a reader has just seen: a label or a line."""
+        """The identifiers, and with `names` the cued names. `before` is the label or the line before the text."""
+        if text.isdigit() and len(text) < _MIN_TELLING_DIGITS:
+            return self.drop_forbidden(text, _match_short_number(len(text), before))
         return self.drop_forbidden(text, _match_forms(text, before, self.person_type if names else None))
 
     def claim_as_name(self, text: str) -> list[Entity]:
@@ -122,6 +131,11 @@ def _spell_label(label: str) -> str:
 def introduce(label: str) -> str:
     """A column's heading or a key, as it would stand before its value in a text."""
     return f"{_spell_label(label)}: "
+
+
+@lru_cache(maxsize=4096)
+def _match_short_number(n_digits: int, before: str) -> tuple[Entity, ...]:
+    return tuple(_match_forms("1" * n_digits, before, None))
 
 
 def _match_forms(text: str, before: str, person_type: str | None) -> list[Entity]:

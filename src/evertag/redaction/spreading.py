@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -28,11 +29,13 @@ _MAX_DIGITS = 19  # a card's
 _MIN_INNER_LETTERS = 4  # A shorter name turns up by chance inside codes.
 # A common word is not spread once the model has passed over it this many times for each time that it took it.
 _MAX_PASSED_OVER = 4
+_RECENT_MENTIONS = 10_000  # To add one of these again costs nothing.
 _FEW_TIMES = 10  # To remove a word this often blanks no file.
 _WORD = re.compile(r"\b[A-Za-z]++")
 _DETERMINER = regex.compile(rf"(?r)(?:\b(?:an?|the|my|your|his|her|its|our|their|very|too|so)|{MASK}) ")
 _SENTENCE_START = regex.compile(rf"""(?r)(?:^|[.!?:\n{MASK}])[ \t"'“(*-]{{0,8}}""")
 _NEXT_WORD = re.compile(r" ([A-Za-z]+)\b")
+_BREAK = re.compile(r"[;:!?|\n]|\w\w\. ")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
 
 
@@ -70,8 +73,9 @@ class FoundStrings:
         self._has_numbers = False
         self._n_read: Counter[str] = Counter()
         self._n_taken: Counter[str] = Counter()
+        self.add = lru_cache(maxsize=_RECENT_MENTIONS)(self._add_mention)
 
-    def add(self, mention: str, type_name: str) -> None:
+    def _add_mention(self, mention: str, type_name: str) -> None:
         if not people.means_people(type_name):
             self._add(mention, type_name, _tell_case(mention, type_name))
             return
@@ -131,8 +135,8 @@ class FoundStrings:
                     yield Entity(start, end, sought.type, source=REPEAT)
                     continue
             end = matches[first].end()
-            if end > covered and (source := self._judge_piece(text, start, end, piece)):
-                yield Entity(start, end, source[0], source=source[1])
+            if end > covered and (repeat := self._judge_piece(text, start, end, piece)):
+                yield repeat
 
     def _find_longer(
         self, text: str, matches: list[regex.Match[str]], pieces: list[str], first: int
@@ -150,25 +154,26 @@ class FoundStrings:
             sought = self._sought.get(key) if len(key) >= _MIN_DIGITS or not is_number else None
             if sought and (sought.in_pieces or (is_number and len(key) >= _MIN_REGROUPED_DIGITS)):
                 written = text[matches[first].start() : matches[last].end()]
-                if not (written.islower() and _is_ordinary_phrase(pieces[first : last + 1], sought)):
+                if not _is_coincidence(written, pieces[first : last + 1], sought):
                     longest = matches[last].end(), sought
         return longest
 
-    def _judge_piece(self, text: str, start: int, end: int, piece: str) -> tuple[str, str] | None:
-        """The type of one piece, and its source, if it is a found string."""
+    def _judge_piece(self, text: str, start: int, end: int, piece: str) -> Entity | None:
         sought = self._sought.get(piece)
         if sought is None:
             is_plural = piece.endswith("s") and len(piece) > _MIN_INNER_LETTERS and not is_common(piece)
             sought = self._sought.get(piece[:-1]) if is_plural and text[start].isupper() else None
-            return (sought.type, REPEAT) if sought and people.means_people(sought.type) else None
+            return (
+                Entity(start, end, sought.type, source=REPEAT) if sought and people.means_people(sought.type) else None
+            )
         is_short = len(piece) < _MIN_INNER_LETTERS and piece.islower()
         if not is_common(piece) and not is_short:
-            return sought.type, REPEAT
+            return Entity(start, end, sought.type, source=REPEAT)
         if any(beside.isalnum() or beside == MASK for beside in text[start - 1 : start] + text[end : end + 1]):
             return None
-        if is_common(piece) or len(piece) == 2:
-            return sought.type, REPEAT if self._is_used_as_name(text, start, end, sought) else COMMON_WORD
-        return sought.type, REPEAT
+        may_be_word = is_common(piece) or len(piece) == 2
+        is_word = may_be_word and not self._is_used_as_name(text, start, end, sought)
+        return Entity(start, end, sought.type, source=COMMON_WORD if is_word else REPEAT)
 
     def _is_used_as_name(self, text: str, start: int, end: int, sought: Sought) -> bool:
         word = text[start:end]
@@ -196,9 +201,15 @@ def _tell_case(mention: str, type_name: str) -> Case:
     return Case.ANY if mention.islower() else Case.CAPITALISED
 
 
-def _is_ordinary_phrase(pieces: list[str], sought: Sought) -> bool:
-    """Whether these words, in lower case, are more likely "the who" or "a long" than The Who or A. Long."""
-    return sought.case != Case.ANY and not GRAMMAR.isdisjoint(pieces) and all(map(is_common, pieces))
+def _is_coincidence(written: str, pieces: list[str], sought: Sought) -> bool:
+    """Whether the words only happen to spell the string, as "the who" spells The Who, and "Brown will" Will Brown."""
+    if sought.is_variant and _BREAK.search(written):
+        return True
+    if not all(len(piece) == 1 or is_common(piece) for piece in pieces):
+        return False
+    if sought.is_variant:
+        return " " in written and not (written.istitle() or written.isupper())
+    return written.islower() and sought.case != Case.ANY and not GRAMMAR.isdisjoint(pieces)
 
 
 def _merge(old: Sought, new: Sought) -> Sought:

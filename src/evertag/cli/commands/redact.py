@@ -61,8 +61,7 @@ def redact(
         keep_pictures=keep_pictures,
         overwrite=overwrite,
     )
-    line = None if text is None else f"{text}\n"
-    with text_options.reading(file, text=line, out=out, whole=whole, encoding=encoding, format=input_format) as texts:
+    with text_options.reading(file, text=text, out=out, whole=whole, encoding=encoding, format=input_format) as texts:
         job = Job(texts, choices)
         tagger = options.open_tagger(model, labels, trust, allow_pickle, backend=backend, device=device)
         wanted = None if types is None else options.type_names(tagger, [types])
