@@ -62,7 +62,7 @@ def _cut_into_names(text: str, claim: Entity) -> list[Entity]:
 def is_heading(claim: Entity, text: str) -> bool:
     """Whether a claim on a column's heading only says what the column holds, as "Country" does."""
     is_guessed_thing = claim.type in _THINGS and claim.source not in ("terms", "pattern")
-    return is_guessed_thing and all(map(is_common, split(text[claim.start : claim.end])))
+    return is_guessed_thing and is_common(text.strip().lower())
 
 
 def _is_label(text: str, claim: Entity) -> bool:
