@@ -54,10 +54,10 @@ def test_types_take_presidios_names_or_those_given(engine_with, second_model):
 
 
 def test_it_finds_what_redaction_removes(engine_with, second_model):
-    text = "so Mira took mira_2 , zinc@post.example"
+    text = "so Mira took MIRA , zinc@post.example"
     results = engine_with(EvertagRecognizer(second_model)).analyze(text, language="en")
     found = {text[result.start : result.end]: result.entity_type for result in results}
-    assert found.items() >= {("Mira", "PERSON"), ("mira", "PERSON"), ("zinc@post.example", "EMAIL_ADDRESS")}
+    assert found.items() >= {("Mira", "PERSON"), ("MIRA", "PERSON"), ("zinc@post.example", "EMAIL_ADDRESS")}
 
 
 def test_a_term_of_another_type_does_not_hide_a_person(engine_with, second_model):

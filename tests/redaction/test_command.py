@@ -39,7 +39,8 @@ def test_standard_input_and_the_counts(redact):
     result = redact("--numbered", stdin=lines)
     assert result.out == "[PER_1] of [ORG_1]\n[PER_2] met [PER_1], [EMAIL_1]\n"
     assert result.err == "Removed 3 PER, 1 ORG, 1 EMAIL.\n"
-    assert redact("--types", "PER", stdin=lines).err == "Removed 3 PER.\nLeft 1 EMAIL, which --types does not name.\n"
+    said = redact("--types", "PER,ORG", stdin=lines).err
+    assert said == "Removed 3 PER, 1 ORG.\nLeft 1 EMAIL, which --types does not name.\n"
 
 
 def test_a_heading_says_what_its_column_holds(redact, save):

@@ -57,7 +57,7 @@ def test_hugging_faces_own_client(client, sample):
 def test_information(client):
     assert client.get("/info").json() == client.model.tagger.info()
     assert client.get("/health").json()["status"] == "UP"
-    routes = {"/tag", "/token-classification", "/info", "/health", "/setup", "/predict", "/webhook"}
+    routes = {"/redact", "/tag", "/token-classification", "/info", "/health", "/setup", "/predict", "/webhook"}
     assert set(client.get("/openapi.json").json()["paths"]) == routes
 
 

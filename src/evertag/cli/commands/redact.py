@@ -7,6 +7,7 @@ from typing import Annotated
 from evertag.cli import options, text_options
 from evertag.cli.console import note, progress_bars
 from evertag.cli.options import option
+from evertag.documents.opening import Reading
 from evertag.redaction.file_redactor import Counts
 from evertag.redaction.job import Choices, Job
 from evertag.tagger import make_redactor
@@ -61,7 +62,10 @@ def redact(
         keep_pictures=keep_pictures,
         overwrite=overwrite,
     )
-    with text_options.reading(file, text=text, out=out, whole=whole, encoding=encoding, format=input_format) as texts:
+    line = None if text is None else f"{text}\n"
+    with text_options.reading(file, text=line, out=out, whole=whole, encoding=encoding, format=input_format) as texts:
+        if text is not None:
+            texts.reading = Reading(whole=True, format="text")  # as `Tagger.redact` reads it
         job = Job(texts, choices)
         tagger = options.open_tagger(model, labels, trust, allow_pickle, backend=backend, device=device)
         wanted = None if types is None else options.type_names(tagger, [types])
