@@ -75,8 +75,9 @@ function Group({ row, topics, say, version, open, onToggle }) {
   return html`<li class=${topic.never.includes(row.string) && !row.count ? "never" : ""}>
     <div class="line">
       <button class="quiet opener" aria-expanded=${open && row.count > 0} disabled=${!row.count} onClick=${onToggle}>
-        <bdi>${row.string}</bdi> ${topics.length > 1 && html`<span class="tag typed" style=${colourOf(row.type)}>${row.type}</span> `}
-        <small>${row.count ? number(row.count) : "not found"}</small>
+        <bdi>${row.string}</bdi>${" "}
+        <span class="facts">${topics.length > 1 && html`<span class="tag typed" style=${colourOf(row.type)}>${row.type}</span> `}
+          <small>${row.count ? number(row.count) : "not found"}</small></span>
       </button>
       <span class="row">${VERDICTS.map(([verdict, label]) => {
         const said = topic[verdict].includes(row.string);
