@@ -26,6 +26,8 @@ from evertag.documents.passages import File
 from evertag.text.cleaning import clean
 
 ARTICLES_A_FILE = 5
+# The rules of layout were developed on the files before this one.
+FIRST_SCORED = 15
 FORMATS = ("txt", "html", "md", "eml", "docx", "libreoffice-pdf", "chromium-pdf")
 _TIGHT_SPACE = re.compile(r" (?=[,.;:!?)%]|'s\b)|(?<=[($]) ")
 _NOT_COMPARED = re.compile(r"[\s-]")
@@ -52,7 +54,7 @@ def arrange(sentences: list[str]) -> Iterator[Section]:
 
 
 def prepare(data: Path, work: Path) -> list[tuple[list[str], Mentions]]:
-    """Make the files, and give the sentences and the annotated mentions of each."""
+    """Make the files, and give the sentences and the annotated mentions of each that is scored."""
     articles = list(read_articles(data / "wikigold" / "all.conll"))
     texts = []
     answers = []
@@ -65,7 +67,7 @@ def prepare(data: Path, work: Path) -> list[tuple[list[str], Mentions]]:
         answers.append(([sentence for article in spelled for sentence in article], mentions))
     if not (work / "chromium-pdf").exists():
         document_files.write_all(texts, work)
-    return answers
+    return answers[FIRST_SCORED:]
 
 
 def squeeze(text: str) -> str:
@@ -89,7 +91,7 @@ def read_with_pdfium(path: Path) -> str:
 
 def list_readers(work: Path) -> Iterator[tuple[str, Callable[[Path], str], list[Path]]]:
     for name in FORMATS:
-        paths = sorted((work / name).iterdir())
+        paths = sorted((work / name).iterdir())[FIRST_SCORED:]
         yield name, read_text, paths
         if name.endswith("pdf"):
             yield f"{name}, by pdftotext", read_with_pdftotext, paths
@@ -135,6 +137,7 @@ def measure_f1(answers: list[tuple[list[str], Mentions]], work: Path, model: str
             n_right += (found & expected).total()
             n_mentions += found.total() + expected.total()
         scores[name] = round(200 * n_right / n_mentions, 1)
+        print(name, scores[name], file=sys.stderr, flush=True)
     return {"model": model, "f1": scores}
 
 

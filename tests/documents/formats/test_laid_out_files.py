@@ -21,7 +21,7 @@ def test_every_sentence_is_whole_each_time(name):
     text = clean(read_text(name, (FILES / name).read_bytes())).text
     paragraphs = "\n".join(" ".join(paragraph.split()) for paragraph in re.split(r"\n\n|\t", text))
     assert {sentence: paragraphs.count(sentence) for sentence in SENTENCES} == dict.fromkeys(SENTENCES, 4)
-    assert paragraphs.count("Collected short articles") == 1
+    assert "Collected short articles" in paragraphs.splitlines()
 
 
 @pytest.mark.parametrize("name", PDFS)

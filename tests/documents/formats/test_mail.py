@@ -166,8 +166,13 @@ def test_an_attachment_that_cannot_be_read_is_named_and_can_be_dropped(content, 
     assert read_text("a.eml", copy) == "See this.\n\n\nA part that could not be read was left out.\n"
 
 
-def test_encoded_lines_in_a_body_are_not_passed_as_text():
-    content = b"To: a@b.example\n\nBefore\n" + base64.encodebytes(b"Anna Bergman wrote this. " * 12) + b"After\n"
+@pytest.mark.parametrize(
+    "lines",
+    [base64.encodebytes(b"Anna Bergman wrote this. " * 12), b"FN;ENCODING=QUOTED-PRINTABLE:Nystr=C3=\n=B6m\n"],
+    ids=["base64", "card"],
+)
+def test_encoded_lines_in_a_body_are_not_passed_as_text(lines):
+    content = b"To: a@b.example\n\nBefore\n" + lines + b"After\n"
     assert read_records("a.eml", content)[0].unreadable
     assert remove("a.eml", content, NAME, drop=True).split()[2:] == [b"Before", b"After"]
 

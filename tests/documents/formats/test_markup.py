@@ -58,8 +58,9 @@ def test_a_copy_changes_only_the_name():
     assert remove("a.html", source.encode(), NAME).decode() == expected
 
 
-def test_a_name_in_a_tag_that_is_never_closed_is_removed():
-    assert b"Anna" not in remove("a.html", b'<p>Text <a title="Ask Anna Bergman', NAME)
+@pytest.mark.parametrize("source", [b'<p>Text <a title="Ask Anna Bergman', b"<p>If a <b then ask Anna Bergman now</p>"])
+def test_a_name_in_a_broken_tag_is_removed(source):
+    assert b"Anna" not in remove("a.html", source, NAME)
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,7 @@ def test_a_picture_in_the_source_is_named_and_can_be_dropped(name, source):
         ("```python\n# *Anna*\n```\nOslo", "# *Anna*\n\nOslo"),
         ("---\nauthor: Anna\n---\nOslo", "Oslo"),
         ("---\rauthor: Anna\r---\r# Oslo\rBergen", "Oslo\n\nBergen"),
+        ("If a <b then, ask Anna.\n\nOslo > all", "If a <b then, ask Anna.\n\nOslo > all"),
         ("[Anna]: hello there", "[Anna]: hello there"),
     ],
 )

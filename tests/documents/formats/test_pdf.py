@@ -24,6 +24,7 @@ from evertag.errors import EvertagError
 NAME = "Anna Bergman"
 SCAN = "q 400 0 0 300 0 0 cm /Picture Do Q\n"
 LOGO = "q 30 0 0 30 300 200 cm /Picture Do Q\n"
+CURVES = "30 30 m " + "".join(f"{i} 50 {i} 10 {i + 2} 30 c " for i in range(30, 200, 2)) + "S\n"
 
 
 def write_lines(x, y, lines, size=10):
@@ -50,7 +51,7 @@ def test_a_name_goes_on_past_a_footnote_a_page_number_and_a_running_head():
     first = head + write_lines(30, 100, body) + pdf_text(30, 50, "1 A note on the bill.", 7) + pdf_text(200, 15, "1")
     second = head + pdf_text(30, 240, "Bergman of Oslo.", 10) + pdf_text(200, 15, "2")
     assert read_text("a.pdf", make_pdf([first, second])) == (
-        f"Annual report\n\n{' '.join(body)}\nBergman of Oslo.\n\n1 A note on the bill."
+        f"Annual report\n\n{' '.join(body)}\nBergman of Oslo.\n\n1 A note on the bill.\n\n1\n\nAnnual report\n\n2"
     )
 
 
@@ -161,12 +162,13 @@ def test_a_page_with_no_text_layer_is_named_and_can_be_dropped(page):
     assert render(copy, page=1).min() == 255
 
 
-def test_a_picture_beside_text_is_named_and_can_be_dropped():
+@pytest.mark.parametrize("picture", [LOGO, CURVES], ids=["pixels", "curves"])
+def test_a_picture_beside_text_is_named_and_can_be_dropped(picture):
     text = pdf_text(30, 200, "Text.")
-    (part,) = read_records("a.pdf", make_pdf([LOGO + text]))[0].unreadable
+    (part,) = read_records("a.pdf", make_pdf([picture + text]))[0].unreadable
     assert part.picture
     assert not part.main
-    assert remove("a.pdf", make_pdf([LOGO + text]), NAME, drop=True) == remove("a.pdf", make_pdf([text]), NAME)
+    assert remove("a.pdf", make_pdf([picture + text]), NAME, drop=True) == remove("a.pdf", make_pdf([text]), NAME)
 
 
 def test_a_font_that_does_not_say_its_letters_is_named():

@@ -8,17 +8,22 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from evertag.documents.formats.links import spell_for_link
 from evertag.documents.formats.markup import escapes, vocabulary
 from evertag.documents.formats.markup.scanner import COMMENT, TAG, Scanner
 from evertag.documents.formats.markup.source import Item, load_source, read_items
 from evertag.documents.passages import Edits, File, Hint, Passage, Record, Unreadable
 
+# The middle of CRLF is none.
 _LINE_START = r"(?:(?<![^\r\n])(?!(?<=\r)\n))"
 _LINE_END = r"(?:\r\n?|\n|\Z)"
 _QUOTES = r"(?:[ \t]*+>)*+[ \t]*+"
 _ELEMENTS = "|".join(sorted(vocabulary.BLOCK_ELEMENTS | vocabulary.INLINE_ELEMENTS | vocabulary.CODE_ELEMENTS))
+# What is no well-formed tag is text, as in "if a <b then".
+_ATTRIBUTE = r"""[\w:-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++))?"""
 _TARGET = r"(?P<target><[^<>\r\n]*+>|(?:[^\s()]|\([^\s()]*+\))*+)"
 _TITLE = r"""(?:\s++["'](?P<title>[^\r\n]{0,1000}?)["'])?"""
+# These follow the start of a line and its signs of quotation. The first that fits counts.
 _LINE_MARKS = (
     r"(?P<fence>`{3,}+(?![^\r\n]*`)|~{3,}+)(?P<language>[^\r\n]*+)",
     rf"(?P<empty>[-=*_:| \t]*+{_LINE_END})",
@@ -26,16 +31,18 @@ _LINE_MARKS = (
     r"(?P<item>(?:[-*+]|\d{1,2}[.)])[ \t]++(?:\[[ xX]\][ \t]++)?)",
     r"\[\^(?P<note>[^\[\]\s]++)\]:[ \t]*+",
     rf"\[(?P<defined>[^\[\]\r\n]++)\]:[ \t]*+(?P<definition>\S++(?:[ \t]++[\"'(][^\r\n]*+)?)[ \t]*+{_LINE_END}",
+    # Nothing more, if there was an indent or a sign of quotation to leave out.
     r"(?P<indent>(?<=[ \t>]))",
 )
 _INLINE_MARKS = (
     COMMENT,
-    rf"(?=</?(?:{_ELEMENTS})[\s/>]){TAG}",
+    rf"(?=</?(?:{_ELEMENTS})(?:\s++{_ATTRIBUTE})*+\s*+/?>){TAG}",
     r"(?P<escape>\\)[!-/:-@\[-`{-~\r\n]",
     r"(?P<ticks>`++)",
     r"\[\^(?P<mark>[^\[\]\s]++)\]",
     rf"\]\(\s*+{_TARGET}{_TITLE}\s*+\)",
     r"\]\[(?P<reference>[^\[\]\r\n]*+)\]",
+    # A bracket is a mark only if a target or a reference follows the text that it opens.
     r"(?P<opening>!?\[)(?=(?:[^\[\]]|\[[^\[\]]*+\])*+(?:\]\([^\s()]*+[\s()]|\]\[))",
     r"(?P<cell>[ \t]?\|[ \t]?)",
     # A star between spaces or digits is a sign, and an underscore inside a word belongs to the word.
@@ -99,7 +106,8 @@ def _add_front_matter(scanner: Scanner) -> int:
     if matter is None:
         return 0
     for field in _FIELD.finditer(scanner.source, *matter.span("fields")):
-        scanner.add_aside(*field.span("value"), Hint.PROSE, field["key"] or "", escape=str)
+        # In YAML a marker's brackets would start a list.
+        scanner.add_aside(*field.span("value"), Hint.PROSE, field["key"] or "", escape=spell_for_link)
     return matter.end()
 
 

@@ -43,11 +43,12 @@ def _read_bodies(visits: list[Visit]) -> list[Record]:
     """The twins are the text only if the form that is shown has none, as when it is a picture or an invitation."""
     shown = [record for visit in visits if not visit.is_twin for record in _read_part(visit, main=True)]
     has_text = any(passage.main for record in shown for passage in record.passages)
-    twins = [visit for visit in visits if visit.is_twin]
-    # A preamble has no header fields, and is only a note to programs that know no MIME.
-    return shown + [
-        record for visit in twins for record in _read_part(visit, main=not has_text and bool(visit.part.fields))
-    ]
+    twins = []
+    for visit in visits:
+        if visit.is_twin:
+            # A preamble has no header fields, and is only a note to programs that know no MIME.
+            twins += _read_part(visit, main=not has_text and bool(visit.part.fields))
+    return shown + twins
 
 
 def _read_part(visit: Visit, *, main: bool) -> list[Record]:
@@ -63,10 +64,8 @@ def write(file: File, edits: Edits, out: BinaryIO) -> None:
     changes = list(_rewrite_envelope(file, content, edits))
     changes += [change for visit in visits for change in _rewrite_part(visit, edits, line_end)]
     if changes:
-        stale = [field for field in visits[0].part.fields if _is_void(field)]
-        void = {field.start for field in stale}
-        changes = [change for change in changes if change[0] not in void]
-        changes += [(field.start, field.end, b"") for field in stale]
+        void = {field.start: (field.start, field.end, b"") for field in visits[0].part.fields if _is_void(field)}
+        changes = [*(change for change in changes if change[0] not in void), *void.values()]
     position = 0
     for start, end, new in sorted(changes):
         out.write(content[position:start] + new)
@@ -81,10 +80,8 @@ def _is_void(field: mime.Field) -> bool:
 def _rewrite_envelope(file: File, content: bytes, edits: Edits) -> Iterator[_Change]:
     for passage in _read_envelope(file, content):
         if replacements := edits.replacements(passage):
-            yield (
-                *match_start(content).span("envelope"),
-                replace_spans(passage.text, strip_brackets(replacements)).encode(),
-            )
+            start, end = match_start(content).span("envelope")
+            yield start, end, replace_spans(passage.text, strip_brackets(replacements)).encode()
 
 
 def _rewrite_part(visit: Visit, edits: Edits, line_end: bytes) -> Iterator[_Change]:
@@ -101,7 +98,8 @@ def _rewrite_part(visit: Visit, edits: Edits, line_end: bytes) -> Iterator[_Chan
         elif (value := headers.rewrite_field(field, visit.place, edits)) is not None:
             yield field.start, field.end, f"{field.name}: {value}\n".encode().replace(b"\n", line_end)
     if is_dropped:
-        yield part.fields[-1].end if part.fields else part.start, part.end, _DROPPED_PART.replace(b"\n", line_end)
+        headers_end = part.fields[-1].end if part.fields else part.start
+        yield headers_end, part.end, _DROPPED_PART.replace(b"\n", line_end)
 
 
 def read_back(file: File) -> Iterator[Passage | Unreadable]:

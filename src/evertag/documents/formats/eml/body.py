@@ -11,7 +11,6 @@ from evertag.documents.formats.markup.source import Encoded, Item, Located, Segm
 from evertag.documents.passages import Edits, File, Passage, Record, Unreadable
 
 _LINE_END = r"(?P<line_end>\r{0,2}\n)"
-# In format=flowed a line that ends with a space goes on, unless it is a signature's "-- " or the quoting changes.
 _FLOWED_LINE = re.compile(r"(?P<quotes>>*+) ?(?P<text>[^\r\n]*+)(?P<end>\r{0,2}\n|\r|\Z)")
 _SYNTAXES = {
     None: re.compile(_LINE_END),
@@ -22,7 +21,9 @@ _TEXTS = {"line_end": "\n", "escaped_line_end": "\n", "fold": ""}
 # A list of checksums has no letters beyond f.
 _FULL_LINE = r"[> \t]*+(?=.*[g-zG-Z])[A-Za-z0-9+/]{60,}+\r?\n"
 _LAST_LINE = r"[> \t]*+(?:[A-Za-z0-9+/]++=++|[A-Za-z0-9+/]{12,}+)(?=\r?$)"
-_ENCODED_LINES = re.compile(rf"^(?:{_FULL_LINE}){{3,}}+(?:{_LAST_LINE})?", re.MULTILINE)
+# Old contact cards spell accents in quoted-printable.
+_QUOTED_FIELD = r"[A-Z][^\n:]{0,200};ENCODING=QUOTED-PRINTABLE.*+(?:(?:(?<==)|(?<==\r))\n.*+)*+"
+_ENCODED_LINES = re.compile(rf"^(?:(?:{_FULL_LINE}){{3,}}+(?:{_LAST_LINE})?|{_QUOTED_FIELD})", re.MULTILINE)
 _ENCODED_REASON = "holds lines of encoded or encrypted data, which cannot be read."
 
 
@@ -75,13 +76,7 @@ def _unflow(source: str, start: int, end: int, joint: str) -> Iterator[Segment]:
     """`joint` is what the space at the end of a flowed line stands for."""
     above: re.Match[str] | None = None
     for line in _FLOWED_LINE.finditer(source, start, end):
-        if (
-            above
-            and above["text"].endswith(" ")
-            and above["text"] != "-- "
-            and above["quotes"] == line["quotes"]
-            and line["text"]
-        ):
+        if above and _flows_into(above, line):
             yield Segment(start, above.end("text") - 1, source[start : above.end("text") - 1])
             yield Segment(above.end("text") - 1, line.start("text"), joint)
             start = line.start("text")
@@ -91,3 +86,9 @@ def _unflow(source: str, start: int, end: int, joint: str) -> Iterator[Segment]:
             start = line.start()
         above = line
     yield Segment(start, end, source[start:end])
+
+
+def _flows_into(above: re.Match[str], line: re.Match[str]) -> bool:
+    """A line that ends with a space goes on, unless it starts a signature or the depth of quotation changes."""
+    is_flowed = above["text"].endswith(" ") and above["text"] != "-- "
+    return is_flowed and above["quotes"] == line["quotes"] and bool(line["text"])

@@ -20,7 +20,7 @@ def read_back_html(file: File, source: str) -> Iterator[Passage | Unreadable]:
     parser.close()
     for text in filter(str.strip, collector.blocks):
         yield Passage(text, file.place)
-    for text in collector.values:
+    for text in filter(None, collector.values):
         yield from read_back_value(file, text)
 
 
@@ -53,6 +53,7 @@ class _Collector:
         self._part(tag, self.blocks)
         if "@" in tag:
             self.values.append(tag)
+        self.values.append(" ".join(name for name, value in attributes.items() if not value))
         self.values += [value for name, value in attributes.items() if vocabulary.classify_attribute(name, attributes)]
 
     def end(self, tag: str) -> None:

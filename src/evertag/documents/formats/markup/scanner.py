@@ -6,6 +6,7 @@ Python's own parser gives no positions inside a tag, and takes quadratic time on
 import html
 import re
 from collections.abc import Callable, Iterator
+from itertools import groupby
 
 from evertag.documents.formats.footnote_marks import is_footnote_mark
 from evertag.documents.formats.links import make_pseudonym, spell_for_link
@@ -127,8 +128,14 @@ class Scanner:
         if not _USUAL_TAG.fullmatch(tag["tag"]):
             # Somebody wrote <anna@firm.example> or <Anna Berg>, and did not escape it.
             self.add_aside(tag.start("tag"), tag.end("attributes"), Hint.STRING, escape=spell_for_link)
-        found = _ATTRIBUTE.finditer(self.source, *tag.span("attributes"))
-        spans = [(one[1].lower(), one.span(one.lastindex)) for one in found if one.lastindex and one.lastindex > 1]
+        spans = []
+        for has_value, group in groupby(_ATTRIBUTE.finditer(self.source, *tag.span("attributes")), _has_value):
+            run = list(group)
+            if has_value:
+                spans += [(one[1].lower(), one.span(one.lastindex or 0)) for one in run]
+            else:
+                # After a stray "<", a browser takes the words of a sentence for attributes.
+                self.add_aside(run[0].start(), run[-1].end(), Hint.STRING, escape=spell_for_link)
         values = {name: self.source[start:end] for name, (start, end) in spans}
         for name, (start, end) in spans:
             if name in vocabulary.LINK_ATTRIBUTES:
@@ -144,6 +151,10 @@ class Scanner:
             self._line -= self.source.count("\n", position, self._line_offset)
         self._line_offset = position
         return self._file.place.within(f"line {self._line}")
+
+
+def _has_value(attribute: re.Match[str]) -> bool:
+    return attribute.lastindex != 1
 
 
 def _spell(segments: list[Segment]) -> str:

@@ -41,7 +41,9 @@ class Node(NamedTuple):
     def get(self) -> str:
         if self.attribute == _TEXT:
             return self.element.text or ""
-        return self.element.tail or "" if self.attribute == _TAIL else self.element.get(self.attribute, "")
+        if self.attribute == _TAIL:
+            return self.element.tail or ""
+        return self.element.get(self.attribute, "")
 
     def set(self, value: str) -> None:
         if self.attribute == _TEXT:
@@ -155,6 +157,6 @@ def _put(node: Node, value: str) -> None:
 def _holds_number(element: Element) -> bool:
     """A marker there would make the file invalid."""
     name = local_name(element.tag)
-    return bool(_NUMBER_ELEMENT.fullmatch(name)) or (
-        name == "v" and any(True for _ in element.iterancestors(*_NUMBER_LISTS))
-    )
+    if name == "v":
+        return next(element.iterancestors(*_NUMBER_LISTS), None) is not None
+    return bool(_NUMBER_ELEMENT.fullmatch(name))

@@ -41,7 +41,8 @@ _FORMAT_TEXTS = frozenset(
     (
         *("posOffset", "align", "pctWidth", "pctHeight", "col", "colOff", "row", "rowOff", "Anchor", "formatCode"),
         *("created", "modified", "lastPrinted", "revision", "filetime", "bool", "AppVersion", "TotalTime"),
-        "Application",
+        *("Application", "Pages", "Words", "Characters", "CharactersWithSpaces", "Lines", "Paragraphs"),
+        *("DocSecurity", "SharedDoc", "ScaleCrop", "LinksUpToDate", "HyperlinksChanged"),
     )
 )
 _KEYWORD = r"[a-z][A-Za-z0-9]*"

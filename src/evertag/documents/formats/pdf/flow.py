@@ -65,18 +65,15 @@ def place_block(passage: Passage, block: Block, page: Box) -> Placed:
 
 
 def order_blocks(blocks: Sequence[Placed]) -> Iterator[Passage]:
-    """What interrupts a paragraph comes after it. A page number, or a head that was met before, is no main text."""
-    counts = Counter(_NUMBER.sub("", block.passage.text) for block in blocks if block.in_margin)
-    seen: set[str] = set()
+    """What interrupts a paragraph comes after it. No block is left out, since a table's cell can look like a head."""
+    counts = Counter(map(_identify_head, blocks))
     paragraphs: list[list[Passage]] = []
     recent: deque[_Ending] = deque(maxlen=_MAX_ROW_BLOCKS)
     for block in blocks:
-        text = block.passage.text
-        is_number = block.in_margin and bool(_PAGE_NUMBER.fullmatch(text))
         previous = recent[-1].block if recent else None
-        if is_number or (block.in_margin and counts[_NUMBER.sub("", text)] > 1):
-            paragraphs.append([replace(block.passage, main=not is_number and text not in seen)])
-            seen.add(text)
+        head = _identify_head(block)
+        if head and (counts[head] > 1 or _PAGE_NUMBER.fullmatch(block.passage.text)):
+            paragraphs.append([block.passage])
         elif ending := _find_ending(recent, block):
             recent.remove(ending)
             ending.paragraph.append(replace(block.passage, joint="\n"))
@@ -89,6 +86,11 @@ def order_blocks(blocks: Sequence[Placed]) -> Iterator[Passage]:
             paragraphs.append([replace(block.passage, joint="\t" if in_row else PARAGRAPH_BREAK)])
             recent.append(_Ending(block, paragraphs[-1]))
     return chain.from_iterable(paragraphs)
+
+
+def _identify_head(block: Placed) -> tuple[str, int] | None:
+    """What a running head or foot has in common with those of other pages: its words and its height."""
+    return (_NUMBER.sub("", block.passage.text), round(block.first_line.top)) if block.in_margin else None
 
 
 def _find_ending(recent: Sequence[_Ending], block: Placed) -> _Ending | None:

@@ -1,7 +1,6 @@
 """One page: its text in blocks, its notes and form fields, and what on it cannot be read."""
 
 import ctypes
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,8 +25,9 @@ _MIN_PICTURE_PIXELS = 8
 # A page is a scan if pictures cover this share of it, and it has no more words than a stamp or a page number adds.
 _SCAN_COVER = 0.5
 _MAX_STAMP_WORDS = 20
-# Text that was turned into outlines takes several segments a letter.
+# A short name in outlines takes this many segments, and a round letter more than a box with round corners.
 _MIN_OUTLINE_SEGMENTS = 200
+_MIN_LETTER_SEGMENTS = 24
 # Up to this share of words in an unknown font may be formulas or symbols, and the text is still worth tagging.
 _MAX_UNKNOWN_SHARE = 0.2
 _UNKNOWN_CHARACTERS = re.compile("[\x01-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]{3}")
@@ -87,6 +87,7 @@ def _open_page(pdf: pdfium.PdfDocument, index: int, file: File, place: Place) ->
     notes = [note._replace(is_drawn=note.text.main and "".join(note.text.text.split()) in drawn) for note in notes]
     box = Box(*handle.get_bbox())
     pictures = [one for one in find_objects(handle, raw.FPDF_PAGEOBJ_IMAGE) if _can_hold_text(one)]
+    pictures += _find_outlines(handle)
     unknown_words = [word for word in words if _is_unknown(textpage, word)]
     unreadable = _find_unreadable(handle, place, len(words), len(unknown_words), pictures)
     return Page(place, handle, textpage, box, words, unknown_words, notes, attachments, pictures, unreadable)
@@ -125,12 +126,24 @@ def _can_hold_text(picture: Any) -> bool:
     return min(width.value, height.value) >= _MIN_PICTURE_PIXELS and not is_picture_of_read_page(picture)
 
 
+def _find_outlines(handle: pdfium.PdfPage) -> list[Any]:
+    """Curves that may be letters, as in a logo or a signature. There are none unless they could spell a name."""
+    curves = [path for path in find_objects(handle, raw.FPDF_PAGEOBJ_PATH) if _is_intricate(path)]
+    return curves if sum(map(raw.FPDFPath_CountSegments, curves)) >= _MIN_OUTLINE_SEGMENTS else []
+
+
+def _is_intricate(path: Any) -> bool:
+    if raw.FPDFPath_CountSegments(path) < _MIN_LETTER_SEGMENTS:
+        return False
+    segments = (raw.FPDFPath_GetPathSegment(path, i) for i in range(_MIN_LETTER_SEGMENTS))
+    return raw.FPDF_SEGMENT_BEZIERTO in map(raw.FPDFPathSegment_GetType, segments)
+
+
 def _find_unreadable(
     handle: pdfium.PdfPage, place: Place, n_words: int, n_unknown: int, pictures: list[Any]
 ) -> Unreadable | None:
-    is_covered = sum(box.width * box.height for box in map(find_bounds, pictures)) > _SCAN_COVER * math.prod(
-        handle.get_size()
-    )
+    cover = sum(box.width * box.height for box in map(find_bounds, pictures))
+    is_covered = cover > _SCAN_COVER * handle.get_width() * handle.get_height()
     if (pictures and not n_words) or (is_covered and n_words <= _MAX_STAMP_WORDS):
         return Unreadable(place, "is a scan or a picture, with no text layer. Run OCR on it.", main=True)
     paths = () if n_words else find_objects(handle, raw.FPDF_PAGEOBJ_PATH)
