@@ -84,19 +84,20 @@ def read_back(file: File) -> Iterator[Passage | Unreadable]:
 def _scan(file: File, source: str) -> Iterator[Item]:
     scanner = Scanner(file, source)
     position = _add_front_matter(scanner)
-    heading_end = len(source)
-    while position < len(source) and (mark := _MARK.search(source, position)):
-        if heading_end <= mark.start():
+    heading_end = None
+    while position < len(source):
+        mark = _MARK.search(source, position)
+        text_end = mark.start() if mark else len(source)
+        if heading_end is not None and heading_end <= text_end:
             scanner.add_text(position, heading_end, escapes.PREFORMATTED)
             scanner.end_block()
             position = max(position, heading_end)
-            heading_end = len(source)
-        scanner.add_text(position, mark.start(), escapes.PREFORMATTED)
-        position = _add_mark(scanner, mark)
-        if mark["heading"]:
+            heading_end = None
+        scanner.add_text(position, text_end, escapes.PREFORMATTED)
+        position = _add_mark(scanner, mark) if mark else text_end
+        if mark and mark["heading"]:
             heading_end = _find_line_end(source, position)
         yield from scanner.take_items()
-    scanner.add_text(position, len(source), escapes.PREFORMATTED)
     scanner.end_block()
     yield from scanner.take_items()
 
