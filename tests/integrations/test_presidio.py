@@ -74,7 +74,10 @@ def test_a_recogniser_serves_one_language(engine_with, second_model):
 
 @pytest.mark.parametrize(
     ("mapping", "message"),
-    [({"TOWN": "LOCATION"}, "no type 'TOWN'"), (dict.fromkeys(["CITY", "PERSON", "DRUG"]) | NO_IDENTIFIERS, "would find nothing")],
+    [
+        ({"TOWN": "LOCATION"}, "no type 'TOWN'"),
+        (dict.fromkeys(["CITY", "PERSON", "DRUG"]) | NO_IDENTIFIERS, "would find nothing"),
+    ],
 )
 def test_a_bad_mapping_is_refused(second_model, mapping, message):
     with pytest.raises(evertag.EvertagError, match=message):

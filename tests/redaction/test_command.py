@@ -1,8 +1,11 @@
 """`evertag redact` and `Tagger.redact_files`: columns, folders, the report, and what is refused."""
 
+import base64
 import csv
 import json
 import os
+import random
+import textwrap
 from email.message import EmailMessage
 
 import planted_documents
@@ -56,8 +59,8 @@ def test_text_columns_narrow_the_search_and_not_the_removal(redact, save):
 
 
 def test_the_model_reads_no_text_twice_and_no_number(foreign_model, save, monkeypatch):
-    monkeypatch.setattr("evertag.redaction.disk_map.MAX_IN_MEMORY", 16)
-    monkeypatch.setattr("evertag.redaction.file_redactor._BATCH_UNITS", 50)
+    monkeypatch.setattr("evertag.redaction.stores.MAX_IN_MEMORY", 16)
+    monkeypatch.setattr("evertag.redaction.units._BATCH_UNITS", 50)
     rows = [f"{i},so Mira took {'so ' * (i % 30)}we,{i}.5" for i in range(200)]
     path = save("a.csv", "\n".join(["id,note,sum", *rows]))
     read = []
@@ -161,3 +164,14 @@ def test_what_would_lose_or_leak_is_refused_before_anything_is_written(redact, s
         assert (result.code, result.out, said in result.err) == (2, "", True), result.err
     assert sorted(tmp_path.rglob("*")) == sorted([*before, tmp_path / "a.conll"])
     assert (text.read_text(encoding="utf-8"), other.read_text()) == ("Zoë", "mine")
+
+
+def test_a_private_key_goes_although_its_lines_are_read_apart(redact):
+    body = base64.b64encode(random.Random(0).randbytes(200)).decode()
+    kind = "PRIVATE KEY-----"
+    out = redact(stdin="\n".join([f"-----BEGIN {kind}", *textwrap.wrap(body, 64), f"-----END {kind}"])).out
+    assert out.splitlines()[1:-1] == ["[SECRET]"] * 5
+
+
+def test_a_greeting_and_a_sign_off_on_lines_of_their_own(redact):
+    assert redact(stdin="Ubul:\n\nIt went out.\n\nRegards,\n\nHope\n").out.count("[PER]") == 2

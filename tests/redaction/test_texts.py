@@ -8,9 +8,9 @@ from shell import run
 
 import evertag
 from evertag import Entity
-from evertag.redaction.disk_map import DiskMap
 from evertag.redaction.redactor import apply_removals
 from evertag.redaction.screening import screen
+from evertag.redaction.stores import DiskMap
 from evertag.rescoring.decoding import Words
 from evertag.tagger import make_redactor
 from evertag.tagging.finder import Wanted
@@ -196,7 +196,7 @@ def test_a_never_string_is_not_spread_into(ruled):
 
 
 def test_a_disk_map_holds_what_a_dict_would_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr("evertag.redaction.disk_map.MAX_IN_MEMORY", 8)
+    monkeypatch.setattr("evertag.redaction.stores.MAX_IN_MEMORY", 8)
     rng = random.Random(0)
     stored = DiskMap(int)
     expected = {}

@@ -101,7 +101,7 @@ class Component:
 
 
 def _copy_model(source: Path, manifest: Manifest | None, target: Path) -> None:
-    """An ONNX tagger cannot write itself, so the folder that it was opened from stands in."""
+    """An export cannot write itself, so the folder that it was opened from stands in."""
     if manifest:
         names = [*manifest.files, MANIFEST]
     else:

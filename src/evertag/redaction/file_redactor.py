@@ -1,31 +1,22 @@
 """Redaction of the passages of files, whatever their format, in bounded memory."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Any, BinaryIO, Generic, TypeVar
+from typing import BinaryIO
 
 from evertag.documents.formats import registry
 from evertag.documents.passages import Edits, File, Hint, JoinedText, Passage, Replacement, Unreadable
-from evertag.redaction.disk_map import DiskMap
 from evertag.redaction.near_misses import find_near_misses, find_unchosen
 from evertag.redaction.redactor import Redactor, Removal
 from evertag.redaction.report import Report
 from evertag.redaction.screening import is_heading
-from evertag.redaction.search import introduce
 from evertag.redaction.spreading import REPEAT
+from evertag.redaction.stores import Recent, StoredClaims
+from evertag.redaction.units import Unit, into_batches, read_units
 from evertag.text.documents import Entity
-
-Result = TypeVar("Result")
-_MAX_RECENT = 20_000
-_MAX_RECENT_CHARACTERS = 300
-_BATCH_CHARACTERS = 200_000  # enough for the model to sort into batches of like length
-_BATCH_UNITS = 5_000
-_MAX_CUE_CHARACTERS = 80  # A longer line is no label or sign-off for the next.
-_FORMATS_WITH_COLUMNS = ("csv", "json", "xlsx")
 
 
 @dataclass
@@ -47,54 +38,6 @@ class Counts:
         self.unread += other.unread
 
 
-@dataclass(frozen=True, slots=True)
-class _Unit:
-    """Passages that are read as one text.
-
-    Attributes:
-        before: What a reader sees just before them: their label, or the last line.
-        has_names: Names are looked for in it. Identifiers are looked for everywhere.
-    """
-
-    joined: JoinedText
-    before: str
-    hint: Hint
-    has_names: bool = True
-    is_heading: bool = False
-
-
-class _Claims:
-    """Claims by their text, of which only a digest is kept."""
-
-    def __init__(self) -> None:
-        self._stored: DiskMap[list[Any]] = DiskMap(list)
-
-    def get(self, text: str) -> list[Entity] | None:
-        stored = self._stored.get(_digest(text))
-        if stored is None:
-            return None
-        return [Entity(start, end, name, score=score, source=source) for start, end, name, score, source in stored]
-
-    def put(self, text: str, claims: Iterable[Entity]) -> None:
-        self._stored.put(_digest(text), [(one.start, one.end, one.type, one.score, one.source) for one in claims])
-
-
-class _Recent(Generic[Result]):
-    """What was worked out for the latest short texts. Most cells of a sheet repeat one above them."""
-
-    def __init__(self) -> None:
-        self._results: dict[Hashable, Result] = {}
-
-    def get(self, key: Hashable) -> Result | None:
-        return self._results.get(key)
-
-    def put(self, key: Hashable, text: str, result: Result) -> None:
-        if len(self._results) >= _MAX_RECENT:
-            self._results.clear()
-        if len(text) <= _MAX_RECENT_CHARACTERS and not text.isdigit():
-            self._results[key] = result
-
-
 class FileRedactor:
     """One run over files. Every file is given to `gather` before any is given to `write`.
 
@@ -111,34 +54,34 @@ class FileRedactor:
         self._report = report
         self._drop_unreadable = drop_unreadable
         self._keep_pictures = keep_pictures
-        self._tagged = _Claims()  # by text, so that the model reads none twice
-        self._claims = _Claims()  # by label and text
-        self._gathered: _Recent[list[Entity]] = _Recent()
-        self._settled: _Recent[tuple[list[Entity], list[Removal]]] = _Recent()
+        self._tagged = StoredClaims()  # by text, so that the model reads none twice
+        self._claims = StoredClaims()  # by label and text
+        self._gathered: Recent[list[Entity]] = Recent()
+        self._settled: Recent[tuple[list[Entity], list[Removal]]] = Recent()
 
     def gather(self, file: File) -> Iterator[int]:
         """Yields, as it goes, how many more characters it has read."""
-        for batch in _into_batches(_read_units(file)):
+        for batch in into_batches(read_units(file)):
             self._gather_units(batch)
             yield sum(len(unit.joined.text) for unit in batch)
 
     def gather_name(self, name: Passage) -> None:
         """A file's or a folder's name. The model reads it with spaces between its words."""
         spaced = replace(name, text=name.text.replace("_", " ").replace("-", " "))
-        self._gather_units([_Unit(JoinedText([spaced]), "", Hint.PROSE), _Unit(JoinedText([name]), "", Hint.STRING)])
+        self._gather_units([Unit(JoinedText([spaced]), "", Hint.PROSE), Unit(JoinedText([name]), "", Hint.STRING)])
         self._add_claims(name, self._claims_of(spaced))
 
-    def _gather_units(self, units: Sequence[_Unit]) -> None:
+    def _gather_units(self, units: Sequence[Unit]) -> None:
         for_model = dict.fromkeys(unit.joined.text for unit in units if self._is_for_model(unit))
         for document in self._search.tag([text for text in for_model if self._tagged.get(text) is None]):
             self._tagged.put(document.text, document.entities)
         for unit in units:
             self._gather_unit(unit)
 
-    def _is_for_model(self, unit: _Unit) -> bool:
+    def _is_for_model(self, unit: Unit) -> bool:
         return unit.has_names and unit.hint is not Hint.STRING and self._search.needs_model(unit.joined.text)
 
-    def _gather_unit(self, unit: _Unit) -> None:
+    def _gather_unit(self, unit: Unit) -> None:
         text = unit.joined.text
         is_tagged = self._is_for_model(unit)
         layout = tuple((passage.label, len(passage.text)) for passage in unit.joined.passages)
@@ -151,7 +94,7 @@ class FileRedactor:
         if is_tagged:
             self._redactor.note_reading(text, claims)
 
-    def _find_claims(self, unit: _Unit, *, is_tagged: bool) -> list[Entity]:
+    def _find_claims(self, unit: Unit, *, is_tagged: bool) -> list[Entity]:
         text = unit.joined.text
         claims = self._search.match_forms(text, unit.before, names=unit.has_names)
         if is_tagged:
@@ -217,7 +160,7 @@ class FileRedactor:
 
     def read_back(self, copy: File) -> Iterator[str]:
         """Each reason not to hand out a copy, with its place. None quotes what is left, since it may be logged."""
-        checked: _Recent[bool] = _Recent()
+        checked: Recent[bool] = Recent()
         for part in registry.read_back(copy):
             if isinstance(part, Unreadable):
                 if not self._passes(part):
@@ -239,41 +182,3 @@ class FileRedactor:
 def _describe_options(part: Unreadable) -> str:
     keeping = ", or --keep-pictures if it shows nothing private" if part.picture and not part.main else ""
     return f"Or pass --drop-unreadable to leave it out{keeping}."
-
-
-def _read_units(file: File) -> Iterator[_Unit]:
-    """A record's running text is one unit, and every other passage is one."""
-    has_columns = file.format in _FORMATS_WITH_COLUMNS
-    is_narrowed = has_columns and bool(file.options.get("text_columns"))
-    last_line = ""
-    for record in registry.read(file):
-        running = []
-        for passage in record.passages:
-            if passage.main and passage.hint is Hint.PROSE and not passage.label:
-                running.append(passage)
-            else:
-                before = introduce(passage.label) if passage.label else ""
-                is_other_column = is_narrowed and bool(passage.label) and not passage.main
-                is_over_column = has_columns and not passage.label
-                joined = JoinedText([passage])
-                yield _Unit(joined, before, passage.hint, has_names=not is_other_column, is_heading=is_over_column)
-        if running and (joined := JoinedText(running)).text.strip():
-            yield _Unit(joined, last_line, Hint.PROSE)
-            last_line = f"{joined.text}\n" if len(joined.text) <= _MAX_CUE_CHARACTERS else "\n"
-
-
-def _into_batches(units: Iterable[_Unit]) -> Iterator[list[_Unit]]:
-    batch = []
-    n_characters = 0
-    for unit in units:
-        batch.append(unit)
-        n_characters += len(unit.joined.text)
-        if n_characters >= _BATCH_CHARACTERS or len(batch) >= _BATCH_UNITS:
-            yield batch
-            batch = []
-            n_characters = 0
-    yield batch
-
-
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection
 
 from evertag.redaction import people
-from evertag.redaction.disk_map import DiskMap
 from evertag.redaction.pieces import MASK, key_of
 from evertag.redaction.spreading import FoundStrings
+from evertag.redaction.stores import DiskMap
 
 
 class Markers:

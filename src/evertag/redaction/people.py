@@ -1,9 +1,7 @@
-"""People's names: the places that hold one, how far one reaches, and its parts."""
+"""People's names: which types are names, how far one reaches, and its parts."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cache
 
 import regex
@@ -18,46 +16,13 @@ _SOMEBODY = re.compile(
     r"|(?:patient|doctor|customer|client|employee|staff|author|student|candidate|witness|contact)s?(?:name)?"
 )
 
-_WORD = r"\p{L}[\p{L}\p{M}]{0,40}+(?:['-](?!s\b)\p{L}[\p{L}\p{M}]{0,40}+){0,3}+"
-_WORDS = regex.compile(rf"{_WORD}(?:'s\b)?")
-_NEXT_WORD = regex.compile(rf"(?:(?<=\b\p{{Lu}})\.)?[ ]({_WORD})(?![\w@])")
+WORD = r"\p{L}[\p{L}\p{M}]{0,40}+(?:['-](?!s\b)\p{L}[\p{L}\p{M}]{0,40}+){0,3}+"
+_WORDS = regex.compile(rf"{WORD}(?:'s\b)?")
+_NEXT_WORD = regex.compile(rf"(?:(?<=\b\p{{Lu}})\.)?[ ]({WORD})(?![\w@])")
 _PREVIOUS_WORD = regex.compile(r"(?r)(?<![\w@.'-])(\p{Lu}(?=\.)|\p{L}[\p{L}\p{M}'-]{0,40})(?:(?<=\b\p{Lu})\.)?[ ]")
 _NUMERAL = regex.compile(r" (?:II|III|IV|VI{1,3}|ii|iii|iv|Jr|jr)\b")
-_MAX_WORDS = 5  # of one name
-_NAME = rf"(?P<name>{_WORD}(?:(?:,|(?<=\b\p{{L}})\.|(?<=\b(?:Mrs?|Ms|Dr))\.)?[ ](?!wrote:){_WORD}){{0,{_MAX_WORDS}}}+)"
+MAX_WORDS = 5  # of one name
 
-_GREETING = r"dear|hi|hello|hey|hallo|hej|bonjour|hola|good\ (?:morning|afternoon|evening)"
-_SIGN_OFF = r"regards|sincerely|faithfully|wishes|thanks|thank\ you|cheers|best|yours|grüßen?|cordialement"
-_NAME_LABEL = r"""(?:first|last|given|family|middle|maiden|full|customer|patient|contact|employee|client)\ ?name
-    | surname | forename | signed | attn | (?:created|modified|written|signed)\ by | assigned\ to"""
-_LOOSE_LABEL = r"name|first|last|from|to|b?cc|author|sender|recipient|owner|assignee|customer|patient|employee|contact"
-
-
-class _Strength(Enum):
-    """Whether common words alone, such as "Will Brown", make a name after a cue."""
-
-    NEVER = auto()
-    IF_NOTHING_FOLLOWS = auto()
-    ALWAYS = auto()
-
-
-# Each cue has a group `name`, which may run on past the name.
-_CUES = tuple(
-    (regex.compile(source, regex.VERBOSE | regex.MULTILINE), strength)
-    for source, strength in (
-        (rf"\b(?:Mrs?|Ms|Mx|Dr|Prof|Miss|Herrn?|Frau|Mme|mrs?|dr)(?:\.[ ]?|[ ]){_NAME}", _Strength.ALWAYS),
-        (rf"(?:^|:\ )[ \t]*+(?i:{_GREETING}),?[ ]{_NAME}(?=[ ]?(?:[,:;!.-]|$))", _Strength.IF_NOTHING_FOLLOWS),
-        (
-            rf"\b(?i:{_SIGN_OFF})(?:[,.!]?[ \t]*+\n\s{{0,9}}+-{{0,2}}[ ]?|,[ ]){_NAME}\.?[ \t]*+$",
-            _Strength.IF_NOTHING_FOLLOWS,
-        ),
-        (rf"\b(?i:(?:{_NAME_LABEL}):[ \t]*+|(?:my|his|her)\ (?:\w+\ )?name(?:\ is|'s)\ ){_NAME}", _Strength.ALWAYS),
-        (rf"""^[ \t]*+(?i:{_LOOSE_LABEL}):[ \t]*+"?{_NAME}(?="?[ \t]*+(?:$|[<\[(;]))""", _Strength.NEVER),
-        (rf"""(?:^|[:;,>]\ ?)"?{_NAME}"?\ ?(?:<[^\s<>@]{{1,64}}+@|wrote:)""", _Strength.NEVER),
-        (rf"\A{_NAME}[:,][ \t]*+\n", _Strength.NEVER),
-    )
-)
-_SIGN_OF_CUE = regex.compile(r"\p{L}[,:.\s]")
 _MAILBOX = regex.compile(r"(\p{L}{2,})[._](?:\p{L}[._])?(\p{L}{2,})[0-9]*@")
 
 
@@ -72,42 +37,6 @@ def means_people(type_name: str) -> bool:
     return means_anybody(type_name) or _SOMEBODY.fullmatch(key_of(type_name)) is not None
 
 
-def find_cued_names(text: str) -> Iterator[Span]:
-    """The names after titles, greetings, sign-offs and labels, and before addresses."""
-    if not _SIGN_OF_CUE.search(text):
-        return
-    for cue, strength in _CUES:
-        for match in cue.finditer(text, overlapped=True):
-            if span := _take_name(text, *match.span("name"), strength):
-                yield span
-
-
-def _take_name(text: str, start: int, end: int, strength: _Strength) -> Span | None:
-    """The words at the start of a stretch that can be a name."""
-    taken: list[regex.Match[str]] = []
-    for word in regex.finditer(_WORD, text, pos=start, endpos=end):
-        key = key_of(word[0])
-        is_initial = len(key) == 1 and word[0].isupper() and text.startswith(".", word.end())
-        if (key in PARTICLES and word[0].islower()) or (key in TITLES and not taken):
-            continue
-        if taken and "," in text[taken[-1].end() : word.start()] and (len(taken) > 1 or word.end() < end):
-            break  # only a surname stands before a comma
-        is_short_name = word[0][0].isupper() and (key in PARTICLES or (taken and len(key) == 2 and word.end() == end))
-        if not is_initial and not is_short_name and (key in NOT_NAMES or (word[0].islower() and is_common(key))):
-            break
-        if taken and word[0].islower() and not taken[0][0].islower():
-            break
-        taken.append(word)
-    keys = [key for word in taken if len(key := key_of(word[0])) > 1]
-    if not keys:
-        return None
-    is_whole = taken[-1].end() == end
-    admits_common = strength is _Strength.ALWAYS or (strength is _Strength.IF_NOTHING_FOLLOWS and is_whole)
-    if not admits_common and all(map(is_common, keys)):
-        return None
-    return taken[0].start(), taken[-1].end()
-
-
 def name_in_address(address: str) -> str | None:
     """The name that an address such as `tova.lindqvist@` spells."""
     match = _MAILBOX.match(address)
@@ -120,7 +49,7 @@ def name_in_address(address: str) -> str | None:
 def widen(text: str, start: int, end: int, taken: bytearray) -> Span:
     """A name with the initials and the unknown capitalised words beside it, unless those are `taken`."""
     position = end
-    for _ in range(_MAX_WORDS):
+    for _ in range(MAX_WORDS):
         word = _NEXT_WORD.match(text, position)
         if not word or taken[word.start(1)] or not _may_join(word[1]):
             break
@@ -130,7 +59,7 @@ def widen(text: str, start: int, end: int, taken: bytearray) -> Span:
     if numeral := _NUMERAL.match(text, end):
         end = numeral.end()
     position = start
-    for _ in range(_MAX_WORDS):
+    for _ in range(MAX_WORDS):
         word = _PREVIOUS_WORD.match(text, 0, position)
         if not word or taken[word.start()] or not _may_join(word[1]):
             break

@@ -13,9 +13,9 @@ from evertag.documents.passages import Passage, Place, Unreadable
 from evertag.documents.table_files import Style, write_rows
 from evertag.errors import EvertagWarning
 from evertag.files.outputs import open_output
-from evertag.redaction.disk_map import DiskMap
 from evertag.redaction.pieces import key_of
 from evertag.redaction.redactor import Removal
+from evertag.redaction.stores import DiskMap
 from evertag.text.documents import Entity
 
 COLUMNS = ("action", "file", "place", "type", "text", "marker", "reason", "score", "context")

@@ -8,6 +8,7 @@ import regex
 
 from evertag.redaction import people
 from evertag.redaction.lexicon import NOT_NAMES
+from evertag.redaction.name_cues import find_cued_names
 from evertag.redaction.pieces import PIECE, split
 from evertag.redaction.screening import ORDINARY_PHRASE, screen
 from evertag.rules import identifiers
@@ -142,7 +143,7 @@ def _match_forms(text: str, before: str, person_type: str | None) -> list[Entity
     view = clean(before + text)
     found = identifiers.find_identifiers(view.text)
     if person_type:
-        found += (Entity(start, end, person_type, source=CUE) for start, end in people.find_cued_names(view.text))
+        found += (Entity(start, end, person_type, source=CUE) for start, end in find_cued_names(view.text))
     claims = []
     for entity in found:
         start, end = view.original_span(entity.start, entity.end)

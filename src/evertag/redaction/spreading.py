@@ -10,9 +10,9 @@ from typing import NamedTuple
 import regex
 
 from evertag.redaction import people
-from evertag.redaction.disk_map import DiskMap
 from evertag.redaction.lexicon import GRAMMAR, OBJECT_OPENERS, is_common
 from evertag.redaction.pieces import MASK, PIECE, fold, key_of, split
+from evertag.redaction.stores import DiskMap
 from evertag.text.documents import Entity
 
 REPEAT = "repeat"

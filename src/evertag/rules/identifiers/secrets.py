@@ -26,9 +26,11 @@ _TOLD_BY_FORM = re.compile(
           | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+                                             # a JSON web token
           | -----BEGIN\ [A-Z ]{0,20}PRIVATE\ KEY-----(?:\s*+[A-Za-z0-9+/=]{16,}+)++
             (?:[\sA-Za-z0-9+/=]{0,20}+-----END\ [A-Z ]{0,20}PRIVATE\ KEY-----)?
+          | ^(?=.{0,63}[G-Z])(?=.{0,63}[g-z])(?=.{0,63}[0-9])[A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?$
+            (?:\n[A-Za-z0-9+/=]{4,70}+$)?                          # a line of such a key, when lines are read apart
         )
     """,
-    re.VERBOSE | re.ASCII,
+    re.VERBOSE | re.ASCII | re.MULTILINE,
 )
 _MIN_CHARACTERS = 3  # a card's security code
 
