@@ -1,6 +1,7 @@
 """The check's sample, and whether its intervals hold the truth."""
 
 import random
+from dataclasses import replace
 
 import pytest
 import tiny
@@ -48,6 +49,27 @@ def test_the_intervals_hold_what_new_text_would_give_and_say_something(mentionin
             continue
         assert sum(one["low"] <= 100 * rate <= one["high"] for one in intervals) >= 0.8 * RUNS
         assert sum(one["high"] - one["low"] for one in intervals) / RUNS < 45
+
+
+def test_the_intervals_allow_for_answers_that_flatter_the_model():
+    """Of the answered sentences' finds 85% are right. On new text 65% are, as among the few that are left."""
+    rng = random.Random(0)
+    n_held = 0
+    for seed in range(RUNS):
+        population, truth = simulated(rng, mentioning=0.01, precision=0.65, recall=0.9, n_answered=0)
+        flattering = [Outcome(found=1, right=int(i < 68), missed=0) for i in range(80)]
+        population = replace(population, held_out=flattering, n_fold_finds=80)
+        interval = Check.draw(population, n_answers=80, seed=seed).result(truth)["precision"]
+        n_held += interval is not None and interval["low"] <= 65 <= interval["high"]
+    assert n_held >= 0.8 * RUNS
+
+
+def test_a_figure_that_rests_on_the_answers_alone_gives_way_to_an_explanation():
+    held_out = [Outcome(found=1, right=i % 2, missed=0) for i in range(60)]
+    population = Population(finds=dict.fromkeys(range(2000), ()), doubted=(), held_out=held_out, n_fold_finds=60)
+    result = Check.draw(population, n_answers=60, seed=0).result({})
+    assert (result["precision"], result["recall"]) == (None, None)
+    assert result["withheld"].startswith("30 of 60 finds were right")
 
 
 def test_answered_sentences_are_judged_by_models_that_did_not_see_them(project, gold, monkeypatch):

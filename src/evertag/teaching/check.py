@@ -3,6 +3,9 @@
 The unanswered sentences are sampled in three strata, and the model's finds in them are written down before any is
 answered. Those alone would mislead: review takes the real mentions of a rare type out of them, and leaves the model's
 mistakes. So the answered sentences are a fourth stratum, each tagged by a model that was fitted without it.
+
+That stratum is no random sample of the model's work: earlier models picked its sentences, other models tag them, and
+every check of the project sees the same ones. So the intervals widen with its share of the finds.
 """
 
 import json
@@ -15,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evertag.files.project.soundness import edited
-from evertag.teaching.intervals import Outcome, describe_interval, simulate_finds, simulate_misses
+from evertag.teaching.intervals import Outcome, describe_interval, simulate_finds, simulate_misses, widen
 from evertag.teaching.project_file.database import Database
 from evertag.teaching.project_file.marks import Marks
 from evertag.teaching.project_file.type_table import TaughtType
@@ -33,6 +36,9 @@ class Stratum(IntEnum):
 _SAMPLE_SIZES = {Stratum.FOUND: 30, Stratum.DOUBTED: 10, Stratum.REST: 10}
 # Recall is told only if one miss among the rest stands for no more than this share of the finds.
 _HEAVIEST_MISS = 0.5
+# Of log-odds, if all the finds were in answered sentences. Estimates for rare types have been out by up to this much.
+_FOLD_SPREAD = 0.8
+_WIDEST = 50  # points. A wider interval says too little, and its estimate would be believed all the same.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -176,12 +182,20 @@ class Check:
 
         rng = np.random.default_rng(0)
         found, right = self._simulate_all_finds(samples[Stratum.FOUND], rng)
-        result["precision"] = describe_interval(right / found)
+        result["precision"] = self._describe(right / found, rng)
         if all(samples[stratum] for stratum in Stratum if self.sizes[stratum]):
             missed = self._simulate_all_misses(samples, rng)
             recall = np.divide(right, right + missed, out=np.zeros_like(right), where=right > 0)
-            result["recall"] = describe_interval(recall)
+            result["recall"] = self._describe(recall, rng)
+        if len(answered) == len(self.items):
+            result["withheld"] = _explain_missing(result)
         return result
+
+    def _describe(self, share: np.ndarray, rng: np.random.Generator) -> dict[str, float] | None:
+        n_all_finds = self.n_finds + sum(outcome.found for outcome in self.held_out)
+        spread = _FOLD_SPREAD * (self.n_fold_finds / n_all_finds) ** 0.5
+        interval = describe_interval(widen(share, spread, rng))
+        return interval if interval["high"] - interval["low"] <= _WIDEST else None
 
     def _simulate_all_finds(self, sample: Sequence[Outcome], rng: np.random.Generator) -> np.ndarray:
         """The whole population's finds, and the right ones among them."""
@@ -203,3 +217,14 @@ class Check:
                 parts.append(self.sizes[stratum] / len(sample) * simulate_misses(sample, rng))
         parts.append(simulate_misses(self.held_out, rng))
         return np.sum(parts, axis=0)
+
+
+def _explain_missing(result: Mapping[str, Any]) -> str | None:
+    if result["precision"] is None:
+        return (
+            f"{result['right']} of {result['finds']} finds were right, but too few are in sentences that the model has "
+            "not learned from to tell its precision on new text. Add more text, and check again."
+        )
+    if result["recall"] is None:
+        return "A sample of this size cannot tell how many mentions are missed, as is usual for a rare type."
+    return None

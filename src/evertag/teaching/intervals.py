@@ -49,6 +49,12 @@ def simulate_misses(sample: Sequence[Outcome], rng: np.random.Generator) -> np.n
     return np.append(sum(counts), drawn)
 
 
+def widen(share: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
+    """Add doubt that no count accounts for to an uncertain share. `spread` is a standard deviation of its log-odds."""
+    factors = np.append(1, rng.lognormal(0, spread, _N_DRAWS))
+    return share * factors / (share * factors + 1 - share)
+
+
 def describe_interval(share: np.ndarray) -> dict[str, float]:
     """An uncertain share's estimate and bounds, as percentages. The bounds always include the estimate."""
     estimate = share[0]
