@@ -15,8 +15,6 @@ def open_pipeline(device: str = "cpu") -> Any:
 
 def time_one_sentence() -> dict[str, Any]:
     """A whole program that tags one sentence."""
-    program = (
-        "import transformers; "
-        f"print(transformers.pipeline('token-classification', model={NER!r}, aggregation_strategy='first')({SENTENCE!r}))"
-    )
+    pipeline = f"transformers.pipeline('token-classification', model={NER!r}, aggregation_strategy='first')"
+    program = f"import transformers; print({pipeline}({SENTENCE!r}))"
     return measure_process("-c", program)

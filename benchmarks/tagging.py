@@ -57,7 +57,9 @@ def measure_accuracy(way: str) -> dict[str, Any]:
     by_document: list[list[evertag.Entity]] = [[] for _ in EXTEND + WIKIGOLD]
     for number, start, end, name in sorted(found):
         by_document[number].append(evertag.Entity(start, end, name))
-    tagged = [evertag.Document(gold.text, entities) for gold, entities in zip(EXTEND + WIKIGOLD, by_document, strict=True)]
+    tagged = [
+        evertag.Document(gold.text, entities) for gold, entities in zip(EXTEND + WIKIGOLD, by_document, strict=True)
+    ]
     usual = set(map(tuple, find_entities(f"{way.split('-')[0]}-default")))
     return {
         "extend": round(score(EXTEND, tagged[: len(EXTEND)]).macro_f1, 1),

@@ -63,7 +63,12 @@ def after(bare_encoder):
         shared = "lucir" if BUILT_IN[name].cosine_head else name if name == LearnAndReview.name else "finetune"
         if shared != name:
             return model(shared, 1)
-        return learn(Opening(backend="torch").open_original(bare_encoder), tiny.corpus(["CITY", "PERSON"]), name, Settings(**FAST))
+        return learn(
+            Opening(backend="torch").open_original(bare_encoder),
+            tiny.corpus(["CITY", "PERSON"]),
+            name,
+            Settings(**FAST),
+        )
 
     return model
 

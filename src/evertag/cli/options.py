@@ -54,7 +54,9 @@ Overlaps = Annotated[bool, option("--overlaps", None, "Give each pack's own answ
 Only = Annotated[str | None, option("--types", "A,B", "Only these types.")]
 COMPANION_HELP = "The second encoder that packs read. Default: all-mpnet-base-v2, for English."
 Companion = Annotated[str | None, option("--companion", "NAME|none", COMPANION_HELP)]
-Backend = Annotated[str | None, option("--backend", "NAME", "onnx, onnx-int8 or torch. Default: onnx, but torch on a GPU.", _OPENING)]
+Backend = Annotated[
+    str | None, option("--backend", "NAME", "onnx, onnx-int8 or torch. Default: onnx, but torch on a GPU.", _OPENING)
+]
 Device = Annotated[str | None, option("--device", "NAME", "cpu, cuda or mps. Default: the best there is.", _OPENING)]
 Labels = Annotated[
     str | None, option("--labels", "O,B-X,I-X", "Names for a checkpoint's LABEL_0, LABEL_1 and so on.", _OPENING)
