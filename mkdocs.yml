@@ -44,8 +44,10 @@ nav:
       - guides/learning.md
       - guides/rules.md
       - guides/teaching.md
+      - guides/describing.md
       - guides/packs.md
       - guides/models.md
+      - guides/documents.md
       - guides/tagging.md
       - guides/spreadsheets.md
       - guides/redaction.md
@@ -68,6 +70,9 @@ nav:
       - research/methods.md
       - research/bench.md
       - research/packs-accuracy.md
+      - research/teaching.md
+      - research/documents.md
+      - research/redaction.md
       - research/accuracy.md
       - research/performance.md
       - research/reproducing.md
