@@ -1,8 +1,8 @@
 """`evertag teach` with 100,000 sentences: how soon review begins, what it waits for, its memory, and its cache.
 
-The real command runs with the real encoder, and is driven through the page's routes. In the part `full`, the cache is
-filled beforehand, which spares hours: each word gets the states that it had in some real sentence. Needs Linux, and
-16 GB of disk while it runs.
+The real command runs with the real encoders, and is driven through the page's routes. In the part `full`, the cache is
+filled to its limit beforehand: each word gets the states that it had in some real sentence. Needs Linux, and 6 GB of
+disk while it runs.
 """
 
 import random
@@ -11,22 +11,31 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import httpx
 import numpy as np
-from common import Results, parser, timed
+from common import Results, parser
 from teaching import ENCODER, Bench
 
 import evertag
+from evertag.teaching.pool import MOST_CACHE_BYTES
 from evertag.text.words import words_of
 
-SENTENCES, ANSWERS, READING_SECONDS, AT_ONCE = 100_000, 40, 1, 500
-TYPE, TERMS = "location-GPE", ["London", "California", "Canada"]  # the commonest type has the most finds to hold
+SENTENCES = 100_000
+ANSWERS = 40
+READING_SECONDS = 1  # a quick reviewer, who leaves the refit little time
+TYPE = "location-GPE"  # the commonest type has the most finds to hold
+EXAMPLES = "London, California, Canada"
+REAL_SENTENCES = 500  # whose words' states are copied
+AT_ONCE = 100  # sentences to a transaction
+SPARE = 1.02  # The server encodes a batch at a time, so it goes a little past the limit.
 
 
 def strings(document: evertag.Document) -> list[str]:
@@ -34,8 +43,12 @@ def strings(document: evertag.Document) -> list[str]:
 
 
 class Server:
+    """A running `evertag teach`, and a reviewer who marks every word that is among `names`."""
+
     def __init__(self, client: httpx.Client, pid: int, names: set[str]) -> None:
-        self._client, self._pid, self._names = client, pid, names
+        self._client = client
+        self._pid = pid
+        self._names = names
 
     def post(self, route: str, **body: Any) -> Any:
         return self._client.post(f"/api/{route}", json={"type": TYPE, **body}).raise_for_status().json()
@@ -45,12 +58,14 @@ class Server:
 
     def review(self) -> dict[str, Any]:
         """Each wait is from confirming a sentence to having the next."""
-        card, waits, n_unfitted = self.post("next"), [], 0
+        card = self.post("next")
+        waits = []
+        n_unfitted = 0
         for _ in range(ANSWERS):
             time.sleep(READING_SECONDS)
-            marks = [word for word in card["words"] if card["text"][slice(*word)] in self._names]
+            marks = [[*word, TYPE] for word in card["words"] if card["text"][slice(*word)] in self._names]
             started = time.perf_counter()
-            self.post("answer", text=card["text"], marks=marks, shown=card["marks"], answered=False)
+            self.post("answer", card=card, marks=marks, change=uuid.uuid4().hex)
             card = self.post("next")
             waits.append(time.perf_counter() - started)
             n_unfitted += not self.status()["types"][0]["fitted"]
@@ -64,11 +79,14 @@ class Server:
 
 class Scale:
     def __init__(self, bench: Bench, work: Path) -> None:
-        self._bench, self._work = bench, work
+        self._bench = bench
+        self._work = work
 
     def lines(self) -> list[str]:
         """Each is the first half of one real sentence, and the second half of another."""
-        real, rng, lines = list(map(strings, self._bench.gold.values())), random.Random(0), dict[str, None]()
+        real = list(map(strings, self._bench.gold.values()))
+        rng = random.Random(0)
+        lines: dict[str, None] = {}
         while len(lines) < SENTENCES:
             first, second = rng.sample(real, 2)
             lines[" ".join(first[: len(first) // 2] + second[len(second) // 2 :])] = None
@@ -87,7 +105,7 @@ class Scale:
                 address = next(m[0] for line in process.stderr or () if (m := re.search(r"http://[\d.:]+", line)))
                 with httpx.Client(base_url=address, trust_env=False, timeout=None) as client:
                     server = Server(client, process.pid, names)
-                    server.post("add-type", terms=TERMS)
+                    server.post("add-type", examples=EXAMPLES)
                     yield server
             finally:
                 process.terminate()
@@ -103,46 +121,39 @@ class Scale:
 
     def full(self) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=self._work) as folder:
-            n_words = self.fill(Path(folder, "p.evertag"))
+            self.fill(Path(folder, "p.evertag"))
             with self.teaching(folder) as server:
-                while (status := server.status())["encoded"] < status["sentences"]:
+                while not (status := server.status())["left_out"]:
                     time.sleep(2)
-                result = {"sentences": status["sentences"], "words": n_words, **server.review()}
-                while (status := server.status())["surveyed"] < status["sentences"]:
-                    time.sleep(2)
-                waited, found = timed(lambda: server.post("found"))
-                result |= {"mentions_found": found["mentions"], "seconds_to_list_them": round(waited, 1)}
-                result["seconds_to_draw_a_check"] = round(timed(lambda: server.post("check"))[0])
-                server.post("save", name="model")
+                result = {key: status[key] for key in ("sentences", "encoded", "left_out")} | server.review()
                 result["peak_gb"] = server.peak_gb()
             cache = sum(file.stat().st_size for file in Path(folder, "p.evertag-cache").iterdir())
             project = Path(folder, "p.evertag").stat().st_size
             return {**result, "cache_gb": round(cache / 1e9, 1), "project_mb": round(project / 1e6)}
 
-    def fill(self, path: Path) -> int:
-        """Returns the number of words."""
-        real = self._bench.project._engine.pool
+    def fill(self, path: Path) -> None:
+        """Store made-up states for the sentences that the project will encode, in its own order."""
         splitter = self._bench.project._engine.base.splitter
-        states = real.encoders().states
+        states = self._bench.project._engine.pool.encoders().states
         rows: list[dict[str, np.ndarray]] = [{}, {}]  # each word's row in the checkpoint, and in the companion
-        for document in self._bench.gold.values():
+        for document in list(self._bench.gold.values())[:REAL_SENTENCES]:
             states.fill([sentence := splitter.annotated(document)])
-            for known, (cache, windows) in zip(rows, states._windows([sentence]), strict=False):
+            for known, (cache, windows) in zip(rows, states._windows([sentence]), strict=True):
                 known |= zip(sentence.word_texts, cache.read(windows), strict=True)
-        n_words = 0
+
+        n_bytes = 0
         with evertag.Project(path, ENCODER) as project:
             project.add_texts(self.lines())
-            numbers = range(1, len(project._records.sentences) + 1)
-            for start in range(0, len(numbers), AT_ONCE):
+            pool = project._engine.pool
+            documents = iter(pool.first(SENTENCES))
+            while n_bytes < SPARE * MOST_CACHE_BYTES:
                 made = {}
-                for document in project._records.sentences.get(numbers[start : start + AT_ONCE]):
-                    sentence = splitter.annotated(document)
-                    for known, (cache, windows) in zip(rows, states._windows([sentence]), strict=False):
+                for sentence in map(splitter.annotated, islice(documents, AT_ONCE)):
+                    for known, (cache, windows) in zip(rows, states._windows([sentence]), strict=True):
                         words = (known.get(word, known["the"]) for word in sentence.word_texts)
                         made |= {cache._key(w): np.stack([next(words) for _ in range(w.n_words)]) for w in windows}
-                    n_words += len(sentence.words)
-                project._engine.pool.cache.update(made)
-        return n_words
+                pool.cache.update(made)
+                n_bytes += sum(array.nbytes for array in made.values())
 
 
 if __name__ == "__main__":
