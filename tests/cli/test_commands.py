@@ -238,7 +238,8 @@ assert code("tag", model, "--text", "x") == 2
 """
 
 
-def test_help_and_the_light_commands_need_no_pytorch(drugs, first_model):
+def test_help_and_the_light_commands_need_no_pytorch(drugs, first_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("EVERTAG_CACHE", str(tmp_path / "empty"))  # A model that is not yet converted does need it.
     done = subprocess.run([sys.executable, "-c", _WITHOUT_PYTORCH, drugs, first_model], capture_output=True, text=True)
     assert done.returncode == 0 and "--max-drop" in done.stdout and "needs PyTorch" in done.stderr, done.stderr
 

@@ -112,9 +112,9 @@ def test_a_pack_for_another_encoder_is_refused_though_one_weight_differs(foreign
     for name in ("evertag.json", "memory.safetensors"):
         (tmp_path / "other" / name).unlink()
     assert "DRUG" in evertag.load(tmp_path / "other").add(drug).types
-    weights = load_file(tmp_path / "other" / "model.safetensors")
+    weights = load_file(tmp_path / "other" / "model-00001-of-00002.safetensors")
     weights["bert.embeddings.word_embeddings.weight"][7, 3] += 1
-    save_file(weights, tmp_path / "other" / "model.safetensors", {"format": "pt"})
+    save_file(weights, tmp_path / "other" / "model-00001-of-00002.safetensors", {"format": "pt"})
     with pytest.raises(EvertagError, match=r"another encoder.*evertag learn"):
         evertag.load(tmp_path / "other").add(drug)
 

@@ -64,9 +64,9 @@ class Network(nn.Module):
         self.register_buffer("shares", None, persistent=False)
         self._name_rows([model.config.id2label[i] for i in range(model.config.num_labels)])
         self.architecture: Architecture | None = ARCHITECTURES.get(model.config.model_type)
+        self.eval()
         if self.architecture and not self._matches_own_forward():
             self.architecture = None
-        self.eval()
 
     @property
     def head(self) -> nn.Linear:
