@@ -12,7 +12,7 @@ import evertag
 STORED = Path(__file__).parent / "stored"
 ADOPTED = STORED / "v1-adopted"
 EXPECTED = json.loads((ADOPTED / "expected.json").read_text())
-BACKENDS = {"model": "torch", "export": "onnx", "export-int8": "onnx-int8"}
+BACKENDS = {"model": "onnx", "export": "onnx", "export-int8": "onnx-int8"}
 DECODINGS = [None, *EXPECTED["model"]]
 METHODS = ["span-rescoring", "packs"]
 ROUNDING = 2e-3
@@ -35,10 +35,10 @@ def lowest_f1(tagger, types, *, cued=False):
 
 @pytest.mark.parametrize("name", BACKENDS)
 def test_types_and_history_are_as_recorded(name):
-    info = evertag.load(ADOPTED / name).info()
+    info = evertag.load(ADOPTED / name, device="cpu").info()
     assert [step["action"] for step in info["steps"]] == ["learn", "learn", "rename"]
     assert all(info[fact] == EXPECTED[fact] for fact in ("types", "decoding", "steps"))
-    assert (info["base"], info["backend"]) == ("checkpoint", BACKENDS[name])
+    assert (info["base"], info["backend"], info["exported"]) == ("checkpoint", BACKENDS[name], name != "model")
 
 
 @pytest.mark.parametrize("decoding", DECODINGS)

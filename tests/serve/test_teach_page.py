@@ -94,10 +94,7 @@ def test_from_pasted_text_to_a_saved_model(visit, teaching, device, tmp_path):
     expect(page.locator("#why")).to_have_text("Check: 1 of 1")
     button(page, "Confirm").click()
     page.get_by_text("See the check's result").click()
-    precision = client.project.status()["types"][0]["check"]["precision"]
-    expect(page.locator(".check")).to_contain_text(
-        re.compile(rf"Precision {precision['estimate']:.0f}% likely \d+% to")
-    )
+    expect(page.locator(".check")).to_contain_text(re.compile(r"\d+ of \d+ finds were right, but too few"))
     page.get_by_label("Text to try").fill(text := "💊 Mira took insulin and zinc in Oslo")
     button(page, "Tag").click()
     expect(page.locator("#tried")).to_contain_text("insulin")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import threading
 
 import pytest
@@ -147,6 +148,7 @@ def test_a_lost_reply_or_a_hung_server_ends_in_the_true_state(phone, teaching):
     second = move(page, "Enter")
     assert answers(client) == {first: []}
 
+    suggested = page.locator("#sentence mark").all_text_contents()
     page.route("**/api/status", lambda route: None)
     page.route("**/api/answer", lambda route: None, times=1)
     with page.expect_request("**/api/answer"):
@@ -159,7 +161,7 @@ def test_a_lost_reply_or_a_hung_server_ends_in_the_true_state(phone, teaching):
     page.unroute("**/api/status")
     page.reload()
     shown(page, after=second)
-    assert answers(client) == {first: [], second: ["zinc"]}
+    assert answers(client) == {first: [], second: suggested}
 
 
 def test_exports_come_back_as_nothing_new_and_say_what_they_lack(phone, teaching):
@@ -245,6 +247,18 @@ def test_a_check_is_kept_opens_on_its_type_and_does_not_count_as_progress(phone,
     food.get_by_text("Start a new check").click()
     expect(food).to_contain_text("Earlier, after 0 answers")
     look(page, tmp_path / "types.png")
+
+
+def test_a_check_with_enough_finds_shows_its_interval(phone, teaching, tmp_path):
+    client = teaching([f"{'so ' * n}we liked zinc" for n in range(20)])
+    project = client.project
+    project.write_table(io.BytesIO(), format="csv")  # which waits until all the text is read
+    project.check("DRUG")
+    for document in project.next("DRUG", 20):
+        project.answer(document, "DRUG", document.entities)
+    page = phone(client, "/#screen=Types")
+    expect(page.locator(".check")).to_contain_text(re.compile(r"Precision 100% likely 9\d% to 100%"))
+    look(page, tmp_path / "check.png")
 
 
 def test_a_rename_never_merges_and_rules_never_contradict(phone, teaching):

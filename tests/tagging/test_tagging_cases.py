@@ -74,7 +74,7 @@ def test_b_on_every_piece_gives_one_entity_a_word(first_model):
         return np.tile(np.float32([0, 9, 0, 0, 0]), (len(packed.firsts), 1)), packed.word_means()
 
     predictor = replace(
-        evertag.load(first_model)._predictor, backend=SimpleNamespace(run=always_b, budget=100, pads=True)
+        evertag.load(first_model)._predictor, backend=SimpleNamespace(run=always_b, budget=100, pads=True, n_at_once=1)
     )
     (result,) = predictor.tag([Document("insulin Cairo")], Wanted(decoding="boundary"))
     assert [entity.text for entity in result.entities] == ["insulin", "Cairo"]
@@ -132,7 +132,7 @@ def test_no_decoding_joins_items(second_model, decoding, gap):
         return np.tile(np.float32([0, 0, 9, 0, 0, 0, 0]), (len(logits), 1)), means
 
     inner = evertag.load(second_model)._predictor
-    predictor = replace(inner, backend=SimpleNamespace(run=always_inside, budget=100, pads=True))
+    predictor = replace(inner, backend=SimpleNamespace(run=always_inside, budget=100, pads=True, n_at_once=1))
     items = ["New York", "Oslo", "Hong Kong"]
     (result,) = predictor.tag([Document(gap.join(items))], Wanted(decoding=decoding))
     assert [entity.text for entity in result.entities] == items

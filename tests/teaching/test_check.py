@@ -33,22 +33,43 @@ def simulated(rng, *, mentioning, precision, recall, n_answered):
     return Population(finds=finds, doubted=doubted, held_out=held_out, n_fold_finds=n_fold_finds), truth
 
 
-@pytest.mark.parametrize("n_answered", [0, 100])
-@pytest.mark.parametrize(
-    ("mentioning", "precision", "recall"), [(0.03, 0.6, 0.5), (0.2, 0.95, 0.9), (0.3, 0.5, 0.4), (0.5, 0.8, 0.7)]
-)
-def test_the_intervals_hold_what_new_text_would_give_and_say_something(mentioning, precision, recall, n_answered):
-    rng, results, rates = random.Random(0), [], {"precision": precision, "recall": recall}
+def run_checks(**kind_of_type):
+    rng = random.Random(0)
+    results = []
     for seed in range(RUNS):
-        population, truth = simulated(rng, mentioning=mentioning, n_answered=n_answered, **rates)
+        population, truth = simulated(rng, **kind_of_type)
         results.append(Check.draw(population, n_answers=0, seed=seed).result(truth))
-    for name, rate in rates.items():
-        intervals = [result[name] for result in results]
-        if name == "recall" and mentioning < 0.1:
-            assert intervals == [None] * RUNS
-            continue
-        assert sum(one["low"] <= 100 * rate <= one["high"] for one in intervals) >= 0.8 * RUNS
-        assert sum(one["high"] - one["low"] for one in intervals) / RUNS < 45
+    return results
+
+
+def assert_holds_and_says_something(results, name, rate):
+    """An interval that is withheld counts as one that does not hold."""
+    shown = [result[name] for result in results if result[name]]
+    assert sum(one["low"] <= 100 * rate <= one["high"] for one in shown) >= 0.8 * RUNS
+    assert sum(one["high"] - one["low"] for one in shown) / len(shown) < 45
+
+
+@pytest.mark.parametrize("n_answered", [0, 100])
+@pytest.mark.parametrize(("mentioning", "precision", "recall"), [(0.2, 0.95, 0.9), (0.3, 0.5, 0.4), (0.5, 0.8, 0.7)])
+def test_the_intervals_hold_what_new_text_would_give_and_say_something(mentioning, precision, recall, n_answered):
+    results = run_checks(mentioning=mentioning, precision=precision, recall=recall, n_answered=n_answered)
+    assert_holds_and_says_something(results, "precision", precision)
+    assert_holds_and_says_something(results, "recall", recall)
+
+
+def test_a_rare_type_gets_a_precision_and_no_recall():
+    results = run_checks(mentioning=0.03, precision=0.6, recall=0.5, n_answered=0)
+    assert_holds_and_says_something(results, "precision", 0.6)
+    assert [result["recall"] for result in results] == [None] * RUNS
+
+
+def test_once_review_has_taken_a_rare_types_mentions_its_precision_holds_or_is_explained():
+    for result in run_checks(mentioning=0.03, precision=0.6, recall=0.5, n_answered=100):
+        assert result["recall"] is None
+        if result["precision"]:
+            assert result["precision"]["low"] <= 60 <= result["precision"]["high"]
+        else:
+            assert "Add more text" in result["withheld"]
 
 
 def test_the_intervals_allow_for_answers_that_flatter_the_model():

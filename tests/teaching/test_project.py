@@ -196,6 +196,7 @@ def test_in_the_background_next_waits_for_neither_encoding_nor_a_refit(opened, g
 
 
 def test_with_an_apple_gpu_the_worker_and_requests_take_turns_at_the_network(opened, gold, review, monkeypatch):
+    monkeypatch.setattr("evertag.encoder.engine._finds_gpu", lambda: True)  # so that PyTorch runs the network
     monkeypatch.setattr(device_lock, "_has_apple_gpu", lambda: True)
     project = opened(background=True)
     runs = set()
@@ -225,10 +226,11 @@ def test_with_an_apple_gpu_the_worker_and_requests_take_turns_at_the_network(ope
 
 def test_a_ranking_reads_a_bounded_part_of_the_text_and_moves_on(project, review, gold, monkeypatch):
     project.found("DRUG")
-    read, candidates = [], engine.Pool.candidates
+    read = []
+    find = engine.Pool.candidates_of_each
     monkeypatch.setattr(engine, "_MOST_RANKED", 120)
     monkeypatch.setattr("evertag.teaching.questions.MOST_QUESTIONS", 20)
-    monkeypatch.setattr(engine.Pool, "candidates", lambda *given: read.append(given[-1]) or candidates(*given))
+    monkeypatch.setattr(engine.Pool, "candidates_of_each", lambda *given: read.append(given[-1]) or find(*given))
     for _ in range(4):
         review(project, "DRUG", 2)
     assert max(map(len, read)) <= 120

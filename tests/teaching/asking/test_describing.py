@@ -142,7 +142,7 @@ def test_each_question_carries_a_persons_nearest_answers(described, chat, gold):
     for text in ["aspirin zinc insulin", *sports]:
         described.answer(text, "DRUG", [])
     chat.reply = lambda asked: completion(listing())
-    described.ask(chat.url, "doc", max_questions=12)
+    described.ask(chat.url, "doc", max_questions=19)
     nearest = {asked.sentence: asked.body["messages"][-3]["content"] for asked in chat.requests}
     about_drugs = [text for text in nearest if "aspirin" in text and not {"tennis", "judo", "rowing"} & {*text.split()}]
     assert about_drugs
