@@ -62,8 +62,8 @@ def mark_mentions(draft: Draft, listed: Sequence[Listed], findings: Findings) ->
     search = Search(draft.text)
     types_at: dict[tuple[Span, ...], dict[str, str]] = {}
     for mention in listed:
-        for spans in _find_listed(mention, search, findings):
-            types_at.setdefault(tuple(spans), {})[mention.type] = mention.place
+        for occurrences in _find_listed(mention, search, findings):
+            types_at.setdefault(tuple(occurrences), {})[mention.type] = mention.place
 
     taken = bytearray(len(draft.text))
     for spans, places in sorted(types_at.items(), key=lambda item: item[0][0][0] - item[0][0][1]):

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import BinaryIO, cast
 
 from evertag.annotations import detection
 from evertag.annotations.corpora import DATA_SUFFIXES
@@ -60,9 +60,9 @@ def open_documents(
         return Input.from_documents([Document(given.source.load().decode(errors="surrogatepass"))])
     if given.path is not None and is_database(given.path):
         return _open_project(given, None)
-    chunks = given.source.chunks()
-    head = next(chunks, b"")
-    chunks = chain([head], chunks)
+    rest = given.source.chunks()
+    head = next(rest, b"")
+    chunks = chain([head], rest)
     if is_database_content(head):
         return _open_project(given, sources.gather(chunks, name))
     kind = _detect(given, head, reading)
@@ -161,11 +161,10 @@ def _cannot_write(given: TextFile, what: str) -> EvertagError:
 
 def _make_seekable(given: TextFile, chunks: Iterable[bytes], reading: Reading, *, streamed: bool = False) -> File:
     """A pipe is held in memory. So is gzip, which is slow to seek in, unless it will only be `streamed`."""
-    opener: Callable[[], Any]
     if given.path is not None and not sources.is_gzipped(given.path):
-        opener = partial(given.path.open, "rb")
+        opener = File.from_path(given.path).open
     elif given.path is not None and streamed:
-        opener = partial(gzip.open, given.path)
+        opener = cast(Callable[[], BinaryIO], partial(gzip.open, given.path))
     else:
         opener = File.from_bytes(given.name, sources.gather(chunks, given.name)).open
     place = Place(given.name)

@@ -213,7 +213,7 @@ class File:
 
     @classmethod
     def from_path(cls, path: Path, **fields: Any) -> "File":
-        return cls(Place(str(path)), path.name, partial(path.open, "rb"), **fields)
+        return cls(Place(str(path)), path.name, lambda: path.open("rb"), **fields)
 
     @classmethod
     def from_bytes(cls, name: str, content: bytes, **fields: Any) -> "File":

@@ -8,7 +8,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -44,7 +44,7 @@ class Source:
         name = self.name[:-3] if self.name.lower().endswith(".gz") else self.name
         return name[: len(name) - len(self.suffix)]
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self) -> Generator[bytes, None, None]:
         """The content as it arrives, unpacked if it is gzip."""
         try:
             with self.open() as stored:

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from evertag.documents.folders import TextFile
@@ -164,7 +163,7 @@ def _write_checked(file: File, copy: Path, files: FileRedactor) -> Counts:
         files.write(file, stream, counts)
     told = []
     n_faults = 0
-    for n_faults, fault in enumerate(files.read_back(replace(file, open=partial(copy.open, "rb"))), 1):
+    for n_faults, fault in enumerate(files.read_back(replace(file, open=File.from_path(copy).open)), 1):
         if n_faults <= _MAX_FAULTS_TOLD:
             told.append(fault)
     if n_faults > len(told):

@@ -41,6 +41,6 @@ def _list_suspects(redactor: Redactor, text: str, claims: Sequence[Entity]) -> I
         yield repeat, "it is a name elsewhere, and seems an ordinary word here"
     for match in _CAPITALISED.finditer(text):
         if not is_common(key_of(match[0])):
-            yield Entity(*match.span(), ""), "it is a rare word with a capital"
+            yield Entity(match.start(), match.end(), ""), "it is a rare word with a capital"
     for match in _LONG_NUMBER.finditer(text):
-        yield Entity(*match.span(), ""), "it is a long number of no known kind"
+        yield Entity(match.start(), match.end(), ""), "it is a long number of no known kind"

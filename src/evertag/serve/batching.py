@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -45,7 +45,8 @@ Work = Callable[[list[Document | str]], Iterable[Document]]
 """A way of tagging. Requests whose ways are equal share batches."""
 
 
-class _Tagging(NamedTuple):
+@dataclass(frozen=True)
+class _Tagging:
     """The work of `Tagger.tag`."""
 
     tagger: Tagger

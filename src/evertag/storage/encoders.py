@@ -79,7 +79,8 @@ class Source:
 
 def open_checkpoint(source: Source, engine: Engine, *, insist: bool = False) -> Checkpoint:
     """One that cannot be converted runs in PyTorch, unless the user did `insist` on the engine."""
-    return _run_on(engine, source.name, partial(_open_converted, source), source.open_in_torch, insist=insist)
+    open_converted: Callable[[], Checkpoint] = partial(_open_converted, source)
+    return _run_on(engine, source.name, open_converted, source.open_in_torch, insist=insist)
 
 
 def read_companion(folder: Path, manifest: Manifest, engine: Engine) -> Companion:

@@ -64,7 +64,7 @@ def _find_companion(model: Model, pack: Pack, source: Path, wanted: str | None) 
         return None
     engine = model.checkpoint.encoder.engine
     if model.companion is None and (source / COMPANION_WEIGHTS).is_file():
-        return store.read_whole(source, lambda manifest: manifest and read_companion(source, manifest, engine))
+        return store.read_whole(source, lambda saved: read_companion(source, saved, engine) if saved else None)
     if model.companion is None:
         return fetch_companion(pack.companion, wanted, engine, place=f"{source}: {pack.type}")
     ours = model.companion.spec.name

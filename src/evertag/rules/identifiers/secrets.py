@@ -36,8 +36,8 @@ _MIN_CHARACTERS = 3  # a card's security code
 
 
 def find_secrets(text: str) -> Iterator[Span]:
-    for match in _TOLD_BY_FORM.finditer(text):
-        yield match.span(match.lastgroup or 0)
+    for token in _TOLD_BY_FORM.finditer(text):
+        yield token.span(token.lastgroup or 0)
     position = 0
     while match := _LABELLED.search(text, position):
         group = match.lastgroup or 0

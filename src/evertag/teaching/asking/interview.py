@@ -144,7 +144,7 @@ class Interview:
 
     def _rank(self) -> list[Sequence[Question]]:
         self._engine.rank_together(self._types)
-        rankings = []
+        rankings: list[Sequence[Question]] = []
         for taught in self._types:
             questions = list(self._engine.questions(taught))
             if needs_seeds(self._records.answers.of(taught)):

@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from evertag.annotations.repairs import clean_type
 from evertag.errors import EvertagError
@@ -86,7 +87,8 @@ class TypeTable:
                 strings = [" ".join(replace_surrogates(string).split()) for string in strings]
             distinct = tuple(dict.fromkeys(string for string in strings if string))
             kind_of_rule = "terms" if column == "always" else column
-            check_rules(Rules(**{kind_of_rule: distinct}), taught.name)
+            rules: dict[str, Any] = {kind_of_rule: distinct}
+            check_rules(Rules(**rules), taught.name)
             if distinct != getattr(taught, column):
                 self._database.rows(f"UPDATE types SET {column} = ? WHERE id = ?", json.dumps(distinct), taught.id)
                 self.mark_changed(taught.id)
