@@ -74,6 +74,20 @@ def test_a_hyphen_keeps_its_line_end_and_a_raised_mark_is_a_word_of_its_own():
     assert read_text("a.pdf", make_pdf([page])) == "It was signed by Anna Berg-\nman 2"
 
 
+def test_a_sentence_in_a_narrow_cell_is_unwrapped_and_a_list_of_names_is_not():
+    sentence = ["It was signed", "by Thomas", "Lindgren, Anna", "Bergman and", "the others."]
+    names = ["Anna Bergman", "Thomas Lindgren", "Will Brown Jr."]
+    page = write_lines(30, 250, sentence) + write_lines(30, 150, names)
+    assert read_text("a.pdf", make_pdf([page])) == " ".join(sentence) + "\n\n" + "\n".join(names)
+
+
+@pytest.mark.parametrize(("mark", "note"), [("3", "3 Bergman left."), ("4", "3Bergman left.")])
+def test_a_notes_number_is_parted_from_its_first_word_if_a_mark_points_to_it(mark, note):
+    page = pdf_text(30, 50, "3Bergman left.", 7)
+    page = f"BT /F 12 Tf 30 186 Td (It was signed.) Tj /F 8 Tf 4 Ts ({mark}) Tj 0 Ts ET\n{page}"
+    assert read_text("a.pdf", make_pdf([page])) == f"It was signed. {mark}\n\n{note}"
+
+
 def test_the_lines_of_a_skewed_scan_with_guessed_sizes_are_one_paragraph():
     lines = [
         "The complaint about the late bill was signed by Anna",

@@ -39,6 +39,9 @@ _SINGLE_PITCH = 1.35
 # Narrower text may be a list or a cell, whose lines do not go on.
 _MIN_COLUMN_WIDTH = 9
 _MIN_PROSE_WORDS = 4
+# It does go on if it ends as a sentence does, and this share of its words is in lower case.
+_MIN_LOWER_SHARE = 0.2
+_SENTENCE_END = re.compile(r"[.!?][\s\"'”’)]*\Z")
 _SPACE_WIDTH = 0.5
 # A line that fills less of its column than the first share, above one that fills the second, ends a paragraph.
 _SHORT_LINE = 0.7
@@ -214,6 +217,7 @@ def _stack_lines(lines: list[Line]) -> Iterator[list[Line]]:
 
 def _split_stack(stack: list[Line]) -> Iterator[Block]:
     column = reduce(Box.join, (line.box for line in stack))
+    is_sentence = _is_sentence(stack)
     start = 0
     separators: list[str] = []
     for i, (line, below) in enumerate(pairwise(stack)):
@@ -223,7 +227,8 @@ def _split_stack(stack: list[Line]) -> Iterator[Block]:
             start = i + 1
             separators = []
         else:
-            separators.append(" " if _wraps(line, below, column) else "\n")
+            wraps = _is_full(line, below, column) if is_sentence else _wraps(line, below, column)
+            separators.append(" " if wraps else "\n")
     last = stack[-1]
     is_open = last.is_prose and _measure_fill(last, column) > _SHORT_LINE
     yield Block(stack[start:], [*separators, *[" "] * (len(last.words) - 1), ""], is_open)
@@ -234,12 +239,23 @@ def _measure_fill(line: Line, column: Box) -> float:
     return (line.box.right - column.left) / max(column.width, 1.0)
 
 
-def _wraps(line: Line, below: Line, column: Box) -> bool:
+def _is_sentence(stack: list[Line]) -> bool:
+    words = [word.text for line in stack for word in line.words]
+    n_lower = sum(word.islower() for word in words)
+    return n_lower >= _MIN_LOWER_SHARE * len(words) and bool(_SENTENCE_END.search(" ".join(words[-2:])))
+
+
+def _is_full(line: Line, below: Line, column: Box) -> bool:
     """The next word would not have fitted. After a hyphen the line end is kept, to show that a word was broken."""
     room = column.right - line.box.right
     needed = below.words[0].box.width + _SPACE_WIDTH * line.size
+    return room < needed and not line.words[-1].text.endswith(_HYPHENS)
+
+
+def _wraps(line: Line, below: Line, column: Box) -> bool:
+    """The items of a narrow list are full lines too, so the width must tell."""
     is_wide = column.width >= _MIN_COLUMN_WIDTH * line.size and len(line.words) > 2
-    return is_wide and room < needed and not line.words[-1].text.endswith(_HYPHENS)
+    return is_wide and _is_full(line, below, column)
 
 
 def _ends_paragraph(line: Line, below: Line, column: Box) -> bool:

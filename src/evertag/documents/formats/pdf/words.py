@@ -16,6 +16,7 @@ _LINE_END_HYPHEN = "\x02"
 _WORD = re.compile(rf"[^\s\0{_LINE_END_HYPHEN}]++{_LINE_END_HYPHEN}?|{_LINE_END_HYPHEN}")
 _POSSIBLE_MARK = re.compile(r"(?<=[^\s\d\[])[\d\[*†‡§]|(?<=\d)[^\W\d]")
 _MAX_MARK_DIGITS = 3
+_NOTE_NUMBER = re.compile(rf"(?<=\n)\d{{1,{_MAX_MARK_DIGITS}}}(?=[^\da-z.,:)%/-])")
 # A raised character stands higher than its neighbour by at least this share of the font's size.
 _MIN_RISE = 0.2
 # A word is at most this many times as high as its font's size, and the size at most this many times its height.
@@ -83,12 +84,20 @@ def join_surrogates(text: str) -> str:
 
 
 def find_words(textpage: pdfium.PdfTextPage, characters: str) -> Iterator[Word]:
+    awaited_notes: set[str] = set()
     for match in _WORD.finditer(characters):
         start, end = match.span()
+        # A note's own number need not be raised, so it is told by the mark that pointed to it.
+        number = _NOTE_NUMBER.match(characters, start, end)
+        if number and number[0] in awaited_notes:
+            awaited_notes.remove(number[0])
+            yield make_word(textpage, number[0], start)
+            start = number.end()
         for mark in _POSSIBLE_MARK.finditer(characters, start, end):
-            if _borders_on_mark(textpage, characters, start, mark.start()):
+            if mark.start() > start and _borders_on_mark(textpage, characters, start, mark.start()):
                 yield make_word(textpage, characters[start : mark.start()], start)
                 start = mark.start()
+                awaited_notes.add(characters[start:end])
         yield make_word(textpage, characters[start:end], start)
 
 
