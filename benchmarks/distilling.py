@@ -1,7 +1,6 @@
 """Distil the model with `extend`'s six packs from `fewnerd36/train.txt` as plain text.
 
-To save time, the teacher runs in int8 and reads half the usual number of sentences. benchmarks/tagging.py scores and
-times the student that this leaves in --work.
+To save time, the teacher runs in int8. benchmarks/tagging.py scores and times the student that this leaves in --work.
 """
 
 import time
@@ -12,14 +11,13 @@ from extended import make_extended
 
 import evertag
 
-SENTENCES = 10_000
 options = parser(__doc__).parse_args()
 
 
 def distil() -> dict[str, Any]:
     texts = [sentence.text for sentence in evertag.read(options.data / "fewnerd36" / "train.txt")]
     teacher = evertag.load(make_extended(options), backend="onnx-int8")
-    student = teacher.distill(texts, max_sentences=SENTENCES, checkpoints=options.work / "distilling")
+    student = teacher.distill(texts, checkpoints=options.work / "distilling")
     student.save(options.work / "student", overwrite=True)
     step = student.steps[-1]
     return {

@@ -69,3 +69,22 @@ def test_the_default_gate_sees_obscure_names_being_lost():
     clinical = evertag.read(Path(__file__).parents[1] / "benchmarks" / "inputs" / "clinical.jsonl")
     with pytest.raises(evertag.ForgettingError, match=r"ruins old types.* on ordinary text"):
         fetch("dslim/distilbert-NER").learn(clinical, method="span-rescoring", holdout=0)
+
+
+def test_thirty_answers_teach_the_demos_food(tmp_path, monkeypatch):
+    """It is scored on the sentences that were not answered. The bundled labels give the answers."""
+    fetch(CHECKPOINT)
+    monkeypatch.delenv("EVERTAG_COMPANION")
+    gold = {}
+    for sentence in [*evertag.read(DEMO / "train.jsonl"), *evertag.read(DEMO / "test.jsonl")]:
+        foods = tuple(entity for entity in sentence.entities if entity.type == "FOOD")
+        gold[sentence.text] = replace(sentence, entities=foods, types=("FOOD",))
+
+    with evertag.Project(tmp_path / "demo.evertag", CHECKPOINT) as project:
+        project.add_texts(gold.values())
+        project.add_type("FOOD", terms=["tofu", "goulash", "soy sauce"])
+        for _ in range(30):
+            [question] = project.next("FOOD")
+            project.answer(question, "FOOD", gold.pop(question.text).entities)
+        food = project.tagger().evaluate(list(gold.values())[::2]).types["FOOD"]
+    assert min(food.precision, food.recall) >= 75

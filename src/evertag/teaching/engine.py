@@ -22,7 +22,6 @@ from evertag.teaching.seeds import find_refuted_terms, needs_seeds
 from evertag.text.documents import Document
 
 _MOST_RANKED = 5000  # sentences that one ranking or check reads, so that its cost does not grow with the text
-_MOST_PLAIN = 2000  # sentences of the text that set a threshold. Each refit tags them all.
 _ENCODED_AT_ONCE = 32  # sentences, few enough that a new answer is soon noticed
 _GROWTH = 1.5  # work is done again for this many times as much text, so that it is repeated only a few times
 _LIKELY_MISS = 0.15  # a check looks harder at sentences with a span this likely, since most misses are there
@@ -46,18 +45,14 @@ class Ranking:
 
 
 class Engine:
-    """All that a project computes from its file: each type's fit and ranking, the model, and what that finds.
+    """All that a project computes from its file: each type's fit and ranking, the model, and what that finds."""
 
-    In the `background`, a fit does not wait for the sentences that its threshold comes from to be encoded.
-    """
-
-    def __init__(self, base: Model, records: Records, *, companion: str | None, background: bool) -> None:
+    def __init__(self, base: Model, records: Records, *, companion: str | None) -> None:
         cache_folder = records.path.with_name(f"{records.path.name}-cache")
         self.base = base
         self.pool = Pool(base, records.sentences, cache_folder, companion)
         self.found = FoundMentions(self.pool)
         self._records = records
-        self._background = background
         self._fits: dict[int, Fit] = {}
         self._rankings: dict[int, Ranking] = {}
         self._meanings: Meanings | None = None
@@ -93,7 +88,7 @@ class Engine:
 
     def update_fit(self, taught: TaughtType) -> Fit:
         with self._fitting:
-            if not self._has_current_fit(taught):
+            if not self.is_fitted(taught):
                 self._fits[taught.id] = self._fit(taught, self._records.answered_sentences(taught))
             return self._fits[taught.id]
 
@@ -198,8 +193,7 @@ class Engine:
         return Population(finds=finds, doubted=doubted, held_out=held_out, n_fold_finds=n_fold_finds)
 
     def _fit(self, taught: TaughtType, answered: Sequence[Document]) -> Fit:
-        plain = self.pool.first(self._count_plain())
-        fit = fit_type(self.base, taught, answered, plain, self.pool)
+        fit = fit_type(self.base, taught, answered, self.pool)
         return replace(fit, refuted=find_refuted_terms(taught, self._keep_persons(taught, answered)))
 
     def _keep_persons(self, taught: TaughtType, answered: Sequence[Document]) -> list[Document]:
@@ -207,24 +201,12 @@ class Engine:
         by_person = self._records.answers.answered_by_person(taught)
         return [sentence for sentence in answered if self._records.sentences.find(sentence.text) in by_person]
 
-    def _count_plain(self) -> int:
-        """How many sentences of the text a fit would now set its threshold by."""
-        available = self.pool.encoded if self._background else self._records.sentences
-        return min(_MOST_PLAIN, len(available))
-
-    def _has_current_fit(self, taught: TaughtType) -> bool:
-        """Whether the fit has all the answers, and nearly all the text that it could set its threshold by."""
-        if not self.is_fitted(taught):
-            return False
-        most = min(_MOST_PLAIN, len(self._records.sentences))
-        return not _has_grown(before=self._fits[taught.id].n_plain, now=self._count_plain(), most=most)
-
     def _ranking_of(self, taught: TaughtType) -> Ranking:
         return self._rankings.get(taught.id, Ranking())
 
     def _has_current_ranking(self, taught: TaughtType) -> bool:
         ranking = self._ranking_of(taught)
-        if not self._has_current_fit(taught) or ranking.fit is not self._fits[taught.id]:
+        if not self.is_fitted(taught) or ranking.fit is not self._fits[taught.id]:
             return False
         most = len(self._records.sentences) - len(self.pool.left_out)
         return not _has_grown(before=ranking.n_encoded, now=len(self.pool.encoded), most=most)

@@ -31,7 +31,6 @@ class Fit:
         companion: The one that the pack reads.
         guide: What ranks the text: the pack's scorer, or else a rough one from the terms alone.
         refuted: The terms that a person's answer contradicts.
-        n_plain: The sentences of the text that it was given to set its threshold by.
         step: For the history of a saved model.
     """
 
@@ -41,22 +40,23 @@ class Fit:
     guide: Scorer | None = None
     refuted: frozenset[str] = frozenset()
     n_answers: int = 0
-    n_plain: int = 0
     step: Mapping[str, Any] = field(default_factory=dict)
 
 
-def fit_type(
-    base: Model, taught: TaughtType, answered: Sequence[Document], plain: Sequence[Document], pool: Pool
-) -> Fit:
-    """The same answers and plain text always give the same fit."""
-    fit = Fit(taught=taught, n_answers=len(answered), n_plain=len(plain))
+def fit_type(base: Model, taught: TaughtType, answered: Sequence[Document], pool: Pool) -> Fit:
+    """The same answers always give the same fit.
+
+    The project's text sets no threshold. Review draws the first mentions out of that text, so that its surest finds are
+    the ones that were fitted on, and all the others look false.
+    """
+    fit = Fit(taught=taught, n_answers=len(answered))
     if can_learn(base, taught, answered):
-        model = learn_packs(base, [taught], answered, plain, pool).model
+        model = learn_packs(base, [taught], answered, pool, cross_validate=True).model
         pack = model.pack_of(taught.name)
         return replace(fit, pack=pack, companion=model.companion, guide=pack.scorer, step=model.manifest.steps[-1])
     made_up = terms_as_sentences(taught)
     if made_up:
-        rough = learn_packs(base, [taught], [*answered, *made_up], (), pool).model
+        rough = learn_packs(base, [taught], [*answered, *made_up], pool, cross_validate=False).model
         return replace(fit, guide=rough.pack_of(taught.name).scorer)
     return replace(fit, guide=base.pack_of(taught.name).scorer)
 
@@ -65,9 +65,9 @@ def fit_guides(base: Model, types: Sequence[TaughtType], records: Records, pool:
     """Fit the types together and with no folds, which is many times as quick. That serves to rank, but not to tag."""
     answered = {taught: records.answered_sentences(taught) for taught in types}
     learnable = [taught for taught in types if can_learn(base, taught, answered[taught])]
-    fits = {taught: fit_type(base, taught, answered[taught], (), pool) for taught in types if taught not in learnable}
+    fits = {taught: fit_type(base, taught, answered[taught], pool) for taught in types if taught not in learnable}
     if learnable:
-        model = learn_packs(base, learnable, sort_answers(records, learnable), (), pool).model
+        model = learn_packs(base, learnable, sort_answers(records, learnable), pool, cross_validate=False).model
         for taught in learnable:
             pack = model.pack_of(taught.name)
             fits[taught] = Fit(taught=taught, pack=pack, guide=pack.scorer, n_answers=len(answered[taught]))
@@ -91,15 +91,17 @@ def learn_packs(
     base: Model,
     types: Sequence[TaughtType],
     answered: Sequence[Document],
-    plain: Sequence[Document],
     pool: Pool,
+    *,
+    cross_validate: bool,
+    plain: Sequence[Document] = (),
     progress: Progress = silent,
 ) -> Learned:
-    """Fit the types' packs as one step, without their rules. With no `plain` text there are no folds either."""
+    """Fit the types' packs as one step, without their rules. `plain` text can only raise their thresholds."""
     encoders = pool.encoders(answered)
     new_types = [taught.name for taught in types if taught.name not in base.manifest.types]
     lesson = Lesson(sentences=answered, new_types=new_types, unlabelled=plain)
-    learner = PackLearner(Settings(), cross_validate=bool(plain), hard_examples=True)
+    learner = PackLearner(Settings(), cross_validate=cross_validate, hard_examples=True)
     return learner.fit(base, lesson, encoders.companion, encoders.states, progress)
 
 

@@ -69,7 +69,7 @@ class Project:
         self._records = opened.records
         self._database = opened.records.database
         self._types = opened.records.types
-        self._engine = Engine(opened.base, self._records, companion=opened.companion, background=background)
+        self._engine = Engine(opened.base, self._records, companion=opened.companion)
         self._desk = Desk(self._records, self._engine, waits=not background)
         self._worker = Worker(self._desk.step) if background else None
 

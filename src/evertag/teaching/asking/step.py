@@ -42,7 +42,9 @@ def learn_answers(
     answered = sort_answers(records, learnable)
     engine.encode_enough_to_rank(progress)
     plain = engine.read_plain_text()
-    learned = learn_packs(engine.base, learnable, answered, plain, engine.pool, progress)
+    learned = learn_packs(
+        engine.base, learnable, answered, engine.pool, cross_validate=True, plain=plain, progress=progress
+    )
     learned = _add_rules(learned, engine, wanted)
 
     evidence = Evidence(annotated=judged, plain=(), source="dev" if judged else "", trained=[*answered, *plain])
