@@ -23,6 +23,7 @@ from evertag.text.words import split_words
         ("molyb\u00ad\ndenite, as\u00adpi\u00adrin", "molybdenite, aspirin"),
         ("\ufeffhydro\u200bchloro\u2060thiazide \u202aOslo\u202c", "hydrochlorothiazide Oslo"),
         ("> to Tova\r\n> > Lind-\r\n>> qvist\r\n>\r\n>Then", "to Tova\nLindqvist\n\nThen"),
+        ("\x1b[1;31mAnna\x1b[0m \x1b[KBerg [31m", "Anna Berg [31m"),
         (">5 mg\n>:( a > b", ">5 mg\n>:( a > b"),
         ("A &amp; B&#39;s&nbsp;Caf&eacute; &#x4F;&amp;#39;N&shy;eil", "A & B's Café O'Neil"),
         ("R&D; R&amp;D; &notes; ?a=1&copy=2", "R&D; R&D; &notes; ?a=1&copy=2"),

@@ -26,6 +26,7 @@ _REFERENCE = regex.compile(
     r"&(?:amp;){0,3}(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|amp|lt|gt|quot|apos|nbsp);|&[A-Za-z0-9]{2,31};"
 )
 _INVISIBLE = regex.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]+")
+_COLOUR_CODE = regex.compile(r"\x1b\[[0-9;]{0,40}+[mK]")  # Its last letter would join the next word of a log.
 _LINE_END = regex.compile(r"\r{1,2}\n|\r|[\v\x85\u2028\u2029]")
 _VARIANT = regex.compile(
     r"""[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]      # spaces
@@ -85,6 +86,7 @@ def clean(text: str, *, other_hyphens: bool = False) -> CleanText:
     rounds: list[tuple[regex.Pattern[str], Callable[[regex.Match[str]], str]]] = [
         (_REFERENCE, _decode_reference),
         (_INVISIBLE, lambda match: ""),
+        (_COLOUR_CODE, lambda match: ""),
         (_LINE_END, lambda match: "\n\n" if match[0] == "\u2029" else "\n"),
         (_VARIANT, lambda match: " " if match[0].isspace() else unicodedata.normalize("NFKC", match[0])),
         (_DECOMPOSED, lambda match: unicodedata.normalize("NFC", match[0])),

@@ -30,6 +30,7 @@ def attach(content, media_type, **options):
     ("headers", "body", "text"),
     [
         ("Content-Transfer-Encoding: Quoted-Printable", b"Anna Berg=\nman, S=C3=B8n", "Anna Bergman, Søn"),
+        ("Content-Transfer-Encoding: quoted-printable", b"Anna Berg=  \r\nman", "Anna Bergman"),
         ("Content-Transfer-Encoding: BASE64", b"QW5uYQ==\nIEJlcmdtYW4", "Anna Bergman"),
         ("Content-Type: text/plain; charset=koi8-r", "Anna Bergman, Москва".encode("koi8-r"), "Anna Bergman, Москва"),
         ("Content-Type: text/plain; charset=us-ascii", b"Anna Bergman\x92s", "Anna Bergman’s"),

@@ -18,6 +18,7 @@ _EMPTY_LINE = re.compile(rb"(?:\r*\n)?")
 _BOUNDARY_REST = re.compile(rb"(?P<closing>--)?[ \t\r]*+(?:\n|\Z)")
 _FOLD = re.compile(rb"[\r\n]")
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=\s]")
+_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # Transport may add spaces, which binascii does not expect.
 _PLAIN_ENCODINGS = ("", "7bit", "8bit", "binary")
 
 
@@ -107,7 +108,7 @@ def decode_body(content: bytes, part: Part) -> bytes | None:
     """None if the body is damaged, or in an encoding that is not known."""
     body = content[part.body_start : part.end]
     if part.transfer_encoding == "quoted-printable":
-        return binascii.a2b_qp(body)
+        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", body))
     if part.transfer_encoding != "base64":
         return body if part.transfer_encoding in _PLAIN_ENCODINGS else None
     if _NOT_BASE64.search(body):
