@@ -162,7 +162,7 @@ def make_long_file(name: str, n: int, work: Path) -> Path:
 
 
 _PROBE = """
-import json, os, re, sys, time
+import json, re, sys, tempfile, time
 from pathlib import Path
 from evertag.documents.formats import registry
 from evertag.documents.passages import Edits, File, Replacement
@@ -173,7 +173,7 @@ started = time.process_time()
 if sys.argv[2] == "read":
     sum(1 for _ in registry.read(file))
 else:
-    registry.write(file, edits, open(os.devnull, "wb"))
+    registry.write(file, edits, tempfile.TemporaryFile())
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 print(json.dumps({"cpu_seconds": round(time.process_time() - started, 2), "peak_mb": round(peak / 1024)}))
 """
