@@ -8,8 +8,9 @@ from statistics import median
 from typing import Any
 
 from baseline import time_one_sentence
-from common import SIX_TYPES, Results, evertag_process, parser, timed
+from common import BARE, SIX_TYPES, Results, evertag_process, parser, timed
 from extended import make_extended
+from projects import POOL, share_cache
 
 import evertag
 from evertag.annotations.writers import to_json, to_records
@@ -18,7 +19,6 @@ from evertag.encoder.states import States
 options = parser(__doc__).parse_args()
 MODEL = make_extended(options)
 OUT = options.work / "packs-speed"
-RANKED = 4000  # sentences of a project
 ANSWERS = 100
 
 
@@ -48,11 +48,11 @@ def step() -> dict[str, Any]:
 def refit() -> dict[str, Any]:
     """In a project that has 100 answers, from one more answer to the next question; against encoding 100 sentences."""
     corpus_name, name = next(iter(SIX_TYPES.items()))
-    sentences = evertag.read(options.data / "fewnerd66" / "train.txt", rename={corpus_name: name})[:RANKED]
+    sentences = evertag.read(options.data / "fewnerd66" / "train.txt", rename={corpus_name: name})[:POOL]
     gold = {sentence.text: [e for e in sentence.entities if e.type == name] for sentence in sentences}
-    path = options.work / "refit.evertag"
+    path = share_cache(options.work / "refit.evertag", BARE, options.work)
     path.unlink(missing_ok=True)  # Its cache stays.
-    with evertag.Project(path, "dslim/bert-base-NER") as project:
+    with evertag.Project(path, BARE) as project:
         project.add_texts(sentences)
         project.add_type(name)
         with_mentions = sorted(sentences, key=lambda sentence: not gold[sentence.text])[: ANSWERS // 2]

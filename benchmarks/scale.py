@@ -17,6 +17,8 @@ from common import SMALL, Results, evertag_process, parser, timed
 import evertag
 from evertag import Document
 
+METHOD = "span-rescoring"
+
 options = parser(__doc__).parse_args()
 work = options.work / "scale"
 work.mkdir(parents=True, exist_ok=True)
@@ -48,7 +50,7 @@ def model(n_types: int) -> Path:
             replace(d, types=None, entities=tuple(replace(e, type=merged[e.type]) for e in d.entities))
             for d in sentences()[:2000]
         ]
-        evertag.load(encoder()).learn(documents, train_layers=0, holdout=0).save(folder)
+        evertag.load(encoder()).learn(documents, method=METHOD, train_layers=0, holdout=0).save(folder)
     return folder
 
 
@@ -64,7 +66,9 @@ def tag_with(tagger: evertag.Tagger, documents: list[Document]) -> int:
 
 def learn() -> dict[str, Any]:
     base = evertag.load(encoder())
-    return growth(lambda part: base.learn([replace(d, types=None) for d in part], epochs=1, holdout=0), 200)
+    return growth(
+        lambda part: base.learn([replace(d, types=None) for d in part], method=METHOD, epochs=1, holdout=0), 200
+    )
 
 
 def types() -> dict[str, Any]:
@@ -102,9 +106,10 @@ def tag_file(path: Path) -> dict[str, Any]:
 def large_learn() -> dict[str, Any]:
     """One epoch: later epochs allocate nothing new. The model that it starts from has types, so a teacher is cached."""
     data, out = options.data / "fewnerd36" / "train.txt", work / "large"
-    old = evertag.load(encoder()).learn([replace(d, types=None) for d in sentences()[:100]], epochs=1)
+    old = evertag.load(encoder()).learn([replace(d, types=None) for d in sentences()[:100]], method=METHOD, epochs=1)
     old.save(work / "start", overwrite=True)
-    run = evertag_process("learn", data, "--from", work / "start", "--out", out, "--epochs", 1, "--overwrite")
+    training = ("--method", METHOD, "--epochs", 1)
+    run = evertag_process("learn", data, "--from", work / "start", "--out", out, "--overwrite", *training)
     step = evertag.load(out).steps[-1]
     return {"sentences": step["sentences"] + step["report"]["sentences"], "peak_gb": run["peak_gb"]}
 

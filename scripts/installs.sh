@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Install the last commit as a wheel and from a git URL, outside the checkout, and run demo, teach and distill on each.
 # It downloads two models and takes some minutes, so CI does not run it.
+# With CONSTRAINTS=/dev/null it takes the newest version of every library.
 set -euo pipefail
 root="$(cd "$(dirname "$0")/.." && pwd)"
 work="$(mktemp -d)"
@@ -14,7 +15,7 @@ pip wheel --quiet --no-deps --wheel-dir wheels ./source
 rm -rf source
 
 for source in "$(echo wheels/*.whl)[serve]" "evertag[serve] @ git+file://localhost$root"; do
-    pip install --quiet --constraint "$root/constraints.txt" "$source"
+    pip install --quiet --constraint "${CONSTRAINTS:-$root/constraints.txt}" "$source"
     mkdir run && cd run
     evertag demo --out taught
 
@@ -27,5 +28,5 @@ for source in "$(echo wheels/*.whl)[serve]" "evertag[serve] @ git+file://localho
     evertag tag student --text "Mira ate tofu in Oslo."
     cd .. && rm -rf run
     pip uninstall --quiet --yes evertag
-    echo "Works: $source"
+    echo "Works: $source, with $(pip list --format freeze | grep '^torch==')"
 done
