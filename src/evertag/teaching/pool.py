@@ -20,7 +20,7 @@ from evertag.packs.candidates import candidates
 from evertag.packs.pack import Pack
 from evertag.tagging.finder import Wanted
 from evertag.tagging.predictor import edges_of, entities_of
-from evertag.teaching.cache import Cache
+from evertag.teaching.cache import Cache, CacheLost
 from evertag.teaching.device_lock import taking_turns
 from evertag.teaching.project_file.sentence_table import SentenceTable
 from evertag.text.documents import Document
@@ -186,8 +186,11 @@ class Pool:
         """The vectors are read once, for all the packs."""
         model = self._model
         states = self.encoders().states
-        states.fill(sentences)
-        vectors = widen(states.pack_vectors(sentences))
+        try:
+            vectors = widen(states.pack_vectors(sentences))
+        except CacheLost:  # Looking each sentence up beforehand would add a tenth to a ranking.
+            states.fill(sentences)
+            vectors = widen(states.pack_vectors(sentences))
         head = Spans.empty()
         if any(pack.corrects_head for pack in packs):
             head = model.finder.head(head_words(model, states, sentences), model.manifest.decoding)
