@@ -1,6 +1,6 @@
-"""`evertag teach` with 100,000 sentences: how soon review begins, what it waits for, its memory, and its cache.
+"""`evertag teach` with 100,000 sentences: what review waits for, its memory, and its cache.
 
-The real command runs with the real encoders, and is driven through the page's routes. In the part `full`, the cache is
+The real command runs with the real encoders, and is driven through the page's routes. The cache is
 filled to its limit beforehand: each word gets the states that it had in some real sentence. Needs Linux, and 6 GB of
 disk while it runs.
 """
@@ -97,7 +97,6 @@ class Scale:
         (text := Path(folder, "text.txt")).write_text("\n".join(self.lines()), encoding="utf-8")
         names = {e.text for document in self._bench.gold.values() for e in document.entities if e.type == TYPE}
         options = ["--from", ENCODER, "--project", Path(folder, "p.evertag"), "--port", "0", "--no-browser"]
-        self._started = time.perf_counter()
         with subprocess.Popen(
             [sys.executable, "-m", "evertag", "teach", text, *options], stderr=subprocess.PIPE, text=True
         ) as process:
@@ -109,15 +108,6 @@ class Scale:
                     yield server
             finally:
                 process.terminate()
-
-    def cold(self) -> dict[str, Any]:
-        with tempfile.TemporaryDirectory(dir=self._work) as folder, self.teaching(folder) as server:
-            server.post("next")
-            first = round(time.perf_counter() - self._started)
-            result = {"seconds_to_first_sentence": first, "encoded_by_then": server.status()["encoded"]}
-            result |= server.review()
-            status = server.status()
-            return {**result, **{key: status[key] for key in ("sentences", "encoded")}, "peak_gb": server.peak_gb()}
 
     def full(self) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=self._work) as folder:
@@ -161,5 +151,4 @@ if __name__ == "__main__":
     arguments.work.mkdir(exist_ok=True)
     results = Results("teaching_scale", arguments.only)
     scale = Scale(Bench(arguments.data, arguments.work), arguments.work)
-    results.part("cold", scale.cold)
     results.part("full", scale.full)

@@ -61,10 +61,12 @@ def test_no_more_plain_text_is_read_than_the_thresholds_need(start):
     assert step["report"]["plain_text"]["types"]["SPORT"]["precision"] > 90
 
 
-def test_a_project_uses_its_own_text(start, foreign_model, tmp_path):
+def test_a_projects_text_sets_the_threshold_of_a_step_and_not_that_of_review(start, foreign_model, tmp_path):
     with evertag.Project(tmp_path / "p.evertag", foreign_model) as project:
         project.add_texts(mostly_unmarked(1))
         project.add_answers(noisy(0))
-        tagger = project.tagger()
-    assert tagger.info()["packs"]["SPORT"]["threshold"] != start.learn(noisy(0)).info()["packs"]["SPORT"]["threshold"]
+        tagger = project.learn()
+        taggers = [project.tagger(), tagger, start.learn(noisy(0))]
+    in_review, of_step, usual = (one.info()["packs"]["SPORT"]["threshold"] for one in taggers)
+    assert in_review == usual < of_step
     assert tagger.evaluate(mostly_unmarked(2)).macro_f1 > start.learn(noisy(0)).evaluate(mostly_unmarked(2)).macro_f1
