@@ -19,11 +19,12 @@ def toy_corpus(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bench(toy_corpus, bare_encoder):
-    """Runs three short steps on the tiny encoder."""
+    """Runs three short steps on the tiny encoder, with no search on dev unless one is asked for."""
 
     def run(out, methods, *, protocol=None, **options):
         fast = {"epochs": 2, "head_rate": 0.03, "precision": "fp32"}
         options = {"profile": "quick", "encoder": bare_encoder, "settings": fast, "plots": False, **options}
+        options.setdefault("search", False)
         return run_bench(toy_corpus, out, protocol or Protocol(first=2, per_step=2), methods, **options)
 
     return run

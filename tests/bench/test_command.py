@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -35,6 +36,16 @@ def test_options_are_used_and_recorded(invoke, tmp_path):
     assert (pof["seed"], pof["decoding"], pof["method_settings"]["per_old_word"]) == (3, "boundary", True)
     assert f"{joint['last_macro_f1']:.2f}" in result.stdout and "step 1 of 2" in result.stderr
     assert list(tmp_path.glob("elsewhere/*.trunk")) and not (tmp_path / "cache").exists()
+
+
+@pytest.mark.parametrize(("flags", "n_tries"), [((), 3), (("--no-search",), 0)])
+def test_the_search_is_on_by_default_and_old_mentions_are_printed(invoke, tmp_path, flags, n_tries):
+    result = invoke("--first", "3", "--per-step", "3", "--methods", "finetune", "--epochs", "1", *flags)
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert len(results["runs"][0]["tries"]) == result.stderr.count("finetune: tried") == n_tries
+    first, second = results["config"]["protocol"]["old_mentions"]
+    assert first == 0 < second
+    assert re.search(rf"Mentions of old types.*\s2 +60 +{second}\s", result.stdout, re.S)
 
 
 @pytest.mark.parametrize(

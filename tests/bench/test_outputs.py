@@ -99,7 +99,7 @@ def test_only_a_difference_that_holds_seed_by_seed_is_marked(real):
 
 
 def test_a_released_results_file_is_drawn_without_what_it_lacks(tmp_path):
-    shutil.copy(Path(__file__).parents[2] / "benchmarks/results/wnut17-cpu/results.json", tmp_path)
+    shutil.copy(Path(__file__).parents[1] / "stored/bench-v1/results.json", tmp_path)
     write_outputs(tmp_path, plots=False)
     headings = re.findall("## (.*)", (tmp_path / "tables.md").read_text())
     assert "Differences from pof (argmax)" in headings and "Drift of features" not in headings

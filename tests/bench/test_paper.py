@@ -12,12 +12,14 @@ from shell import run
 from torch.nn import functional as F
 
 import evertag
+from evertag.annotations.writers import to_conll
 from evertag.bench.presets import FEW_NERD
 from evertag.bench.profiles import find_profile
 from evertag.bench.reporting.published import TABLE_2, departures
 from evertag.bench.variants import find_variants
 from evertag.encoder.pytorch.network import CosineHead
 from evertag.errors import EvertagError
+from evertag.finetuning.batch_losses import MethodObjective
 from evertag.finetuning.schedule import Trainer
 from evertag.methods.rivals.extendner import ExtendNer
 from evertag.model.lesson import Lesson
@@ -63,6 +65,68 @@ def test_new_rows_start_from_class_means_and_the_head_has_no_dropout(firsts, nam
     assert not torch.equal(usual.train().classify(features), usual.head(features))
 
 
+@pytest.fixture
+def updates(monkeypatch):
+    """The optimizer's kind, and the rates of the encoder and the head, at each update."""
+    seen = []
+    apply_gradients = MethodObjective.apply_gradients
+
+    def note(objective, optimizer):
+        rates = (round(group["lr"], 9) for group in optimizer.param_groups)
+        seen.append((type(optimizer).__name__, *rates))
+        apply_gradients(objective, optimizer)
+
+    monkeypatch.setattr(MethodObjective, "apply_gradients", note)
+    return seen
+
+
+SGD_FAST = ("SGD", 2e-3, 2e-3)
+SGD_SLOW = ("SGD", 4e-4, 4e-4)
+ADAMW = ("AdamW", 1e-5, 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "later"),
+    [
+        ("pof", [SGD_FAST] * 20, [SGD_SLOW] * 20),
+        ("pof-no-ofkd", [SGD_FAST] * 20, [SGD_SLOW] * 20),
+        ("rdp", [SGD_FAST] * 10 + [SGD_SLOW] * 10, [SGD_SLOW] * 20),
+        ("is3", [ADAMW] * 20, [ADAMW] * 20),
+    ],
+)
+def test_a_method_trains_on_its_authors_schedule(bare_encoder, updates, name, first, later):
+    """Sixteen sentences make 10 epochs of 2 batches, or IS3's 5 epochs of 4."""
+    (variant,) = find_variants(name, PAPER, {})
+    model = Opening(backend="torch").open_original(bare_encoder)
+    for step, types in enumerate((["CITY"], ["DRUG"])):
+        lesson = Lesson(sentences=tiny.corpus(types, n=16), new_types=types)
+        model = variant.learner_at(step, 0).learn(model, lesson, Workspace()).model
+    assert updates == first + later
+    assert variant.learner.settings.keep_best == (name != "is3")
+
+
+def test_the_documented_learn_command_has_pofs_schedule(bare_encoder, updates, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "research" / "methods.md").read_text()
+    command = re.search(r"^evertag learn .*(--method pof (.*\\\n)*.*)", page, re.M)[1]
+    flags = shlex.split(command.replace("\\\n", ""))
+    start = bare_encoder
+    for name in ("CITY", "DRUG"):
+        data = tmp_path / f"{name}.conll"
+        data.write_text("".join(map(to_conll, tiny.corpus([name], n=16))))
+        result = run("learn", data, "--from", start, "--out", tmp_path / name, "--holdout", 0, *flags)
+        assert result.code == 0, result.err
+        start = tmp_path / name
+    assert updates == [SGD_FAST] * 20 + [SGD_SLOW] * 20
+
+
+def test_results_of_the_first_paper_profile_are_not_added_to(bench, tmp_path):
+    results = bench(tmp_path, "finetune", profile="paper", settings=BRIEF)
+    del results["config"]["profile_version"]
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    with pytest.raises(EvertagError, match="version 1 of the profile paper, and this evertag has version 2"):
+        bench(tmp_path, "pof", profile="paper", settings=BRIEF)
+
+
 def test_what_is_given_overrides_the_published_set_up_which_other_profiles_lack():
     def made(method, profile=PAPER, **common):
         learner = find_variants([method], profile, common)[0].learner
@@ -81,7 +145,6 @@ def test_what_is_given_overrides_the_published_set_up_which_other_profiles_lack(
     [
         ({"cosine_head": True}, "bench` only"),
         ({"imprint_new_rows": True}, "bench` only"),
-        ({"later_rate_factor": 0.2}, "bench` only"),
         ({"later_rate_factor": 0}, "above 0"),
         ({"head_dropout": 1}, "share"),
     ],

@@ -54,6 +54,12 @@ def test_slices_are_disjoint_repeatable_and_fill_their_quotas(made):
     assert make_task(corpus, protocol) == task
 
 
+def test_old_mentions_are_those_of_earlier_steps_in_a_steps_own_text():
+    corpus = corpus_of("AAA", "AAA", "BAA", "BB", "CAB", "CABB")
+    task = make_task(corpus, Protocol(first=1, per_step=1))
+    assert task.describe()["old_mentions"] == [0, 2, 5]
+
+
 @seeded
 @given(tasks())
 def test_steps_share_out_the_types(made):

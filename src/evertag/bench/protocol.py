@@ -90,9 +90,22 @@ class Task:
         visible = enumerate(masked(self.scored, self.seen(step)))
         return {position: d for position, d in visible if d.entities or not self.protocol.drop_empty}
 
+    def on_dev(self) -> "Task":
+        return replace(self, protocol=replace(self.protocol, split="dev"), scored=self.dev)
+
+    def count_old_mentions(self, step: int) -> int:
+        """How often the step's training text mentions earlier steps' types, which are not labelled there."""
+        old = self.seen(step - 1)
+        return sum(entity.type in old for document in self.slices[step] for entity in document.entities)
+
     def describe(self) -> dict[str, Any]:
         facts = {name: value for name, value in asdict(self.protocol).items() if name != "order"}
-        return {**facts, "slices": [len(part) for part in self.slices], "steps": [list(types) for types in self.steps]}
+        return {
+            **facts,
+            "slices": [len(part) for part in self.slices],
+            "old_mentions": [self.count_old_mentions(step) for step in range(len(self.steps))],
+            "steps": [list(types) for types in self.steps],
+        }
 
 
 def make_task(corpus: Corpus, protocol: Protocol) -> Task:

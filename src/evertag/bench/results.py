@@ -5,13 +5,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from evertag.bench.search import Try, best_of, recorded_tries
 from evertag.bench.variants import Variant
 from evertag.errors import EvertagError
 from evertag.files.atomic import write_file
 
 FORMAT_VERSION = 1
 RESULTS = "results.json"
-_FREE = ("cache_mb", "name")  # these decide no figure: a corpus is known by its fingerprint, not by its folder's name
+# These decide no figure. A corpus is known by its fingerprint, and its mentions follow from that and the protocol.
+_FREE = ("cache_mb", "name", "old_mentions")
+_UNRECORDED = {"profile_version": 1, "search": False}  # what results that lack these keys were made under
 
 Results = dict[str, Any]
 
@@ -36,13 +39,35 @@ def open_results(out: Path, config: Mapping[str, Any]) -> Results:
     if not (out / RESULTS).exists():
         return {"format_version": FORMAT_VERSION, "config": _as_json(config), "runs": []}
     results = read_results(out)
-    found = "; ".join(_differences(results["config"], _as_json(config)))
+    recorded = _UNRECORDED | results["config"]
+    if recorded.get("profile") == config["profile"]:
+        _check_profile(recorded, config, out / RESULTS)
+    found = "; ".join(_differences(recorded, _as_json(config)))
     if found:
         raise EvertagError(
             f"{out / RESULTS}: its runs were made under another configuration: {found}. "
             "Repeat the recorded options, or choose another --out."
         )
     return results
+
+
+def _check_profile(recorded: Mapping[str, Any], wanted: Mapping[str, Any], path: Path) -> None:
+    if recorded["profile_version"] != wanted["profile_version"]:
+        raise EvertagError(
+            f"{path}: its runs were made under version {recorded['profile_version']} of the profile "
+            f"{wanted['profile']}, and this evertag has version {wanted['profile_version']}, which trains differently. "
+            "Choose another --out."
+        )
+    if wanted["search"] and not recorded["search"]:
+        raise EvertagError(
+            f"{path}: its runs were made without a search on dev, so they cannot be compared with runs that have one. "
+            "Choose another --out, or add to them with --no-search and the recorded options."
+        )
+
+
+def find_tries(results: Results, variant: Variant) -> list[Try]:
+    """The variant's search, if a run of any seed has recorded it."""
+    return next((recorded_tries(run) for run in results["runs"] if run["method"] == variant.label), [])
 
 
 def is_complete(results: Results, out: Path, variant: Variant, seed: int) -> bool:
@@ -59,8 +84,10 @@ def is_complete(results: Results, out: Path, variant: Variant, seed: int) -> boo
 
 
 def changed_settings(run: Mapping[str, Any], variant: Variant) -> list[str]:
-    wanted = _as_json(variant.describe())
-    recorded = {key: run.get(key) for key in wanted}
+    tries = recorded_tries(run)
+    tuned = variant.with_choice(best_of(tries)) if tries else variant
+    wanted = _as_json(tuned.describe())
+    recorded = {key: run.get(key) for key in wanted} | {"searched": run.get("searched", [])}
     recorded |= {key: values | (run.get(key) or {}) for key, values in _as_json(variant.defaults()).items()}
     return list(_differences(recorded, wanted))
 

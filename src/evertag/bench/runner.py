@@ -3,7 +3,7 @@
 import os
 import platform
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -17,11 +17,13 @@ from evertag.bench.profiles import find_profile
 from evertag.bench.protocol import Protocol, make_task
 from evertag.bench.reporting.example_sentences import EXAMPLES, add_examples
 from evertag.bench.reporting.publishing import can_plot, write_outputs
-from evertag.bench.results import Results, is_complete, open_results, write_results
+from evertag.bench.results import Results, find_tries, is_complete, open_results, write_results
+from evertag.bench.search import Try, best_of
+from evertag.bench.searching import search_on_dev
 from evertag.bench.trial import Trial
 from evertag.bench.variants import Variant, find_variants
 from evertag.encoder.pytorch.trunk import uses_bf16
-from evertag.errors import EvertagError
+from evertag.errors import EvertagError, warn
 from evertag.files.atomic import write_file
 from evertag.files.checksums import short_digest
 from evertag.files.locks import in_turn, own_cache, waiting_for
@@ -45,6 +47,7 @@ def run_bench(
     encoder: str | os.PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     decoding: str | None = None,
+    search: bool = True,
     tag_column: str | None = None,
     cache: str | os.PathLike[str] | None = None,
     device: str | None = None,
@@ -61,6 +64,7 @@ def run_bench(
         corpus: A folder with train, dev and test files, or "few-nerd".
         methods: As for `--methods`, such as `"pof,rdp[temperature=2],packs,joint"`, or a list of names and methods.
         encoder, settings, decoding: These override the profile's. `settings` are as for `--set`.
+        search: Under `quick` and `cpu`, choose each method's later rates and main weight on dev.
         cache: The folder of the trunk's cache and of the first steps, by default inside `out`.
         device, allow_pickle: As for `evertag.load`.
         plots: Whether to draw them. The tables and the report are written either way.
@@ -68,10 +72,19 @@ def run_bench(
     """
     folder = Path(out)
     found = find_profile(profile, per_step=protocol.per_step)
-    chosen = replace(found, encoder=str(encoder or found.encoder), decoding=decoding or found.decoding)
+    chosen = replace(
+        found,
+        encoder=str(encoder or found.encoder),
+        decoding=decoding or found.decoding,
+        searches=found.searches and search and protocol.split == "test",  # Dev cannot both choose and judge.
+    )
     variants = find_variants(methods, chosen, settings or {})
     data = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, tag_column=tag_column)
     task = make_task(data, protocol)
+    if chosen.searches and not task.dev:
+        warn(f"{data.name}: there are no dev sentences to search on, so every method keeps its default settings.")
+        chosen = replace(chosen, searches=False)
+        variants = [replace(variant, searched=()) for variant in variants]
     _check(variants, seeds, decoding=chosen.decoding, has_dev=bool(task.dev), place=data.name)
     plots = plots and can_plot()
     encoder_is_folder = Path(chosen.encoder).expanduser().is_dir()
@@ -79,6 +92,8 @@ def run_bench(
         "corpus": data.describe(),
         "protocol": task.describe(),
         "profile": profile,
+        "profile_version": chosen.version,
+        "search": chosen.searches,
         "encoder": Path(chosen.encoder).resolve().name if encoder_is_folder else chosen.encoder,
     }
     with waiting_for(folder / _LOCK, "--out"):
@@ -90,7 +105,7 @@ def run_bench(
         if not pending:
             write_outputs(folder, plots=plots)
             return results
-    base = open_encoder(chosen.encoder, device, allow_pickle)
+    base = _open_encoder(chosen.encoder, device, allow_pickle)
     caches = Path(cache) if cache else folder / "cache"
     weights = base.network.fingerprint()
     key = short_digest([config["corpus"]["fingerprint"], config["protocol"], weights])
@@ -101,18 +116,22 @@ def run_bench(
             for variant, seed in pending
         ]
         for trial in in_turn(trials, lambda trial: trial.state.lock, "--out"):
-            if not is_complete(open_results(folder, config), folder, trial.variant, trial.seed):
-                _finish(trial, folder, config, plots=plots)
+            results = open_results(folder, config)
+            if not is_complete(results, folder, trial.variant, trial.seed):
+                tries = find_tries(results, trial.variant) or search_on_dev(trial)
+                _finish(trial, tries, folder, config, plots=plots)
     return open_results(folder, config)
 
 
-def _finish(trial: Trial, out: Path, config: Mapping[str, Any], *, plots: bool) -> None:
+def _finish(trial: Trial, tries: Sequence[Try], out: Path, config: Mapping[str, Any], *, plots: bool) -> None:
+    if tries:
+        trial = replace(trial, variant=trial.variant.with_choice(best_of(tries)))
     variant = trial.variant
     steps, predicted = trial.run()
     tagged = predicted[variant.decoding]
     figures = summarise(steps, variant.decoding)
     run = {"method": variant.label, "seed": trial.seed, **variant.describe(), "environment": _environment(trial)}
-    run |= {**figures, "confusion": confusion(trial.task, tagged)}
+    run |= {"tries": [asdict(tried) for tried in tries], **figures, "confusion": confusion(trial.task, tagged)}
     with waiting_for(out / _LOCK, "--out"):
         results = open_results(out, config)  # with what other processes have added meanwhile
         if not is_complete(results, out, variant, trial.seed):
@@ -148,7 +167,7 @@ def _check(
             )
 
 
-def open_encoder(name: str, device: str | None, allow_pickle: bool) -> Model:
+def _open_encoder(name: str, device: str | None, allow_pickle: bool) -> Model:
     base = Opening(backend="torch", device=device, allow_pickle=allow_pickle).open_original(name)
     if base.manifest.types:
         raise EvertagError(f"{name}: it already tags entities, and step 1 must start from none. Give a bare encoder.")

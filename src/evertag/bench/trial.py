@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,7 +66,7 @@ class Trial:
         resumed = self.state.load(self.base)
         if resumed:
             self.log(f"{self._title}: continuing after step {len(resumed[1])}")
-        model, steps = resumed or self.first_step()
+        model, steps = resumed or self._take_first_step()
         while True:
             model, record, predicted = self._take_step(model, steps)
             steps.append(record)
@@ -75,8 +75,29 @@ class Trial:
             self.state.save(model, steps)
             self._announce(steps)
 
-    def first_step(self) -> tuple[Model, list[Record]]:
-        """Trained once for all the runs, of any benchmark with this cache, in which it is the same."""
+    def score_last_step(self) -> float:
+        """Macro-F1 under the headline decoding. The steps before it are not scored, and no drift is measured."""
+        resumed = self.state.load(self.base)
+        if resumed:
+            model, steps = resumed
+        else:
+            with self._first_step() as (learned, facts):
+                model = learned.model
+                steps = [facts]
+        last = len(self.task.steps) - 1
+        for step in range(len(steps), last + 1):
+            learned, facts = self._learn(model, self.task.training(step), self.task.steps[step], step, self.state)
+            model = learned.model
+            steps.append(facts)
+            if step < last:
+                self.state.save(model, steps)
+        decoding = self.variant.decoding
+        predicted, _ = self._predict(learned, [decoding])
+        return score_step(self.task, last, predicted, [])[decoding]["macro_f1"]
+
+    @contextmanager
+    def _first_step(self) -> Iterator[tuple[Learned, Record]]:
+        """Trained once for all the runs, of any benchmark with this cache, in which it is the same. It holds a lock."""
         state = self._first_state()
         with waiting_for(state.lock, "--cache", lambda: self.log(f"{self._title}: waiting for another bench's step 1")):
             saved = state.load(self.base)
@@ -88,7 +109,11 @@ class Trial:
             else:
                 learned, facts = self._learn(self.base, self.task.training(0), self.task.steps[0], 0, state)
                 state.save(learned.model, [facts])
-            scores = self._first_scores(learned, state.folder / f"scores-{self.key}.json")
+            yield learned, facts
+
+    def _take_first_step(self) -> tuple[Model, list[Record]]:
+        with self._first_step() as (learned, facts):
+            scores = self._first_scores(learned, self._first_state().folder / f"scores-{self.key}.json")
         steps = [{**facts, **kept_bytes(learned.model, self.variant.method), **scores}]
         self._announce(steps)
         return learned.model, steps
@@ -108,7 +133,7 @@ class Trial:
         """Kept apart from the step, since benchmarks that share it may score other sentences."""
         with suppress(OSError, ValueError):
             return json.loads(path.read_bytes())
-        predicted, seconds = self._predict(learned)
+        predicted, seconds = self._predict(learned, self._decodings)
         scores = {"scoring_seconds": seconds, "decodings": score_step(self.task, 0, predicted, [])}
         write_file(path, json.dumps(scores))
         return scores
@@ -118,12 +143,12 @@ class Trial:
         learned, facts = self._learn(model, self.task.training(step), self.task.steps[step], step, self.state)
         if isinstance(learned.cache, Trunk):  # packs leave the encoder alone
             facts["drift"] = measure_drift(self.task, step, model, learned.model, learned.cache)
-        predicted, facts["scoring_seconds"] = self._predict(learned)
+        predicted, facts["scoring_seconds"] = self._predict(learned, self._decodings)
         return learned.model, {**facts, "decodings": score_step(self.task, step, predicted, earlier)}, predicted
 
     def _run_jointly(self) -> tuple[list[Record], Predictions]:
         learned, facts = self._learn(self.base, self.task.union(), self.task.types, 0, self.state)
-        predicted, facts["scoring_seconds"] = self._predict(learned)
+        predicted, facts["scoring_seconds"] = self._predict(learned, self._decodings)
         steps: list[Record] = []
         for step in range(len(self.task.steps)):
             steps.append({**facts, "decodings": score_step(self.task, step, predicted, steps)})
@@ -158,10 +183,9 @@ class Trial:
             facts["reads_companion"] = learned.model.companion is not None
         return learned, facts
 
-    def _predict(self, learned: Learned) -> tuple[Predictions, float]:
+    def _predict(self, learned: Learned, decodings: Sequence[str]) -> tuple[Predictions, float]:
         """The scored sentences as the model tags them, and the seconds that this took."""
         started = time.monotonic()
-        decodings = DECODINGS if self.variant.method else (PACKS_DECODING,)
         ways = [Wanted(decoding=decoding) for decoding in decodings]
         predicted: Predictions = {decoding: [] for decoding in decodings}
         advance = self.progress("Scoring", len(self.task.scored))
@@ -180,6 +204,10 @@ class Trial:
         if isinstance(learner, FineTuning):
             return State(path, top=learner.settings.top, cosine=cosine)
         return State(path, top=0, cosine=False, companion=learner.companion)
+
+    @property
+    def _decodings(self) -> Sequence[str]:
+        return DECODINGS if self.variant.method else (PACKS_DECODING,)
 
     @property
     def _title(self) -> str:

@@ -9,10 +9,12 @@ from typing import Any
 from evertag.bench.joint import Joint
 from evertag.bench.measures import PACKS_DECODING
 from evertag.bench.profiles import Profile
+from evertag.bench.search import Choice, find_searchable
 from evertag.errors import EvertagError
 from evertag.finetuning.learner import FineTuning
 from evertag.finetuning.settings import Settings
 from evertag.learning.learners import DEFAULT, find_learner, tuning_settings
+from evertag.learning.options import configured
 from evertag.learning.pack_learner import PackLearner
 from evertag.methods.base import Method
 from evertag.methods.registry import BUILT_IN
@@ -21,11 +23,17 @@ from evertag.text.assignments import read_settings
 
 @dataclass(frozen=True)
 class Variant:
-    """One row of the tables. `decoding` is the one its headline figures use."""
+    """One row of the tables.
+
+    Attributes:
+        decoding: The one that its headline figures use.
+        searched: The settings that are chosen on dev.
+    """
 
     label: str
     learner: FineTuning | PackLearner
     decoding: str
+    searched: tuple[str, ...] = ()
 
     @property
     def method(self) -> Method | None:
@@ -33,13 +41,21 @@ class Variant:
         return self.learner.method if isinstance(self.learner, FineTuning) else None
 
     def learner_at(self, step: int, seed: int) -> FineTuning | PackLearner:
-        """The early rate is for the first step only, and the later rate factor for the others."""
+        """The early rate is for the first step only."""
         settings = replace(self.learner.settings, seed=seed)
-        if step == 0:
-            settings = replace(settings, later_rate_factor=None)
-        else:
+        if step > 0:
             settings = replace(settings, early_rate=None, early_epochs=0)
         return replace(self.learner, settings=settings)
+
+    def with_choice(self, choice: Choice) -> "Variant":
+        """With the values that `choice` has for the settings that are searched."""
+        changes = {name: value for name, value in choice.items() if name in self.searched}
+        learner = self.learner
+        if not isinstance(learner, FineTuning):
+            return self
+        method = configured(learner.method, changes)
+        settings = configured(learner.settings, changes)
+        return replace(self, learner=replace(learner, method=method, settings=settings))
 
     def describe(self) -> dict[str, Any]:
         learner = self.learner
@@ -58,6 +74,7 @@ class Variant:
             "method_settings": method_settings,
             "settings": settings,
             "decoding": self.decoding,
+            "searched": self.searched,
         }
 
     def defaults(self) -> dict[str, dict[str, Any]]:
@@ -113,14 +130,16 @@ def _make_variant(given: str | Method, profile: Profile, common: Mapping[str, An
     if isinstance(learner, FineTuning):
         _check_fine_tuning(learner, name)
         decoding = profile.decoding or learner.method.decoding
+        searched = find_searchable(learner.method, {*changes, *shown}) if profile.searches else ()
     else:
         decoding = PACKS_DECODING
+        searched = ()
 
     label = learner.name if ":" in name else name  # A path has no place in the results.
     if shown:
         suffix = ",".join(f"{key}={value}" for key, value in sorted(shown.items()))
         label = f"{label}[{suffix}]"
-    return Variant(label=label, learner=learner, decoding=decoding)
+    return Variant(label=label, learner=learner, decoding=decoding, searched=searched)
 
 
 def _parse(text: str) -> tuple[str, dict[str, str]]:

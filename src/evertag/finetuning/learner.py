@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from evertag.encoder.pytorch.network import Network
-from evertag.errors import EvertagError
 from evertag.evaluation.scoring import score
 from evertag.files.checksums import short_digest
 from evertag.finetuning.checkpoint import Checkpoint
+from evertag.finetuning.loop import DivergenceError
 from evertag.finetuning.ranks import Ranks
 from evertag.finetuning.schedule import Trainer
 from evertag.finetuning.settings import Settings
@@ -90,7 +90,7 @@ class FineTuning:
         with torch.no_grad():
             method.finish(step)
         if not all(parameter.isfinite().all() for parameter in network.top_parameters(data.settings.top)):
-            raise EvertagError(
+            raise DivergenceError(
                 "Training left weights that are not finite, so nothing was saved. Lower --learning-rate."
             )
         return loss

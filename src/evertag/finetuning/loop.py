@@ -23,6 +23,10 @@ _POOL = 8  # batches are sorted by length together, which saves padding and stil
 BatchT = TypeVar("BatchT")
 
 
+class DivergenceError(EvertagError):
+    """The loss or the weights are no longer finite."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Update:
     """An update's place in a run. `epoch`, `index` in the epoch and `number` in the run all count from 0."""
@@ -123,7 +127,7 @@ class Loop:
         values = dict(zip(terms, stacked.tolist(), strict=True))
         diverged = [name for name, value in values.items() if not math.isfinite(value)]
         if diverged:
-            raise EvertagError(self.objective.explain_divergence(diverged, update))
+            raise DivergenceError(self.objective.explain_divergence(diverged, update))
         stacked.sum().backward()
         self.ranks.average_gradients(parameters)
         self.objective.apply_gradients(self.optimizer)

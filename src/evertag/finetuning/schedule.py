@@ -19,6 +19,8 @@ from evertag.progress import Progress
 
 _WARM_UP = 0.06  # the share of the updates over which the rate rises, while AdamW's moments settle
 _DECAY = 0.4  # the share of the updates over which it falls to 0, so that the last batches count for little
+_PAPERS_WEIGHT_DECAY = 5e-4  # in the code of CFNER and of IS3
+_ADAMW_WEIGHT_DECAY = 0.01  # PyTorch's default, which IS3's head has too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,20 +65,21 @@ class Trainer:
         head = list(self.student.head.parameters())
         body = other_trainable(self.student, head)
         groups: list[dict[str, Any]] = []
+        body_decay = _ADAMW_WEIGHT_DECAY if settings.optimizer == "adamw" else _PAPERS_WEIGHT_DECAY
         if body and not head_only:
-            groups.append({"params": body, "peak": settings.learning_rate})
+            groups.append({"params": body, "peak": settings.learning_rate, "weight_decay": body_decay})
         groups.append({"params": head, "peak": settings.head_rate})
         if settings.optimizer == "sgd":
-            return torch.optim.SGD(groups, momentum=0.9, weight_decay=5e-4, fused=True)
-        return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+            return torch.optim.SGD(groups, momentum=0.9, weight_decay=_PAPERS_WEIGHT_DECAY, fused=True)
+        return torch.optim.AdamW(groups, weight_decay=_ADAMW_WEIGHT_DECAY, fused=True)
 
     def _learning_rate(self, peak: float, update: Update) -> float:
         settings = self.data.settings
         if settings.early_rate and update.epoch < settings.early_epochs:
             return settings.early_rate
-        if settings.later_rate_factor:
+        if settings.later_rate_factor and self.data.teacher:
             peak *= settings.later_rate_factor
-        if settings.optimizer == "sgd":
+        if settings.optimizer != "adamw":
             return peak
         rising = (update.number + 1) / (_WARM_UP * update.total)
         falling = (update.total - update.number) / (_DECAY * update.total)

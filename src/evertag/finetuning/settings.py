@@ -11,12 +11,11 @@ _MAX_EPOCHS = 40  # A few sentences would only be memorised in more.
 _MAX_DROPOUT = 0.9  # With more, the head would see almost nothing.
 _LARGE_BATCH_WINDOWS = 160  # A shorter text gets smaller batches, so that an epoch still has several updates.
 _BASE_WIDTH = 768  # An encoder narrower than base size takes a higher rate.
-_CHOICES = {"optimizer": ("adamw", "sgd"), "precision": ("auto", "fp32", "bf16")}
-BENCH_ONLY = ("cosine_head", "imprint_new_rows", "later_rate_factor")
+_CHOICES = {"optimizer": ("adamw", "adamw-constant", "sgd"), "precision": ("auto", "fp32", "bf16")}
+BENCH_ONLY = ("cosine_head", "imprint_new_rows")
 """The settings that `learn` refuses.
 
-A cosine head cannot be saved as a plain checkpoint. Several processes would each imprint different rows. And `learn`
-takes one step, so it has no later ones.
+A cosine head cannot be saved as a plain checkpoint. Several processes would each imprint different rows.
 """
 
 
@@ -27,9 +26,10 @@ class Settings:
     Attributes:
         train_layers: How many of the top layers train, or "all" for these and the embeddings.
         epochs: By default the least number, from 3 to 40, that gives `min_updates`.
-        optimizer: "adamw", with a short warm-up and a closing decay; or "sgd", at a constant rate as in the papers.
+        optimizer: "adamw", with a short warm-up and a closing decay. The papers use "sgd" or "adamw-constant",
+            which have neither.
         early_rate, early_epochs: A different rate for the first epochs, which the papers use in their first step.
-        later_rate_factor: Multiplies `learning_rate` and `head_rate` after the first step. For `bench` only.
+        later_rate_factor: Multiplies `learning_rate` and `head_rate` if the model already has types.
         keep_best: Keep the epoch with the best micro-F1 on dev, not the last.
         freeze_old_rows: Leave the head's O row and old rows as they were.
         imprint_new_rows: Start each new row at its words' mean feature, not at random. For `bench` only.

@@ -10,6 +10,7 @@ from evertag.bench.reporting.paired import Difference, paired
 from evertag.bench.reporting.published import SOURCE, TABLE_2, departures, is_table_2
 from evertag.bench.reporting.summary import Group, Spread, conditions, groups, spread, title
 from evertag.bench.results import Results
+from evertag.bench.search import best_of, recorded_tries, show_choice
 from evertag.evaluation.render import templates
 from evertag.methods.pof import Pof
 from evertag.rescoring.decoding import ON_THE_TRUNK
@@ -106,6 +107,37 @@ def beside_published(results: Results) -> Table:
     )
 
 
+def training_text(results: Results) -> Table:
+    """It has no rows for results that do not record the mentions."""
+    protocol = results["config"]["protocol"]
+    counts = zip(protocol["slices"], protocol.get("old_mentions", ()), strict=False)
+    return Table(
+        "Training text",
+        "Old types are not labelled in a step's text. Pseudo-labels and POF's old-class distillation act only on "
+        "their mentions, so a step with few says little about those.",
+        ["Step", "Sentences", "Mentions of old types"],
+        [[str(step), f"{n_sentences:,}", f"{n_old:,}"] for step, (n_sentences, n_old) in enumerate(counts, 1)],
+    )
+
+
+def _search(methods: Sequence[Group]) -> Table:
+    rows: list[list[Cell]] = []
+    for group in methods:
+        tries = recorded_tries(group.runs[0])
+        for tried in tries:
+            chosen = "yes" if tried.settings == best_of(tries) else None
+            f1 = "diverged" if tried.dev_macro_f1 is None else f"{tried.dev_macro_f1:.2f}"
+            rows.append([group.label, show_choice(tried.settings), chosen, f1])
+    return Table(
+        "Search on dev",
+        "Macro-F1 on dev after the last step, under seed 0 and the headline decoding. The other tables use the "
+        "chosen settings, and their minutes leave out the search.",
+        ["Method", "Settings", "Chosen", "Last"],
+        rows,
+        n_names=3,
+    )
+
+
 def _drift(methods: Sequence[Group]) -> Table:
     rows: list[list[Cell]] = []
     for group in methods:
@@ -157,6 +189,8 @@ def tables(results: Results) -> list[Table]:
             [_details(group) for group in methods],
         ),
         _drift(methods),
+        _search(methods),
+        training_text(results),
     ]
     return [table for table in made if table.cells]
 

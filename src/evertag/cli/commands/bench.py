@@ -49,6 +49,9 @@ def bench(
         list[str] | None, _option("Any setting. Repeatable.", _TRAINING, "--set", metavar="NAME=VALUE")
     ] = None,
     decoding: Annotated[str | None, _option("Headline: argmax, boundary, prototypes or spans.", _TRAINING)] = None,
+    search: Annotated[
+        bool, _option("Choose each method's later rates and main weight on dev. Not under paper.", _TRAINING)
+    ] = True,
     cache: Annotated[Path | None, _option("For the trunk's cache and step 1; by default OUT/cache.", _TRAINING)] = None,
     device: Annotated[str | None, _option("Such as cpu or cuda:0.", _TRAINING)] = None,
     allow_pickle: Pickle = False,
@@ -61,7 +64,7 @@ def bench(
     from evertag.bench.presets import find_preset
     from evertag.bench.protocol import ORDERS, Protocol
     from evertag.bench.reporting.publishing import REPORT
-    from evertag.bench.reporting.tables import beside_published, differences, headline
+    from evertag.bench.reporting.tables import beside_published, differences, headline, training_text
     from evertag.bench.runner import run_bench
     from evertag.bench.variants import split_list
     from evertag.cli import console
@@ -100,6 +103,7 @@ def bench(
             encoder=encoder,
             settings={**read_settings(changes, "--set"), **named},
             decoding=decoding,
+            search=search,
             tag_column=tag_column,
             cache=cache,
             device=device,
@@ -108,7 +112,7 @@ def bench(
             progress=progress,
             log=console.note,
         )
-    for figures in (headline(results), differences(results), beside_published(results)):
+    for figures in (training_text(results), headline(results), differences(results), beside_published(results)):
         if figures.cells:
             table = console.table(*figures.headers)
             for row in figures.rows:
