@@ -59,8 +59,9 @@ def learner_for(options: Options, model: Model) -> Learner:
                 "Packs are fitted by one process. Run learn without the launcher, or choose another --method."
             )
         return learner
-    from evertag.learning.tuning_choice import make_savable
+    from evertag.learning.tuning_choice import apply_usual_rates, make_savable
 
+    learner = apply_usual_rates(learner, options.settings)
     savable = make_savable(learner, model, cross_validate=options.holdout is None)
     if options.method == DEFAULT:
         cause = next((f"the setting {name}" for name in tuning_settings(options.settings)), "the several processes")

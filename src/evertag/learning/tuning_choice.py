@@ -1,7 +1,7 @@
 """Find a method of fine-tuning from its name and settings, and refuse now what would stop it half-way."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, fields, replace
 from typing import Any
 
@@ -14,11 +14,14 @@ from evertag.finetuning.settings import BENCH_ONLY, Settings
 from evertag.learning.options import TRAINING_SETTINGS, configured
 from evertag.learning.tuning_learner import TuningLearner
 from evertag.methods.base import Method
+from evertag.methods.pof import Pof
 from evertag.methods.registry import BUILT_IN, find_method
 from evertag.methods.rivals.learn_and_review import LearnAndReview
 from evertag.model.model import Model
 
 _ABOVE_ZERO = ("temperature", "n_candidates", "generator_width", "generator_pieces", "generator_epochs")
+_RATES = ("learning_rate", "head_rate", "later_rate_factor")
+_POF_LATER_RATE_FACTOR = 0.2  # Its authors' ratio, and the best on dev in benchmarks/pof_defaults.py.
 
 
 def find_tuning(method: str | Method, changes: Mapping[str, Any], settings: Settings) -> FineTuning:
@@ -35,6 +38,13 @@ def find_tuning(method: str | Method, changes: Mapping[str, Any], settings: Sett
         raise EvertagError(f"The method {found.name} has no setting {unknown[0]!r}. It has: {', '.join(names)}.")
     kind = Reviewing if isinstance(found, LearnAndReview) else FineTuning
     return kind(_check_method(configured(found, changes)), configured(settings, changes))
+
+
+def apply_usual_rates(tuning: FineTuning, given: Collection[str]) -> FineTuning:
+    """In `learn`, POF trains a model that has types more gently, unless the `given` settings name a rate."""
+    if not isinstance(tuning.method, Pof) or any(name in given for name in _RATES):
+        return tuning
+    return replace(tuning, settings=replace(tuning.settings, later_rate_factor=_POF_LATER_RATE_FACTOR))
 
 
 def make_savable(tuning: FineTuning, model: Model, *, cross_validate: bool) -> TuningLearner:
