@@ -26,14 +26,14 @@ N_SCORED = 1500  # Each is tagged five times in each run.
 SEEDS = (0, 1, 2)
 SETTINGS = {"train_layers": "all", "learning_rate": 2e-4}
 SUMMED = "pof[feature_weight=768]"  # Eq. 10 as a sum over MiniLM's 384 dimensions, not a mean
-# Each line asks whether one choice of ours hides a gain of old-class distillation.
+# Equal rates move the features further, and without ExtendNER's distillation less else holds the old types.
+UNGUARDED = "later_rate_factor=1,distillation_weight=0"
+# Each line asks whether a choice of ours hides a gain of old-class distillation.
 READINGS = (
     # Is the term too weak, with Eq. 10 divided by all words?
     "pof-no-ofkd,pof[per_old_word=true]",
-    # Does ExtendNER's distillation, which Eq. 12 lacks, already do its work?
-    "pof-no-ofkd[distillation_weight=0],pof[distillation_weight=0]",
-    # Do the low later rates leave it too little drift to prevent?
-    "pof-no-ofkd[later_rate_factor=1],pof[later_rate_factor=1],pof[later_rate_factor=1,feature_weight=768]",
+    # Do the chosen settings leave it nothing to do?
+    f"pof-no-ofkd[{UNGUARDED}],pof[{UNGUARDED}],pof[{UNGUARDED},feature_weight=768]",
 )
 
 options = parser(__doc__).parse_args()

@@ -68,13 +68,13 @@ def old_types(model: Path | str) -> dict[str, Any]:
     return {"wikigold_micro_f1": round(scores.micro_f1, 1), "wikigold": types}
 
 
-def three_steps(method: str, *, scored: tuple[int, ...]) -> dict[str, Any]:
+def three_steps(method: str, *flags: str, scored: tuple[int, ...]) -> dict[str, Any]:
     """The gate does not change the training. A model that it stops is taken from where it was set aside."""
     start: Path | str = NER
     steps = []
     for number, data in enumerate(STEPS, 1):
         out = work / f"{method}-{number}"
-        run = learn(data, start, out, "--method", method, "--max-drop", 15)
+        run = learn(data, start, out, "--method", method, "--max-drop", 15, *flags)
         start = out.with_name(f"{out.name}.rejected").rename(out) if run["exit"] else out
         last = evertag.load(start).steps[-1]
         steps.append({**run, "epochs": last["settings"]["epochs"], "agreement": last["report"]["agreement"]})
@@ -144,8 +144,9 @@ def hard(rehearse: bool) -> dict[str, Any]:
 results = Results("extend", options.only)
 results.part("start", partial(old_types, NER))
 results.part(RESCORING, partial(three_steps, RESCORING, scored=(1, 2, 3)))
-for rival in ("finetune", "pof"):
-    results.part(rival, partial(three_steps, rival, scored=(2, 3)))
+results.part("finetune", partial(three_steps, "finetune", scored=(2, 3)))
+# At the others' rates, so that only the loss differs. pof_defaults.py compares POF's rates.
+results.part("pof", partial(three_steps, "pof", "--set", "later_rate_factor=1", scored=(2, 3)))
 results.part("all-layers", all_layers)
 results.part("separate", separate)
 for size in (10, 20, 50, 100):
